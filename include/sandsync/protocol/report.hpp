@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sandsync {
+
+/// What is at a path. `special` covers pipes, sockets and devices, which never travel.
+enum class EntryKind : std::uint8_t { absent, file, directory, symlink, special };
+
+/// One path that was added, modified or deleted. Paths are bytes, relative to the workspace.
+struct Change {
+  std::string path{};
+  EntryKind kind = EntryKind::file;
+  std::uint64_t size = 0;
+};
+
+/// A path that both sides changed.
+struct Conflict {
+  std::string path{};
+  std::string reason{};
+  /// Where the losing version now is: relative to the workspace, or absolute in the state
+  /// directory. Empty when the loser was a deletion, or when nothing was changed.
+  std::string kept_at{};
+};
+
+/// A path that did not travel. A directory stands for everything under it.
+struct Skipped {
+  std::string path{};
+  std::string reason{};
+};
+
+struct GitReport {
+  std::string base{};    ///< The last commit that both sides had.
+  std::string head{};    ///< The receiving side's commit afterwards.
+  std::string branch{};  ///< Empty on a detached HEAD.
+  std::vector<std::string> refs_kept{};
+};
+
+struct ProjectFailure {
+  std::string id{};
+  std::string cause{};
+};
+
+/// What crossed the provider's calls, commands and encoding included.
+struct Traffic {
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes_received = 0;
+  std::uint64_t calls = 0;
+
+  friend Traffic operator-(const Traffic& after, const Traffic& before) {
+    return {.bytes_sent = after.bytes_sent - before.bytes_sent,
+            .bytes_received = after.bytes_received - before.bytes_received,
+            .calls = after.calls - before.calls};
+  }
+};
+
+/// What a stage, restore, diff or undo did, or would do.
+struct Report {
+  std::vector<Change> added{};
+  std::vector<Change> modified{};
+  std::vector<Change> deleted{};
+  std::vector<Conflict> conflicts{};
+  std::vector<Skipped> skipped{};
+  std::vector<std::string> warnings{};
+  Traffic traffic{};
+  std::optional<GitReport> git{};
+  std::map<std::string, std::string> assets{};    ///< Asset key to sandbox directory.
+  std::map<std::string, std::string> projects{};  ///< Project id to sandbox directory.
+  std::vector<ProjectFailure> failed_projects{};
+  std::string patch{};  ///< A unified diff, when one was asked for.
+};
+
+}  // namespace sandsync

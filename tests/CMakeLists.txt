@@ -1,0 +1,33 @@
+find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+
+# Tests wait on processes and disks, so optimising them would only lengthen the build.
+add_compile_options(-O0 -UNDEBUG)
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_main PUBLIC BOOST_TEST_DYN_LINK
+                           SANDSYNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program from every source in the folders, as one translation unit: the library is headers,
+# so each further unit would compile it again.
+function(sandsync_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}_tests --report_level=short)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+sandsync_tests(unit FOLDERS protocol archive os tree json LIBRARIES sandsync::json)
+sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core)
+sandsync_tests(git FOLDERS git LIBRARIES sandsync::core)
+sandsync_tests(workspace FOLDERS workspace LIBRARIES sandsync::core)
+sandsync_tests(ssh FOLDERS ssh LIBRARIES sandsync::ssh)
+sandsync_tests(service FOLDERS store http LIBRARIES sandsync::store sandsync::http)
