@@ -65,13 +65,33 @@ auto system_call(const char* operation, Call call) -> decltype(call()) {
   }
 }
 
-/// Throws "cannot ACTION 'path': cause".
+/// A failed system call: "cannot ACTION 'path': cause".
+class IoError : public Error {
+ public:
+  IoError(std::string_view action, std::string_view path, int number)
+      : Error(number == ENOENT ? Errc::not_found : Errc::io_error,
+              "cannot " + std::string(action) + " " + in_quotes(path) + ": " + cause(number),
+              {.path = std::string(path)}),
+        number_(number) {}
+
+  [[nodiscard]] std::string cause() const { return cause(number_); }
+
+  /// Whether the fault belongs to this one path, so that trying again is useless and other paths
+  /// may still work. A full or failing disk is not such a fault.
+  [[nodiscard]] bool is_refusal() const {
+    return number_ == EACCES || number_ == EPERM || number_ == ENAMETOOLONG || number_ == EILSEQ ||
+           number_ == EINVAL || number_ == EBUSY || number_ == EROFS;
+  }
+
+ private:
+  static std::string cause(int number) { return std::generic_category().message(number); }
+
+  int number_;
+};
+
 [[noreturn]] inline void fail_io(std::string_view action, std::string_view path,
                                  int error = errno) {
-  throw Error(error == ENOENT ? Errc::not_found : Errc::io_error,
-              "cannot " + std::string(action) + " " + in_quotes(path) + ": " +
-                  std::generic_category().message(error),
-              {.path = std::string(path)});
+  throw IoError(action, path, error);
 }
 
 /// Fills `buffer` from `offset`; a shorter count means the end of the file. `path` is for errors.
