@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sandsync::detail {
+
+inline constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// Each digit's value; 64 for any other byte.
+inline constexpr auto base64_values = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(64);
+  for (std::uint8_t at = 0; at < 64; ++at)
+    values[static_cast<std::uint8_t>(base64_digits[at])] = at;
+  return values;
+}();
+
+/// Padded, and without line breaks.
+inline std::string base64_encode(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  const char* const digits = base64_digits.data();  // NOLINT(bugprone-suspicious-stringview-*)
+  const auto* in = reinterpret_cast<const unsigned char*>(bytes.data());
+  char* out = text.data();
+  std::size_t left = bytes.size();
+  for (; left >= 3; left -= 3, in += 3, out += 4) {
+    const auto group = static_cast<unsigned>(in[0] << 16U | in[1] << 8U | in[2]);
+    out[0] = digits[group >> 18U];
+    out[1] = digits[group >> 12U & 63U];
+    out[2] = digits[group >> 6U & 63U];
+    out[3] = digits[group & 63U];
+  }
+  if (left == 0) return text;
+  const auto group = static_cast<unsigned>(in[0] << 16U | (left == 2 ? in[1] << 8U : 0));
+  for (std::size_t at = 0; at <= left; ++at) out[at] = digits[group >> (18 - 6 * at) & 63U];
+  return text;
+}
+
+/// Decodes groups of four digits for as long as nothing else comes between them.
+inline void base64_decode_run(const unsigned char*& in, const unsigned char* end, char*& out) {
+  const auto* const values = base64_values.data();
+  const unsigned char* from = in;
+  char* to = out;
+  for (; end - from >= 4; from += 4, to += 3) {
+    const unsigned a = values[from[0]];
+    const unsigned b = values[from[1]];
+    const unsigned c = values[from[2]];
+    const unsigned d = values[from[3]];
+    if ((a | b | c | d) > 63) break;
+    const unsigned group = a << 18U | b << 12U | c << 6U | d;
+    to[0] = static_cast<char>(group >> 16U);
+    to[1] = static_cast<char>(group >> 8U);
+    to[2] = static_cast<char>(group);
+  }
+  in = from;
+  out = to;
+}
+
+/// Skips CR and LF. Gives nothing for any other stray byte, or for a group that is cut short. Like
+/// `base64 -d`, it reads on after a padded group.
+inline std::optional<std::string> base64_decode(std::string_view text) {
+  std::string bytes(text.size() / 4 * 3, '\0');
+  const auto* in = reinterpret_cast<const unsigned char*>(text.data());
+  const auto* const end = in + text.size();
+  char* out = bytes.data();
+  unsigned group = 0;
+  unsigned count = 0;
+  unsigned padding = 0;
+  while (in != end) {
+    if (count == 0) base64_decode_run(in, end, out);
+    if (in == end) break;
+    const unsigned char byte = *in++;
+    if (byte == '\r' || byte == '\n') continue;
+    if (byte == '=' && count >= 2) {
+      ++padding;
+    } else if (base64_values[byte] > 63 || padding != 0) {
+      return std::nullopt;
+    }
+    group = group << 6U | (base64_values[byte] & 63U);
+    if (++count < 4) continue;
+    for (unsigned at = 0; at < 3 - padding; ++at)
+      *out++ = static_cast<char>(group >> (16 - 8 * at));
+    group = count = padding = 0;
+  }
+  if (count != 0) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(out - bytes.data()));
+  return bytes;
+}
+
+}  // namespace sandsync::detail
