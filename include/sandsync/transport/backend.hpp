@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "sandsync/transport/exchange.hpp"
+
+namespace sandsync::detail {
+
+/// What a `Transport` is underneath, with the adapter's type erased.
+struct Backend {
+  using OperationCall = std::function<SyncResult(const std::vector<SandboxSyncOperation>&)>;
+
+  /// Reaches the sandbox's shell. When `local` is set, only users' commands go through it.
+  std::shared_ptr<Channel> channel{};
+  bool local = false;  ///< The sandbox's files are on this machine, and are touched directly.
+  OperationCall native_in{};  ///< Set for a provider that takes whole operations.
+  OperationCall native_out{};
+};
+
+}  // namespace sandsync::detail
