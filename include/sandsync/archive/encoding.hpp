@@ -4,7 +4,24 @@
 #include <string>
 #include <string_view>
 
+#include "sandsync/protocol/text.hpp"
+
 namespace sandsync::detail {
+
+inline bool is_utf8(std::string_view text) {
+  while (const auto length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty();
+}
+
+/// The value of one well-formed UTF-8 character.
+inline char32_t code_point(std::string_view character) {
+  char32_t code = static_cast<unsigned char>(character.front());
+  if (character.size() > 1) code &= 0x7FU >> character.size();
+  for (const char byte : character.substr(1)) {
+    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  return code;
+}
 
 inline void append_utf8(std::string& out, char32_t code) {
   if (code < 0x80) {

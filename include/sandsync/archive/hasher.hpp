@@ -30,6 +30,11 @@ inline const EVP_MD* sha256_algorithm() {
   return algorithm;
 }
 
+inline const EVP_MD* sha1_algorithm() {
+  static const EVP_MD* const algorithm = fetch_hash("SHA1");
+  return algorithm;
+}
+
 inline const EVP_MD* md5_algorithm() {
   static const EVP_MD* const algorithm = fetch_hash("MD5");
   return algorithm;

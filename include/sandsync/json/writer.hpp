@@ -1,0 +1,135 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/archive/base64.hpp"
+#include "sandsync/archive/encoding.hpp"
+#include "sandsync/protocol/text.hpp"
+
+namespace sandsync::detail {
+
+/// Appends a JSON string that is safe for a terminal. A byte that is not UTF-8 becomes U+FFFD.
+inline void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    std::size_t plain = 0;
+    for (const char byte : text) {
+      if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\') break;
+      ++plain;
+    }
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+    const auto character = text.substr(0, utf8_length(text));
+    text.remove_prefix(character.empty() ? 1 : character.size());
+    if (character.empty()) {
+      append_utf8(out, 0xFFFD);
+    } else if (const auto at = std::string_view("\"\\\n\r\t").find(character.front());
+               at != std::string_view::npos) {
+      out += {'\\', "\"\\nrt"[at]};
+    } else if (is_control(character)) {
+      const char32_t code = code_point(character);
+      out += "\\u" + to_hex(std::string{static_cast<char>(code >> 8U), static_cast<char>(code)});
+    } else {
+      out += character;
+    }
+  }
+  out += '"';
+}
+
+/// Builds one line of JSON, as in `JsonWriter().begin_object().field("a", 1).end().take()`.
+class JsonWriter {
+ public:
+  JsonWriter& begin_object() { return begin('{', '}'); }
+  JsonWriter& begin_array() { return begin('[', ']'); }
+
+  /// Closes the innermost object or array.
+  JsonWriter& end() {
+    text_ += closers_.back();
+    closers_.pop_back();
+    after_value_ = true;
+    return *this;
+  }
+
+  JsonWriter& key(std::string_view name) {
+    value(name);
+    text_ += ':';
+    after_value_ = false;
+    return *this;
+  }
+
+  JsonWriter& value(std::string_view text) {
+    raw({});
+    append_json_string(text_, text);
+    return *this;
+  }
+
+  template <std::integral Number>
+  JsonWriter& value(Number number) {
+    if constexpr (std::same_as<Number, bool>) {
+      return raw(number ? "true" : "false");
+    } else {
+      return raw(std::to_string(number));
+    }
+  }
+
+  JsonWriter& value(const std::vector<std::string>& texts) {
+    begin_array();
+    for (const auto& text : texts) value(text);
+    return end();
+  }
+
+  JsonWriter& null() { return raw("null"); }
+
+  /// A value that is JSON already.
+  JsonWriter& raw(std::string_view json) {
+    if (std::exchange(after_value_, true)) text_ += ',';
+    text_ += json;
+    return *this;
+  }
+
+  template <class Value>
+  JsonWriter& field(std::string_view name, const Value& content) {
+    return key(name).value(content);
+  }
+
+  /// A field that loses nothing: bytes that are not UTF-8 also go in `NAME_base64`.
+  JsonWriter& bytes_field(std::string_view name, std::string_view bytes) {
+    field(name, bytes);
+    return is_utf8(bytes) ? *this : field(std::string(name) + "_base64", base64_encode(bytes));
+  }
+
+  JsonWriter& bytes_field(std::string_view name, const std::vector<std::string>& list) {
+    field(name, list);
+    bool exact = true;
+    for (const auto& bytes : list) exact = exact && is_utf8(bytes);
+    if (exact) return *this;
+    key(std::string(name) + "_base64").begin_array();
+    for (const auto& bytes : list) value(base64_encode(bytes));
+    return end();
+  }
+
+  [[nodiscard]] std::string take() {
+    after_value_ = false;
+    return std::exchange(text_, {});
+  }
+
+ private:
+  JsonWriter& begin(char opener, char closer) {
+    raw({&opener, 1});
+    closers_ += closer;
+    after_value_ = false;
+    return *this;
+  }
+
+  std::string text_;
+  std::string closers_;
+  bool after_value_ = false;
+};
+
+}  // namespace sandsync::detail
