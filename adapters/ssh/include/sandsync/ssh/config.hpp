@@ -1,0 +1,234 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/os/process.hpp"
+#include "sandsync/ssh/account.hpp"
+#include "sandsync/ssh/options.hpp"
+
+namespace sandsync {
+
+struct SshLookup {
+  std::string config_file{};    ///< Read in place of `~/.ssh/config`, as by `ssh -F`.
+  std::string program = "ssh";  ///< The OpenSSH client.
+};
+
+namespace detail {
+
+struct SshDestination {
+  std::string user{};
+  std::string host{};
+  std::optional<std::uint16_t> port{};
+};
+
+/// Names reach `ssh`, a proxy's shell command and known_hosts, so none may be an option, shell
+/// syntax or a pattern.
+inline bool is_plain_ssh_name(std::string_view name) {
+  return !name.empty() && name[0] != '-' && std::all_of(name.begin(), name.end(), [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           static_cast<unsigned char>(c) >= 0x80 ||
+           std::string_view("._-+:@%=/").find(c) != std::string_view::npos;
+  });
+}
+
+/// `[user@]host[:port]`. An IPv6 address needs brackets only before a port.
+inline SshDestination parse_ssh_destination(std::string_view text) {
+  const auto refuse = [&](std::string_view cause) { fail(Errc::invalid_argument, text, cause); };
+  SshDestination destination;
+  auto host = text;
+  if (const auto at = host.rfind('@'); at != std::string_view::npos) {
+    destination.user = host.substr(0, at);
+    host.remove_prefix(at + 1);
+    if (!is_plain_ssh_name(destination.user)) refuse("does not have a valid user name");
+  }
+  const auto colon = host.rfind(':');
+  if (colon != std::string_view::npos && (colon == host.find(':') || host[colon - 1] == ']')) {
+    destination.port = parse_number<std::uint16_t>(host.substr(colon + 1));
+    if (destination.port.value_or(0) == 0) refuse("does not have a port from 1 to 65535");
+    host = host.substr(0, colon);
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (!is_plain_ssh_name(host)) refuse("does not have a valid host name");
+  destination.host = host;
+  return destination;
+}
+
+/// The client's command line for `destination`, with `flags` before the host.
+inline std::vector<std::string> ssh_command_line(const SshLookup& lookup,
+                                                 const SshDestination& destination,
+                                                 std::vector<std::string> flags) {
+  flags.insert(flags.begin(), lookup.program);
+  if (!lookup.config_file.empty()) flags.insert(flags.end(), {"-F", lookup.config_file});
+  if (!destination.user.empty()) flags.insert(flags.end(), {"-l", destination.user});
+  if (destination.port) flags.insert(flags.end(), {"-p", std::to_string(*destination.port)});
+  flags.insert(flags.end(), {"--", destination.host});
+  return flags;
+}
+
+/// What `ssh -G` prints, or the client's defaults in that form when there is no client.
+inline std::string ssh_settings(const SshLookup& lookup, const SshDestination& destination) {
+  std::string out;
+  std::string err;
+  try {
+    const int status = run_process(
+        {.argv = ssh_command_line(lookup, destination, {"-G", "-T"}),
+         .timeout = std::chrono::seconds(30)},
+        {.out = [&](auto text) { out += text; }, .err = [&](auto text) { err += text; }});
+    if (status == 0) return out;
+  } catch (const Error& error) {
+    if (error.errc() != Errc::not_started) throw;
+    if (!lookup.config_file.empty()) {
+      fail(Errc::missing_tool, lookup.config_file, "needs the ssh program: " + error.message());
+    }
+    return "identityfile ~/.ssh/id_ed25519\n"
+           "identityfile ~/.ssh/id_ecdsa\n"
+           "identityfile ~/.ssh/id_rsa\n";
+  }
+  throw Error(Errc::invalid_argument,
+              "cannot read the SSH configuration for " + in_quotes(destination.host),
+              {.path = lookup.config_file, .output = err});
+}
+
+/// Turns the output of `ssh -G` into options.
+class SshSettings {
+ public:
+  SshSettings(std::string_view text, SshDestination destination)
+      : destination_(std::move(destination)) {
+    while (!text.empty()) {
+      auto line = take_until(text, '\n');
+      const auto name = take_until(line, ' ');
+      values_[std::string(name)].emplace_back(line);
+    }
+    options_.host = value("hostname", destination_.host);
+    options_.user = value("user", destination_.user.empty() ? account_.name : destination_.user);
+    options_.port =
+        parse_number<std::uint16_t>(value("port")).value_or(destination_.port.value_or(22));
+    options_.host_key_alias = value("hostkeyalias");
+  }
+
+  SshOptions options(const SshLookup& lookup) && {
+    read_identities();
+    read_trust();
+    read_proxy(lookup);
+    if (const auto seconds = parse_number<int>(value("connecttimeout")); seconds > 0) {
+      options_.connect_timeout = std::chrono::seconds(*seconds);
+    }
+    return std::move(options_);
+  }
+
+ private:
+  std::string value(const std::string& name, const std::string& fallback = "") {
+    return values_[name].empty() ? fallback : values_[name].front();
+  }
+
+  [[nodiscard]] std::string token(char letter, std::string_view text) const {
+    const auto& alias = options_.host_key_alias;
+    switch (letter) {
+      case '%': return "%";
+      case 'd': return account_.home;
+      case 'h': return options_.host;
+      case 'i': return std::to_string(::getuid());
+      case 'k': return alias.empty() ? destination_.host : alias;
+      case 'n': return destination_.host;
+      case 'p': return std::to_string(options_.port);
+      case 'r': return options_.user;
+      case 'u': return account_.name;
+      default:
+        fail(Errc::invalid_argument, text,
+             std::string("in the SSH configuration has the unsupported token %") + letter);
+    }
+  }
+
+  [[nodiscard]] std::string expand(std::string_view text) const {
+    std::string expanded;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text[at] == '%' && at + 1 < text.size()) {
+        expanded += token(text[++at], text);
+      } else {
+        expanded += text[at];
+      }
+    }
+    return expanded;
+  }
+
+  [[nodiscard]] std::string from_home(const std::string& path) const {
+    return path.starts_with("~/") ? account_.home + path.substr(1) : path;
+  }
+
+  void read_identities() {
+    for (const auto& name : values_["identityfile"]) {
+      // The client lists its default files whether or not they exist.
+      auto file = from_home(expand(name));
+      if (::access(file.c_str(), F_OK) == 0) options_.keys.push_back({.file = std::move(file)});
+    }
+    options_.listed_keys_only = value("identitiesonly") == "yes";
+    const auto agent = value("identityagent", "SSH_AUTH_SOCK");
+    if (agent == "SSH_AUTH_SOCK") return;
+    options_.agent_socket =
+        agent.starts_with('$') ? environment(agent.substr(1).c_str()) : from_home(agent);
+    options_.use_agent = agent != "none" && !options_.agent_socket.empty();
+  }
+
+  void read_trust() {
+    for (const char* name : {"userknownhostsfile", "globalknownhostsfile"}) {
+      // The client joins the names with spaces and quotes nothing, so only a word that starts as a
+      // path does is taken to start one.
+      std::vector<std::string> files;
+      const auto joined = value(name);
+      for (std::string_view rest = joined; !rest.empty();) {
+        const std::string word(take_until(rest, ' '));
+        if (files.empty() || word.starts_with('/') || word.starts_with("~/")) {
+          files.push_back(word == "none" ? "/dev/null" : from_home(word));
+        } else {
+          files.back() += " " + word;
+        }
+      }
+      options_.known_hosts_files.insert(options_.known_hosts_files.end(), files.begin(),
+                                        files.end());
+    }
+    const auto checking = value("stricthostkeychecking");
+    options_.accept_new_host = checking == "accept-new" || checking == "false";
+  }
+
+  void read_proxy(const SshLookup& lookup) {
+    if (const auto command = value("proxycommand", "none"); command != "none") {
+      options_.proxy_command = {"sh", "-c", "exec " + expand(command)};
+    }
+    const auto hops = expand(value("proxyjump", "none"));
+    if (hops == "none") return;
+    // The jump runs outside the terminal's process group, where a prompt would stop it for good.
+    std::vector<std::string> flags{"-o", "BatchMode=yes", "-W",
+                                   "[" + options_.host + "]:" + std::to_string(options_.port)};
+    const auto comma = hops.rfind(',');
+    if (comma != std::string::npos) flags.insert(flags.end(), {"-J", hops.substr(0, comma)});
+    const auto last = comma == std::string::npos ? hops : hops.substr(comma + 1);
+    options_.proxy_command = ssh_command_line(lookup, parse_ssh_destination(last), flags);
+  }
+
+  SshDestination destination_;
+  LocalAccount account_ = local_account();
+  std::map<std::string, std::vector<std::string>> values_;
+  SshOptions options_;
+};
+
+}  // namespace detail
+
+/// Options for `[user@]host[:port]`, as the user's OpenSSH configuration sets them: aliases, user,
+/// port, identities, agent, known-hosts files and proxy. It asks `ssh -G`, and connects nowhere.
+/// On a machine without that program it gives OpenSSH's defaults.
+inline SshOptions resolve_ssh(std::string_view destination, const SshLookup& lookup = {}) {
+  const auto parsed = detail::parse_ssh_destination(destination);
+  return detail::SshSettings(detail::ssh_settings(lookup, parsed), parsed).options(lookup);
+}
+
+}  // namespace sandsync
