@@ -30,4 +30,5 @@ sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core)
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core)
 sandsync_tests(workspace FOLDERS workspace LIBRARIES sandsync::core)
 sandsync_tests(ssh FOLDERS ssh LIBRARIES sandsync::ssh)
-sandsync_tests(service FOLDERS store http LIBRARIES sandsync::store sandsync::http)
+sandsync_tests(service FOLDERS store http toolkit
+               LIBRARIES sandsync::store sandsync::http sandsync::toolkit)

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "sandsync/http/server.hpp"
+#include "sandsync/http/worktree.hpp"
