@@ -1,0 +1,134 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "sandsync/archive/codec.hpp"
+#include "sandsync/store/open.hpp"
+#include "sandsync/tree/landing.hpp"
+#include "sandsync/tree/pack.hpp"
+#include "sandsync/tree/unpack.hpp"
+
+// Trees to and from `<prefix>/inbox/*.tar.gz` and `<prefix>/outbox/*.tar.gz`.
+namespace sandsync::detail {
+
+inline constexpr std::string_view inbox = "inbox";
+inline constexpr std::string_view outbox = "outbox";
+
+inline std::string archive_key(const StoreLocation& location, std::string_view box,
+                               const std::string& name) {
+  if (!is_simple_name(name)) fail(Errc::invalid_argument, name, "is not a simple name");
+  auto key = location.key(join_path(box, name + ".tar.gz"));
+  check_key(key);
+  return key;
+}
+
+/// Streams what a scan found into one object.
+inline Report put_archive(const Store& store, const std::string& key, const Dir& root, Scan found,
+                          const std::stop_token& stop) {
+  Report report{.skipped = std::move(found.skipped), .traffic = {.calls = 1}};
+  report.skipped.insert(report.skipped.end(), found.unreadable.begin(), found.unreadable.end());
+  const auto produce = [&](const Sink& sink) {
+    Compressor gzip(Codec::gzip, [&](std::string_view bytes) {
+      report.traffic.bytes_sent += bytes.size();
+      sink(bytes);
+    });
+    Packer(root, {.stop = stop}, [&](std::string_view bytes) {
+      gzip.write(bytes);
+    }).write(found.entries);
+    std::string end;
+    append_tar_end(end);
+    gzip.write(end);
+    gzip.finish();
+  };
+  store.put(key, produce, stop);
+  for (const auto& entry : found.entries) {
+    if (entry.content.is_special()) {
+      report.skipped.push_back({.path = entry.path, .reason = "unreadable"});
+    } else if (entry.content.exists()) {
+      report_change(report, entry.path, {}, entry.content);
+    }
+  }
+  return report;
+}
+
+inline std::vector<ObjectInfo> archives_in(const StoreLocation& location, std::string_view box,
+                                           const std::stop_token& stop) {
+  auto objects = location.store.list_prefix(location.key(box), stop);
+  std::erase_if(objects, [](const ObjectInfo& object) {
+    return !object.key.ends_with(".tar.gz") && !object.key.ends_with(".tgz");
+  });
+  return objects;
+}
+
+/// Every archive of one box, downloaded whole and within limits before any tree is touched. Later
+/// keys override earlier ones.
+class Delivery {
+ public:
+  Delivery(const StoreLocation& location, std::string_view box, const Limits& limits,
+           const std::stop_token& stop)
+      : spool_(Dir::open(directory_.path())) {
+    const auto archives = archives_in(location, box, stop);
+    if (archives.empty()) fail(Errc::not_found, location.key(box), "holds no archive in the store");
+    check_file_count(archives.size(), limits);
+    report_.traffic.calls = 1 + archives.size();
+    Unpacker unpacker(spool_, limits);
+    for (const auto& archive : archives) read(location.store, archive.key, unpacker, limits, stop);
+    entries_ = unpacker.take();
+  }
+
+  Manifest& entries() { return entries_; }
+  std::vector<Skipped>& skipped() { return report_.skipped; }
+
+  /// Withholds what could reach past `root` or run on this machine.
+  void screen_for(const Dir& root, const std::stop_token& stop) {
+    const auto is_link = [](const Entry& entry) { return entry.content.is_link(); };
+    Manifest known;
+    if (std::any_of(entries_.begin(), entries_.end(), is_link)) {
+      PathFilter everything;
+      known = scan(root, everything, stop).entries;
+    }
+    screen(entries_, report_.skipped, spool_, root, known);
+  }
+
+  Report land_in(const Dir& root) && {
+    land(entries_, spool_, root, report_);
+    return std::move(report_);
+  }
+
+ private:
+  void read(const Store& store, const std::string& key, Unpacker& unpacker, const Limits& limits,
+            const std::stop_token& stop) {
+    std::uint64_t packed = 0;
+    std::uint64_t unpacked = 0;
+    Decompressor gzip(Codec::gzip, [&](std::string_view bytes) {
+      throw_if_stopped(stop);
+      unpacked += bytes.size();
+      unpacker.write(bytes);
+    });
+    const auto take = [&](std::string_view bytes) {
+      packed += bytes.size();
+      gzip.write(bytes);
+      // Empty gzip members yield nothing for the unpacker to count.
+      constexpr std::uint64_t slack = std::uint64_t{1} << 20U;
+      if (packed > 2 * unpacked + slack) check_byte_count(packed, limits);
+    };
+    try {
+      store.get(key, take, stop);
+      gzip.finish();
+      unpacker.finish();
+    } catch (const Error& error) {
+      if (error.errc() != Errc::corrupt_data) throw;
+      fail(Errc::corrupt_data, key, "is damaged: " + error.message());
+    }
+    report_.traffic.bytes_received += packed;
+  }
+
+  TempDir directory_;
+  Spool spool_;
+  Manifest entries_;
+  Report report_;
+};
+
+}  // namespace sandsync::detail

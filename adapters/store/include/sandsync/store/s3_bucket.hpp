@@ -1,0 +1,187 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "sandsync/store/s3_xml.hpp"
+#include "sandsync/store/sigv4.hpp"
+
+namespace sandsync::detail {
+
+/// Where a bucket's keys are.
+inline BaseUrl bucket_url(const std::string& bucket, const S3Options& options) {
+  if (!is_simple_name(bucket) || !is_alphanumeric_or(bucket, ".-_")) {
+    // A name with '@' is likely to be credentials, pasted into the address.
+    const auto shown = bucket.substr(bucket.rfind('@') + 1);
+    fail(Errc::invalid_argument, shown, "is not a bucket's name, or follows credentials");
+  }
+  if (options.region.empty() || !is_alphanumeric_or(options.region, "-_")) {
+    fail(Errc::invalid_argument, options.region, "is not a region's name");
+  }
+  if (!options.endpoint.empty()) {
+    auto url = parse_base_url(options.endpoint, "the S3 endpoint");
+    url.path += "/" + bucket;
+    return url;
+  }
+  const auto host =
+      "s3." + options.region + ".amazonaws.com" + (options.region.starts_with("cn-") ? ".cn" : "");
+  // AWS's certificate covers a bucket's own host name only when the bucket is one plain label.
+  if (bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos) {
+    return {"https", bucket + "." + host, ""};
+  }
+  return {"https", host, "/" + bucket};
+}
+
+struct S3Request {
+  std::string_view action{};  ///< For errors: "cannot ACTION 's3://…'".
+  std::string subject{};      ///< The key or prefix that errors name; default: `key`.
+  std::string key{};
+  Query query{};
+  HttpRequest http{};
+};
+
+/// Sends signed requests to one bucket, from any number of threads.
+class S3Bucket {
+ public:
+  S3Bucket(std::string name, S3Options options)
+      : name_(std::move(name)), options_(std::move(options)), url_(bucket_url(name_, options_)) {
+    if (options_.access_key_id.empty() || options_.secret_access_key.empty()) {
+      fail(Errc::auth_failed, address(""),
+           "needs credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    }
+    constexpr std::uint64_t smallest_part = std::uint64_t{5} << 20U;
+    if (options_.part_bytes < smallest_part || options_.part_bytes > max_single_request_bytes) {
+      throw Error(Errc::invalid_argument, "part_bytes must lie between 5 MiB and 5 GiB");
+    }
+  }
+
+  static constexpr std::uint64_t max_single_request_bytes = std::uint64_t{5} << 30U;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const S3Options& options() const { return options_; }
+  [[nodiscard]] std::string address(std::string_view key) const {
+    return join_path("s3://" + name_, key);
+  }
+  [[nodiscard]] SigV4 signer() const { return {options_, url_, std::time(nullptr)}; }
+
+  /// One attempt.
+  HttpReply send(const S3Request& request) {
+    auto http = request.http;
+    http.stall_timeout = options_.stall_timeout;
+    http.ca_file = options_.ca_file;
+    signer().sign(http, request.key, request.query);
+    auto reply = client_.perform(http);
+    // A copy or a completion answers 200 before it starts, and may still fail.
+    if (reply.ok() && root_is_error(reply.body)) reply.status = 500;
+    return reply;
+  }
+
+  /// The first reply that another attempt would not improve, or the last one.
+  HttpReply send_patiently(const S3Request& request) {
+    for (unsigned attempt = 1;; ++attempt) {
+      auto reply = send(request);
+      if (!pause_to_retry(reply, attempt, request.http.stop)) return reply;
+    }
+  }
+
+  /// As `send_patiently`, for a request that must succeed.
+  HttpReply call(const S3Request& request) {
+    auto reply = send_patiently(request);
+    if (!reply.ok()) fail_with(request, reply);
+    return reply;
+  }
+
+  /// Whether `reply` to the attempt with this number deserves another; if so, waits first.
+  [[nodiscard]] bool pause_to_retry(const HttpReply& reply, unsigned attempt,
+                                    const std::stop_token& stop) const {
+    if (attempt >= options_.max_attempts || !is_transient(reply)) return false;
+    constexpr Duration ceiling = std::chrono::seconds(20);
+    const Duration longest = std::min(
+        std::min(options_.retry_delay, ceiling) * (1 << std::min(attempt - 1, 16U)), ceiling);
+    // A random share keeps a fleet from returning all at once.
+    const int share = parse_number<int>(random_id().substr(0, 2), 16).value_or(0);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, longest * (256 + share) / 512,
+                                           [] { return false; });
+    throw_if_stopped(stop);
+    return true;
+  }
+
+  /// Of the server's reply only the code and the message are shown, since the rest repeats the
+  /// signed request.
+  [[noreturn]] void fail_with(const S3Request& request, const HttpReply& reply) const {
+    const auto path = address(request.subject.empty() ? request.key : request.subject);
+    auto message = "cannot " + std::string(request.action) + " " + in_quotes(path) + ": ";
+    if (reply.failure != HttpFailure::none) {
+      throw Error(code_for(reply), message + url_.origin() + ": " + reply.cause, {.path = path});
+    }
+    message += "the store answered " + std::to_string(reply.status);
+    auto words = element_text(reply.body, "Code");
+    if (const auto text = element_text(reply.body, "Message"); !text.empty()) words += ": " + text;
+    const auto region = reply.header("x-amz-bucket-region");
+    if (!region.empty() && region != options_.region) words += " (its region is " + region + ")";
+    throw Error(code_for(reply), message, {.path = path, .output = redact(std::move(words))});
+  }
+
+  /// A server's words without our credentials, and without anything shaped like a signature.
+  [[nodiscard]] std::string redact(std::string text) const {
+    constexpr std::string_view mask = "[hidden]";
+    for (const auto& secret : {options_.session_token, percent_encode(options_.session_token),
+                               options_.secret_access_key, options_.access_key_id}) {
+      if (secret.empty()) continue;
+      for (std::size_t at = 0; (at = text.find(secret, at)) != std::string::npos;) {
+        text.replace(at, secret.size(), mask);
+        at += mask.size();
+      }
+    }
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const auto end = std::min(text.size(), text.find_first_not_of("0123456789abcdef", at));
+      if (end - at >= 64) text.replace(at, end - at, mask);
+    }
+    return text;
+  }
+
+ private:
+  static bool root_is_error(std::string_view xml) {
+    auto at = xml.find('<');
+    if (at != std::string_view::npos && xml.substr(at).starts_with("<?"))
+      at = xml.find('<', at + 1);
+    return at != std::string_view::npos && xml.substr(at).starts_with("<Error>");
+  }
+
+  static bool is_transient(const HttpReply& reply) {
+    if (reply.failure != HttpFailure::none) {
+      return reply.failure != HttpFailure::too_large && reply.failure != HttpFailure::untrusted;
+    }
+    return reply.status == 408 || reply.status == 429 ||
+           (reply.status >= 500 && reply.status != 501) ||
+           (reply.status == 400 && element_text(reply.body, "Code") == "RequestTimeout");
+  }
+
+  static Errc code_for(const HttpReply& reply) {
+    if (reply.failure == HttpFailure::too_large) return Errc::limit_exceeded;
+    if (reply.failure == HttpFailure::timed_out) return Errc::timed_out;
+    if (reply.failure == HttpFailure::untrusted) return Errc::host_key_rejected;
+    if (reply.failure != HttpFailure::none) return Errc::remote_error;
+    const auto code = element_text(reply.body, "Code");
+    if (reply.status == 401 || reply.status == 403 || code == "ExpiredToken" ||
+        code == "InvalidToken") {
+      return Errc::auth_failed;
+    }
+    if (reply.status == 412) return Errc::conflict;
+    return reply.status == 404 && code != "NoSuchUpload" ? Errc::not_found : Errc::remote_error;
+  }
+
+  std::string name_;
+  S3Options options_;
+  BaseUrl url_;
+  HttpClient client_;
+};
+
+}  // namespace sandsync::detail

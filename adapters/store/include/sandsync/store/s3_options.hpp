@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+
+#include "sandsync/os/temp.hpp"
+#include "sandsync/protocol/runner.hpp"
+
+namespace sandsync {
+
+struct S3Options {
+  std::string access_key_id{};
+  std::string secret_access_key{};
+  std::string session_token{};
+  std::string region = "us-east-1";
+  /// Such as `http://127.0.0.1:9000`, addressed as `<endpoint>/<bucket>/<key>`. Empty means AWS.
+  std::string endpoint{};
+  std::string ca_file{};  ///< Certificates to trust; empty means the system's.
+  /// From 5 MiB to 5 GiB. An upload holds two parts in memory, and has 10,000 at most.
+  std::size_t part_bytes = std::size_t{16} << 20U;
+  unsigned max_attempts = 6;  ///< For each request.
+  /// The longest pause before a second attempt. It doubles with each further one, up to 20 s.
+  Duration retry_delay = std::chrono::milliseconds(250);
+  Duration stall_timeout = std::chrono::seconds(60);  ///< How long a connection may be silent.
+};
+
+/// Options from the usual `AWS_*` variables. Credentials are looked for nowhere else: neither in
+/// files nor at an instance's metadata service.
+inline S3Options s3_options_from_environment() {
+  using detail::environment;
+  const auto either = [](const std::string& first, const std::string& second) {
+    return first.empty() ? second : first;
+  };
+  return {
+      .access_key_id = environment("AWS_ACCESS_KEY_ID"),
+      .secret_access_key = environment("AWS_SECRET_ACCESS_KEY"),
+      .session_token = environment("AWS_SESSION_TOKEN"),
+      .region = either(environment("AWS_REGION"),
+                       either(environment("AWS_DEFAULT_REGION"), S3Options{}.region)),
+      .endpoint = either(environment("AWS_ENDPOINT_URL_S3"), environment("AWS_ENDPOINT_URL")),
+      .ca_file = environment("AWS_CA_BUNDLE"),
+  };
+}
+
+}  // namespace sandsync

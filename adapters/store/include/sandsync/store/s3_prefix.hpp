@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sandsync/archive/base64.hpp"
+#include "sandsync/archive/checksum.hpp"
+#include "sandsync/store/conduit.hpp"
+#include "sandsync/store/key.hpp"
+#include "sandsync/store/s3_bucket.hpp"
+
+// Requests that concern many keys.
+namespace sandsync::detail {
+
+/// The most keys in one page of a listing, and in one deletion.
+inline constexpr std::size_t s3_page_keys = 1000;
+/// Room for a page of the longest keys, with each byte escaped.
+inline constexpr std::size_t s3_page_bytes = std::size_t{8} << 20U;
+
+/// Appends the page's objects, and returns the token for the next page, or "" after the last.
+inline std::string read_listing(std::string_view xml, std::string_view prefix,
+                                const std::string& address, std::vector<ObjectInfo>& objects) {
+  const auto refuse = [&] { fail(Errc::corrupt_data, address, "has a malformed listing"); };
+  if (xml.find("</ListBucketResult>") == std::string_view::npos) refuse();
+  const bool encoded = element_text(xml, "EncodingType") == "url";
+  for (auto rest = xml; const auto entry = take_element(rest, "Contents");) {
+    const auto text = element_text(*entry, "Key");
+    const auto key = encoded ? form_decode(text) : text;
+    const auto size = parse_number<std::uint64_t>(element_text(*entry, "Size"));
+    if (!key || !size || key->empty() || key->size() > max_key_bytes || !key->starts_with(prefix)) {
+      refuse();
+    }
+    objects.push_back({*key, *size});
+  }
+  if (element_text(xml, "IsTruncated") != "true") return "";
+  auto token = element_text(xml, "NextContinuationToken");
+  if (token.empty()) refuse();
+  return token;
+}
+
+/// Everything under a checked prefix, with the empty `folder/` markers that consoles make.
+inline std::vector<ObjectInfo> s3_list(S3Bucket& bucket, const std::string& prefix,
+                                       const std::stop_token& stop) {
+  const auto start = prefix.empty() ? "" : prefix + "/";
+  S3Request request{.action = "list",
+                    .subject = prefix,
+                    .query = {{"list-type", "2"}, {"encoding-type", "url"}, {"prefix", start}},
+                    .http = {.max_reply_bytes = s3_page_bytes, .stop = stop}};
+  const auto address = bucket.address(prefix);
+  std::vector<ObjectInfo> objects;
+  // Pages may be short or even empty, so they have a bound of their own.
+  constexpr unsigned most_pages = 20'000;
+  for (unsigned page = 0; page < most_pages && objects.size() <= max_listed_keys; ++page) {
+    const auto token = read_listing(bucket.call(request).body, start, address, objects);
+    if (token.empty()) return objects;
+    if (std::exchange(request.query["continuation-token"], token) == token) {
+      fail(Errc::corrupt_data, address, "has a listing that repeats itself");
+    }
+  }
+  fail(Errc::limit_exceeded, address, "holds too many keys");
+}
+
+inline bool is_folder_marker(const ObjectInfo& object) {
+  return object.size == 0 && object.key.ends_with('/');
+}
+
+/// Deletes up to a page of objects.
+inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
+                      std::span<const ObjectInfo> objects, const std::stop_token& stop) {
+  std::string list;
+  for (const auto& object : objects) {
+    if (printable(object.key) == object.key && checksum_available(ChecksumKind::md5)) {
+      list += "<Object>" + xml_element("Key", object.key) + "</Object>";
+    } else {  // XML cannot carry control characters, and a batch needs MD5.
+      bucket.call(
+          {.action = "delete", .key = object.key, .http = {.method = "DELETE", .stop = stop}});
+    }
+  }
+  if (list.empty()) return;
+  list = "<Delete><Quiet>true</Quiet>" + list + "</Delete>";
+  Checksum md5(ChecksumKind::md5);
+  md5.update(list);
+  const auto checksum = base64_encode(from_hex(md5.finish()).value_or(""));
+  const auto reply = bucket.call({.action = "delete",
+                                  .subject = prefix,
+                                  .query = {{"delete", ""}},
+                                  .http = {.method = "POST",
+                                           .headers = {{"content-md5", checksum}},
+                                           .body = list,
+                                           .max_reply_bytes = s3_page_bytes,
+                                           .stop = stop}});
+  std::vector<Problem> problems;
+  for (std::string_view rest = reply.body; const auto entry = take_element(rest, "Error");) {
+    const auto path = bucket.address(element_text(*entry, "Key"));
+    problems.push_back({path, in_quotes(path) + " " + bucket.redact(element_text(*entry, "Code"))});
+  }
+  if (problems.empty()) return;
+  throw Error(Errc::remote_error, "the store refused to delete some objects",
+              {.path = bucket.address(prefix), .problems = std::move(problems)});
+}
+
+}  // namespace sandsync::detail
