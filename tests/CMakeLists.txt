@@ -32,3 +32,6 @@ sandsync_tests(workspace FOLDERS workspace LIBRARIES sandsync::core)
 sandsync_tests(ssh FOLDERS ssh LIBRARIES sandsync::ssh)
 sandsync_tests(service FOLDERS store http toolkit
                LIBRARIES sandsync::store sandsync::http sandsync::toolkit)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/excerpts.py)

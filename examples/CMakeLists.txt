@@ -1,0 +1,23 @@
+# Each source is a program and a test: run without arguments in an empty directory, it must exit
+# with status 0. One that needs a server has a NAME.sh beside it, which is given the program to run.
+
+add_compile_options(-O0 -UNDEBUG)
+list(TRANSFORM sandsync_all_components PREPEND sandsync:: OUTPUT_VARIABLE every_component)
+link_libraries(${every_component})
+
+set(in_empty_directory ${PROJECT_SOURCE_DIR}/tests/support/in-empty-directory)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  if(first_example)
+    target_precompile_headers(example_${name} REUSE_FROM ${first_example})
+  else()
+    set(first_example example_${name})
+    target_precompile_headers(example_${name} PRIVATE <sandsync/sandsync.hpp>)
+  endif()
+  file(GLOB wrapper CONFIGURE_DEPENDS ${name}.sh)
+  add_test(NAME example_${name}
+           COMMAND ${in_empty_directory} ${wrapper} $<TARGET_FILE:example_${name}>)
+  set_tests_properties(example_${name} PROPERTIES TIMEOUT 300)
+endforeach()
