@@ -33,12 +33,19 @@ USES = {name: used.split() for name, used in re.findall(r"set\(sandsync_(\w+)_us
 
 
 @functools.cache
+def direct_includes(header):
+    return re.findall(r'^#include [<"](.*?)[>"]', HEADERS[header].read_text("utf-8"), re.MULTILINE)
+
+
+@functools.cache
 def includes(header):
     """Everything that a header of ours includes, directly or through others of ours."""
-    if header not in HEADERS:
-        return frozenset()
-    direct = re.findall(r'^#include [<"](.*?)[>"]', HEADERS[header].read_text(), re.MULTILINE)
-    return frozenset(direct).union(*map(includes, direct))
+    reached, pending = set(), [header]
+    while pending:
+        new = set(direct_includes(pending.pop())) - reached
+        reached |= new
+        pending += new & HEADERS.keys()
+    return reached
 
 
 def component(header):
@@ -68,8 +75,8 @@ def compile_all(build_dir, compiler):
     for header in HEADERS:
         unit = header.replace("/", "-")
         (build_dir / unit).write_text(f"#include <{header}>\n")
-        bases = sorted(includes(header) & HEADERS.keys()) if chained else []
-        if bases:
+        bases = [h for h in sorted(includes(header) & HEADERS.keys()) if header not in includes(h)]
+        if chained and bases:
             base = max(bases, key=lambda name: len(includes(name))).replace("/", "-") + ".pch"
             rules += [f"build {unit}.pch: alone {unit} | {base}", f"  base = -include-pch {base}"]
         else:
