@@ -26,6 +26,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Clang 19 reports a deprecated call inside libstdc++ 12's own stable_sort. GCC still checks ours.
   add_compile_options(-Wno-deprecated-declarations)
+  # So that -Wconversion means what it does in GCC.
+  add_compile_options(-Wno-sign-conversion)
 endif()
 if(SANDSYNC_WERROR)
   add_compile_options(-Werror)

@@ -2,9 +2,9 @@
 
 Compiles each header alone, and checks that it includes no library that its component lacks.
 
-Parsing the standard library once for each header would take a quarter of an hour. So with Clang,
-each header is precompiled on top of the largest header that it includes itself. That shows it
-nothing that it would not have seen anyway. Any other compiler starts afresh each time.
+Parsing the standard library afresh for each header would take a quarter of an hour. So with Clang,
+a few common headers are precompiled, and each other header starts from the largest of those that it
+includes itself, which shows it nothing more than it would have seen. Other compilers start afresh.
 """
 
 import functools
@@ -66,21 +66,38 @@ def undeclared(header):
     return sorted(needed - used_by(component(header)))
 
 
+def choose_bases(count):
+    """For each header, the one of `count` common headers that covers most of its includes."""
+    base_of, covered = {}, dict.fromkeys(HEADERS, 0)
+
+    def gains(base):
+        size = len(includes(base))
+        users = (h for h in HEADERS if base in includes(h) and size > covered[h])
+        return {h: size - covered[h] for h in users}
+
+    for _ in range(count):
+        base = max(sorted(HEADERS), key=lambda name: sum(gains(name).values()))
+        for header, gain in gains(base).items():
+            base_of[header] = base
+            covered[header] += gain
+    return base_of
+
+
 def compile_all(build_dir, compiler):
-    chained = "clang" in compiler
+    base_of = choose_bases(len(HEADERS) // 10 if "clang" in compiler else 0)
     flags = " ".join(f"-I'{directory}'" for directory in INCLUDE_DIRS)
-    action = "-xc++-header -fpch-instantiate-templates -o $out" if chained else "-fsyntax-only"
-    rules = ["rule alone", f"  command = {compiler} -std=c++20 -w {flags} $base -xc++ {action} $in"]
-    build_dir.mkdir(parents=True, exist_ok=True)
+    rules = ["rule alone", f"  command = {compiler} -std=c++20 -w {flags} $how $in"]
     for header in HEADERS:
-        unit = header.replace("/", "-")
-        (build_dir / unit).write_text(f"#include <{header}>\n")
-        bases = [h for h in sorted(includes(header) & HEADERS.keys()) if header not in includes(h)]
-        if chained and bases:
-            base = max(bases, key=lambda name: len(includes(name))).replace("/", "-") + ".pch"
-            rules += [f"build {unit}.pch: alone {unit} | {base}", f"  base = -include-pch {base}"]
-        else:
-            rules += [f"build {unit}.pch: alone {unit}"]
+        unit = build_dir / f"{header}.cpp"
+        unit.parent.mkdir(parents=True, exist_ok=True)
+        unit.write_text(f"#include <{header}>\n")
+        needs, how = "", "-fsyntax-only"
+        if header in base_of.values():
+            how = f"-xc++-header -fpch-instantiate-templates -o {header}.pch"
+        elif header in base_of:
+            needs = f"{base_of[header]}.pch"
+            how += f" -include-pch {needs}"
+        rules += [f"build {header}.pch: alone {header}.cpp | {needs}", f"  how = {how}"]
     (build_dir / "build.ninja").write_text("\n".join(rules) + "\n")
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
     return subprocess.run(["ninja", "-C", build_dir, "--quiet", "-k0", "-j", jobs]).returncode == 0
