@@ -50,6 +50,29 @@ inline std::string chomp(std::string text) {
   return text;
 }
 
+/// Returns the exit status. One above `worst` throws `git_failed`, with `failure` and the end of
+/// what the program printed.
+inline int run_checked(const ProcessSpec& spec, ExecStreams streams, const std::string& failure,
+                       int worst = 0) {
+  constexpr std::size_t longest_message = 8192;
+  std::string message;
+  streams.err = [&](std::string_view bytes) {
+    message += bytes;
+    message.erase(0, message.size() - std::min(message.size(), longest_message));
+  };
+  int status = 0;
+  try {
+    status = run_process(spec, streams);
+  } catch (const Error& error) {
+    if (error.errc() != Errc::not_started) throw;
+    throw Error(Errc::missing_tool,
+                "a git workspace needs git on this machine: " + error.message());
+  }
+  if (status <= worst) return status;
+  throw Error(Errc::git_failed, failure,
+              {.path = spec.cwd.value_or(""), .output = message, .status = status});
+}
+
 /// Where and how git runs. Callers use only plumbing that starts no merge or diff driver; hooks,
 /// the file monitor and upkeep are off, and so is each filter in `filters`.
 struct Git {
@@ -66,23 +89,8 @@ struct Git {
 
   /// Returns the exit status. One above `worst` throws `git_failed`, with git's message.
   int stream(const Args& args, const Source& input, const Sink& out, int worst = 0) const {
-    constexpr std::size_t longest_message = 8192;
-    std::string message;
-    const auto keep_end = [&](std::string_view bytes) {
-      message += bytes;
-      message.erase(0, message.size() - std::min(message.size(), longest_message));
-    };
-    int status = 0;
-    try {
-      status = run_process(spec(args), {.input = input, .out = out, .err = keep_end});
-    } catch (const Error& error) {
-      if (error.errc() != Errc::not_started) throw;
-      throw Error(Errc::missing_tool,
-                  "a git workspace needs git on this machine: " + error.message());
-    }
-    if (status <= worst) return status;
-    throw Error(Errc::git_failed, "git " + args.front() + " failed in " + in_quotes(cwd),
-                {.path = cwd, .output = message, .status = status});
+    return run_checked(spec(args), {.input = input, .out = out},
+                       "git " + args.front() + " failed in " + in_quotes(cwd), worst);
   }
 
   /// The output of a command that must succeed.

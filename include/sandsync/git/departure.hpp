@@ -1,0 +1,174 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "sandsync/git/parcel.hpp"
+#include "sandsync/git/sighting.hpp"
+#include "sandsync/shell/git_scripts.hpp"
+#include "sandsync/shell/quote.hpp"
+
+namespace sandsync::detail::git {
+
+struct SendOptions {
+  unsigned depth = 1;    ///< 0 for the whole history.
+  bool attach = false;   ///< Builds on a repository that sandsync did not stage.
+  bool replace = false;  ///< Resets HEAD and the index, whatever the sandbox did to them.
+};
+
+/// What a stage means for the sandbox's repository.
+struct Departure {
+  enum class Kind : std::uint8_t { nothing, clone, update, refused };
+
+  Kind kind = Kind::nothing;
+  std::string state{};  ///< To be saved once it is delivered.
+  GitReport report{};
+  std::string remark{};  ///< Why it is refused; otherwise a warning, if any.
+  std::shared_ptr<const Parcel> parcel{};
+  std::string script{};  ///< Runs once the parcel is unpacked.
+  bool adopts = false;
+};
+
+/// Plans a stage from the host's position, the saved state, and what the sandbox said.
+class Sender {
+ public:
+  Sender(const Repository& repository, const Position& now, const std::optional<State>& state,
+         const SendOptions& options, std::string runtime_dir, std::string scratch)
+      : repository_(repository),
+        now_(now),
+        state_(state.value_or(State{})),
+        is_first_(!state),
+        options_(options),
+        runtime_dir_(std::move(runtime_dir)),
+        scratch_(std::move(scratch)) {}
+
+  [[nodiscard]] bool needs_look() const {
+    if (is_first_) return options_.attach || options_.replace;
+    return options_.replace || head_moved() || now_.marks != state_.marks;
+  }
+
+  /// `seen` may be null unless `needs_look()`.
+  [[nodiscard]] Departure plan(const Sighting* seen) const {
+    using Found = Sighting::Found;
+    if (!needs_look()) return is_first_ ? clone() : stay(state_);
+    if (seen->found == Found::absent) return clone();
+    if (options_.replace && !seen->linked && (is_first_ || seen->found != Found::repository))
+      return clone();
+    if (seen->found == Found::no_git) return stay(is_first_ ? sent(now_.head.ref) : state_);
+    if (seen->found == Found::broken) {
+      return stay(is_first_ ? sent(now_.head.ref) : state_,
+                  "the sandbox's git repository is unreadable, so it got no history");
+    }
+    return update(*seen);
+  }
+
+ private:
+  [[nodiscard]] bool head_moved() const { return now_.head != Head{state_.base, state_.host_ref}; }
+
+  [[nodiscard]] static Departure stay(const State& state, std::string remark = {}) {
+    return {.state = state.serialize(),
+            .report = {.base = state.base,
+                       .head = state.base,
+                       .branch = Head{.ref = state.sandbox_ref}.branch()},
+            .remark = std::move(remark)};
+  }
+
+  [[nodiscard]] State sent(const std::string& sandbox_ref) const {
+    State next{.base = now_.head.commit,
+               .host_ref = now_.head.ref,
+               .sandbox_ref = sandbox_ref,
+               .marks = now_.marks};
+    add_once(next.shared, next.base);
+    return next;
+  }
+
+  [[nodiscard]] Departure clone() const {
+    auto departure = stay(sent(now_.head.ref));
+    departure.kind = Departure::Kind::clone;
+    departure.parcel = std::make_shared<Parcel>(repository_, scratch_);
+    departure.parcel->make_clone(now_, options_.depth, runtime_dir_);
+    departure.script = std::string(git_scripts::install).append(git_scripts::trust);
+    return departure;
+  }
+
+  [[nodiscard]] Departure update(const Sighting& seen) const {
+    const Store store(repository_, scratch_);
+    const bool reset = is_first_ || options_.replace;
+    const auto& commit = now_.head.commit;
+    if (!reset && !head_moved() && seen.head != Head{state_.base, state_.sandbox_ref})
+      return stay(state_);
+    const auto ref = seen.linked ? seen.head.ref : now_.head.ref;
+    const auto is_safe = [&](const std::string& tip) {
+      return tip == state_.base || store.is_ancestor(tip, commit);
+    };
+    auto tip = seen.head.ref == ref || seen.head.ref.empty() ? seen.head.commit : "";
+    for (const auto& other : seen.tips) {
+      if (!ref.empty() && other.ref == ref) tip = other.commit;
+    }
+    if (!reset && !(is_safe(seen.head.commit) && (holds(state_.shared, tip) || is_safe(tip)))) {
+      auto refusal =
+          stay(state_,
+               "the sandbox has commits that the host's branch lacks, and the host has moved too");
+      refusal.kind = Departure::Kind::refused;
+      return refusal;
+    }
+    auto present = seen.commits();
+    if (seen.has_base) add_once(present, state_.base);
+    auto next = sent(ref);
+    for (const auto& id : seen.commits()) {
+      if (holds(state_.shared, id)) add_once(next.shared, id);
+      if (reset || holds(state_.known, id)) add_once(next.known, id);
+    }
+    auto departure = stay(next);
+    departure.kind = Departure::Kind::update;
+    departure.adopts = is_first_;
+    departure.report.base = state_.base;
+    departure.parcel = std::make_shared<Parcel>(repository_, scratch_);
+    departure.parcel->make_update(now_, commits_among(store.git(), present),
+                                  paths_to_set(seen, reset), options_.depth);
+    departure.script = assign("seen", seen.head.commit) + assign("commit", commit) +
+                       assign("ref", ref) + assign("reset", reset ? "yes" : "") +
+                       assign("displaced", is_first_ && !is_safe(tip) ? tip : "") +
+                       std::string(git_scripts::update);
+    if (is_first_) departure.script += adoption();
+    return departure;
+  }
+
+  /// The rest of the sandbox's index stays as the sandbox has it.
+  [[nodiscard]] std::set<std::string> paths_to_set(const Sighting& seen, bool reset) const {
+    std::set<std::string> paths;
+    for (const auto& [one, other] :
+         {std::pair{&now_.marks, &state_.marks}, std::pair{&state_.marks, &now_.marks}}) {
+      for (const auto& [path, mark] : *one) {
+        const auto twin = other->find(path);
+        if (reset || twin == other->end() || twin->second != mark) paths.insert(path);
+      }
+    }
+    if (reset) return paths;
+    for (const auto& [path, change] :
+         diff_trees(repository_.git(), repository_.tree_of(seen.head.commit),
+                    repository_.tree_of(now_.head.commit))) {
+      paths.insert(path);
+    }
+    return paths;
+  }
+
+  [[nodiscard]] std::string adoption() const {
+    const auto identity = identity_of(repository_);
+    return assign("runtime_rule", rule_for(runtime_dir_)) + assign("name", identity.name) +
+           assign("email", identity.email) +
+           std::string(git_scripts::adopt).append(git_scripts::trust);
+  }
+
+  const Repository& repository_;
+  const Position& now_;
+  State state_;
+  bool is_first_;
+  SendOptions options_;
+  std::string runtime_dir_;
+  std::string scratch_;
+};
+
+}  // namespace sandsync::detail::git
