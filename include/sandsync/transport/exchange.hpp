@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/protocol/operation.hpp"
@@ -32,7 +33,8 @@ struct Upload {
 
 /// One script for a POSIX `sh`, run with `LC_ALL=C`, the sandbox's umask and no standard input. It
 /// reads its upload through `receive COMMAND...`, at most once: that runs COMMAND on the bytes, and
-/// fails unless COMMAND succeeded and the bytes were whole and intact.
+/// fails unless COMMAND succeeded and the bytes were whole and intact. Descriptors 7 to 9, and
+/// names that start with `ss_`, belong to the channel.
 struct Step {
   std::string script{};
   std::optional<Upload> upload{};
@@ -51,6 +53,14 @@ struct Exchange {
   std::string scratch{};
   std::vector<Step> steps{};
   std::vector<PostUploadCommand> commands{};
+};
+
+/// What `doctor` shows.
+struct Diagnosis {
+  std::vector<std::string> tools{};
+  /// What was found and what will be used, as names and values, such as `upload` and `zstd`.
+  std::vector<std::pair<std::string, std::string>> facts{};
+  std::vector<std::string> advice{};  ///< Sentences on what would make this sandbox faster.
 };
 
 /// What every way of reaching a sandbox's shell offers. All members may be called from several
@@ -85,6 +95,9 @@ class Channel {
 
   /// Takes `learned()` back, unless this channel has probed since. Other text is ignored.
   virtual void recall(std::string_view learned) = 0;
+
+  /// Probes afresh, and says what follows from the result.
+  virtual Diagnosis diagnose(std::stop_token stop) = 0;
 
   /// Totals since the channel was made.
   [[nodiscard]] virtual Traffic traffic() const = 0;

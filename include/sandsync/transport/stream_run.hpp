@@ -1,0 +1,101 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sandsync/shell/command.hpp"
+#include "sandsync/transport/run_output.hpp"
+#include "sandsync/transport/stream_call.hpp"
+
+namespace sandsync::detail {
+
+/// A user's command in one streaming call.
+class StreamRun {
+ public:
+  StreamRun(TextLink& link, const RunOptions& options)
+      : link_(link), options_(options), output_(options) {}
+
+  RunResult run(const std::string& command) {
+    const auto script = enter(options_.cwd, options_.env) + command;
+    for (Retries retries(link_.options(), options_.stop);;) {
+      const auto started = std::chrono::steady_clock::now();
+      const auto outcome = attempt(script);
+      if (status_) return output_.result(status_);
+      const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
+      end_group();
+      throw_if_stopped(options_.stop);
+      const Error cause = outcome.lost.value_or(no_reply(outcome.status, noise_));
+      if (options_.timeout && spent >= *options_.timeout) return output_.result(std::nullopt);
+      if (!group_ && (cause.errc() == Errc::not_started || !is_transient(cause))) {
+        retries.after(cause);
+      } else {
+        throw unknown_outcome(command, cause);
+      }
+    }
+  }
+
+ private:
+  StreamOutcome attempt(const std::string& script) {
+    const auto nonce = random_id();
+    bool err_open = false;
+    MarkReader out(
+        nonce, [&](std::string_view bytes) { pass(group_ && !status_, output_.out, bytes); },
+        [&](std::string_view words) { on_mark(words); });
+    MarkReader err(
+        nonce, [&](std::string_view bytes) { pass(err_open, output_.err, bytes); },
+        [&](std::string_view words) { err_open = words == "begin"; });
+    try {
+      return stream_call(
+          link_,
+          {.command = define_mark(nonce) +
+                      assign("ss_command", script).append(apart_script).append(run_script),
+           .timeout = options_.timeout,
+           .stop = options_.stop},
+          {.out = [&](std::string_view bytes) { out.write(bytes); },
+           .err = [&](std::string_view bytes) { err.write(bytes); }});
+    } catch (...) {
+      end_group();
+      throw;
+    }
+  }
+
+  void pass(bool commands_own, HeldOutput& to, std::string_view bytes) {
+    if (commands_own) {
+      to.write(bytes);
+    } else {
+      keep_tail(noise_, bytes);
+    }
+  }
+
+  void on_mark(std::string_view words) {
+    const auto name = take_until(words, ' ');
+    const auto number = parse_number<int>(words);
+    if (name == "begin" && !group_ && number > 1) group_ = number;
+    if (name == "end" && !status_) status_ = number;
+  }
+
+  /// Closing a call does not end what it started on another machine, so that takes a second call.
+  void end_group() {
+    if (!group_) return;
+    try {
+      link_.insist({}, [&](unsigned /*failures*/) {
+        link_.attempt(std::string(end_script) + "ss_end " + std::to_string(*group_), {}, {});
+      });
+    } catch (const Error& error) {
+      throw Error(Errc::outcome_unknown,
+                  "a command may still be running in the sandbox: " + error.message(),
+                  error.details());
+    }
+  }
+
+  TextLink& link_;
+  const RunOptions& options_;
+  RunOutput output_;
+  std::optional<int> group_;
+  std::optional<int> status_;
+  std::string noise_;
+};
+
+}  // namespace sandsync::detail
