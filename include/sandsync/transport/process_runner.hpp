@@ -12,6 +12,29 @@
 #include "sandsync/shell/words.hpp"
 
 namespace sandsync {
+namespace detail {
+
+/// A stream runner's `exec`: holds the output, up to `max_held_bytes`.
+template <class R>
+ExecResult exec_by_stream(R& runner, const ExecRequest& request, std::size_t max_held_bytes) {
+  ExecResult result;
+  const auto hold = [&](std::string& text) {
+    return [&](std::string_view bytes) {
+      if (result.out.size() + result.err.size() + bytes.size() > max_held_bytes) {
+        throw Error(Errc::limit_exceeded,
+                    "a command printed more than " + std::to_string(max_held_bytes) + " bytes");
+      }
+      text += bytes;
+    };
+  };
+  result.status = runner.exec_stream(
+      request, {.input = request.input.empty() ? Source() : source_of(request.input),
+                .out = hold(result.out),
+                .err = hold(result.err)});
+  return result;
+}
+
+}  // namespace detail
 
 struct ProcessRunnerOptions {
   /// The words before `sh -c SCRIPT`, such as `{"docker", "exec", "-i", "box"}`. With none,
@@ -31,21 +54,7 @@ class ProcessRunner {
   [[nodiscard]] RunnerLimits limits() const { return options_.limits; }
 
   ExecResult exec(const ExecRequest& request) const {
-    ExecResult result;
-    const auto hold = [&](std::string& text) {
-      return [&](std::string_view bytes) {
-        if (result.out.size() + result.err.size() + bytes.size() > options_.max_held_bytes) {
-          throw Error(Errc::limit_exceeded, "a command printed more than " +
-                                                std::to_string(options_.max_held_bytes) + " bytes");
-        }
-        text += bytes;
-      };
-    };
-    result.status = exec_stream(
-        request, {.input = request.input.empty() ? Source() : detail::source_of(request.input),
-                  .out = hold(result.out),
-                  .err = hold(result.err)});
-    return result;
+    return detail::exec_by_stream(*this, request, options_.max_held_bytes);
   }
 
   int exec_stream(const ExecRequest& request, const ExecStreams& streams) const {

@@ -1,0 +1,249 @@
+#pragma once
+
+#include <libssh2.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "sandsync/os/temp.hpp"
+#include "sandsync/shell/quote.hpp"
+#include "sandsync/ssh/connection.hpp"
+#include "sandsync/ssh/envelope.hpp"
+
+namespace sandsync::detail {
+
+/// 128 + N for a signal as SSH names it (RFC 4254), with Linux's numbers; 255 for another name.
+inline int status_after_signal(std::string_view name) {
+  constexpr std::array<std::string_view, 15> names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP",
+                                                   "ABRT", "BUS",  "FPE",  "KILL", "USR1",
+                                                   "SEGV", "USR2", "PIPE", "ALRM", "TERM"};
+  const auto* found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? 255 : 129 + static_cast<int>(found - names.begin());
+}
+
+/// One script on one channel. Output is delivered on the calling thread; input has a thread of its
+/// own, because a source may block.
+class SshCall {
+ public:
+  SshCall(SshConnection& connection, std::string_view script, const ExecStreams& streams)
+      : connection_(connection),
+        script_(escape_for_any_shell(script)),
+        input_(streams.input),
+        streams_{MarkedStream(mark_, guarded(streams.out)),
+                 MarkedStream(mark_, guarded(streams.err))} {}
+  SshCall(const SshCall&) = delete;
+  SshCall& operator=(const SshCall&) = delete;
+  SshCall(SshCall&&) = delete;
+  SshCall& operator=(SshCall&&) = delete;
+  ~SshCall() { close(); }
+
+  /// The script's status. If the caller gives up first, the script's process group is ended.
+  int run(Patience patience) {
+    const std::stop_callback on_stop(patience.stop, [this] { interrupt_.request_stop(); });
+    patience.stop = interrupt_.get_token();
+    try {
+      const int status = carry_out(patience);
+      if (input_error_) std::rethrow_exception(input_error_);
+      return status;
+    } catch (const Error& error) {
+      abort();
+      if (input_error_ && error.errc() == Errc::cancelled) std::rethrow_exception(input_error_);
+      if (error.errc() != Errc::not_started || !may_have_run_ || stream_failed_) throw;
+      throw Error(Errc::outcome_unknown, error.message(), error.details());
+    } catch (...) {
+      abort();
+      throw;
+    }
+  }
+
+ private:
+  /// Notes that an exception is the caller's own, to be passed on as it is.
+  Sink guarded(const Sink& sink) {
+    if (!sink) return {};
+    return [this, &sink](std::string_view bytes) {
+      stream_failed_ = true;
+      sink(bytes);
+      stream_failed_ = false;
+    };
+  }
+
+  int carry_out(const Patience& patience) {
+    start(patience);
+    if (input_ || !envelope_.preamble.empty()) feeder_ = std::jthread([this] { feed(); });
+    while (!ended_ && !(streams_[0].status() && streams_[1].status())) receive(patience);
+    const int status = streams_[0].status() ? *streams_[0].status() : status_without_mark(patience);
+    close();
+    return status;
+  }
+
+  /// False for "not yet". Any other failure of libssh2 ends the connection.
+  bool succeeded(long result) {
+    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN) connection_.break_off();
+    return result >= 0;
+  }
+
+  void start(const Patience& patience) {
+    connection_.until(patience, [&](SshSession& session, SshChannels& channels) {
+      if (channel_ == nullptr) {
+        channel_ = connection_.ended() ? nullptr : channels.take();
+        if (channel_ == nullptr) return false;
+        connection_.wake();
+        envelope_ = wrap_for_ssh(script_, mark_, bool(input_), longest_command(session));
+        may_have_run_ = envelope_.preamble.empty();
+      }
+      const auto& command = envelope_.command;
+      const int result = ::libssh2_channel_process_startup(channel_, "exec", 4, command.data(),
+                                                           static_cast<unsigned>(command.size()));
+      if (result != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) return succeeded(result);
+      may_have_run_ = false;
+      throw Error(Errc::not_started, "the SSH server refused to run a command");
+    });
+  }
+
+  /// A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
+  static std::size_t longest_command(SshSession& session) {
+    const char* banner = ::libssh2_session_banner_get(session.get());
+    return banner != nullptr && std::string_view(banner).starts_with("SSH-2.0-OpenSSH") ? 32'000
+                                                                                        : 8'000;
+  }
+
+  /// Delivers the next output of each stream. They share a window, so neither may be left unread.
+  void receive(const Patience& patience) {
+    std::array<std::size_t, 2> sizes{};
+    connection_.until(patience, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
+      bool both_ended = true;
+      for (const int stream : {0, SSH_EXTENDED_DATA_STDERR}) {
+        auto& buffer = (*buffers_)[stream];
+        const auto count =
+            ::libssh2_channel_read_ex(channel_, stream, buffer.data(), buffer.size());
+        if (succeeded(count)) sizes[stream] = static_cast<std::size_t>(count);
+        both_ended = both_ended && count == 0;
+      }
+      // Dropbear and OpenSSH send the end only after the last byte of both streams.
+      ended_ = both_ended;
+      return ended_ || sizes[0] + sizes[1] != 0;
+    });
+    for (const int stream : {0, 1})
+      streams_[stream].feed({(*buffers_)[stream].data(), sizes[stream]});
+  }
+
+  /// libssh2 reports a status of 0 when none came, so only the supervisor's mark can mean success.
+  int status_without_mark(const Patience& patience) {
+    for (auto& stream : streams_) stream.finish();
+    int status = 0;
+    connection_.until(patience, [&](SshSession& session, SshChannels& /*channels*/) {
+      if (::libssh2_channel_wait_closed(channel_) == LIBSSH2_ERROR_EAGAIN) return false;
+      char* signal = nullptr;
+      ::libssh2_channel_get_exit_signal(channel_, &signal, nullptr, nullptr, nullptr, nullptr,
+                                        nullptr);
+      status = signal != nullptr ? status_after_signal(signal)
+                                 : ::libssh2_channel_get_exit_status(channel_);
+      session.release(signal);
+      return true;
+    });
+    if (!streams_[0].process() && !streams_[1].process()) {
+      may_have_run_ = false;
+      throw Error(Errc::not_started, "the login shell did not start 'sh'",
+                  {.output = streams_[0].banner() + streams_[1].banner(), .status = status});
+    }
+    if (status != 0) return status;
+    throw Error(Errc::outcome_unknown, "a command over SSH ended without a status");
+  }
+
+  void feed() noexcept {
+    try {
+      const Patience patience{.stop = interrupt_.get_token()};
+      if (!send(envelope_.preamble, patience)) return;
+      may_have_run_ = true;
+      if (!input_) return;
+      const auto buffer = std::make_unique_for_overwrite<SshBuffer>();
+      while (const auto count = input_(*buffer)) {
+        if (!send({buffer->data(), count}, patience)) return;
+      }
+      try_until(patience, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
+        return succeeded(::libssh2_channel_send_eof(channel_));
+      });
+    } catch (...) {
+      input_error_ = std::current_exception();
+      stream_failed_ = true;
+      interrupt_.request_stop();
+    }
+  }
+
+  bool send(std::string_view bytes, const Patience& patience) {
+    return try_until(patience, [&](SshSession& session, SshChannels& /*channels*/) {
+      if (connection_.ended() || session.wire().unsent() > sizeof(SshBuffer)) return false;
+      while (!bytes.empty()) {
+        const auto count = ::libssh2_channel_write(channel_, bytes.data(), bytes.size());
+        if (!succeeded(count) || count == 0) return false;
+        bytes.remove_prefix(static_cast<std::size_t>(count));
+      }
+      return true;
+    });
+  }
+
+  /// For the input's thread, which leaves reporting to the other.
+  template <class Attempt>
+  bool try_until(const Patience& patience, Attempt attempt) {
+    try {
+      connection_.until(patience, attempt);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// Closing a channel leaves its command running, and libssh2 1.10 cannot send a signal, so a
+  /// second call kills it. That comes first: the script must not take a cut input for a whole one.
+  void abort() noexcept {
+    interrupt_.request_stop();
+    try {
+      if (channel_ != nullptr && !ended_) kill({.timeout = std::chrono::milliseconds(800)});
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the error that led here is the one to report
+    }
+    close();
+  }
+
+  void kill(const Patience& patience) {
+    for (auto& stream : streams_) stream.mute();
+    while (!ended_ && !streams_[0].process()) receive(patience);
+    const int group = streams_[0].process().value_or(0);
+    if (group <= 1 || ended_ || streams_[0].status()) return;
+    const ExecStreams none;
+    SshCall(connection_, assign("group", std::to_string(group)).append(ssh_kill_script), none)
+        .carry_out(patience);
+  }
+
+  void close() noexcept {
+    interrupt_.request_stop();
+    if (feeder_.joinable()) feeder_.join();
+    if (channel_ != nullptr) connection_.give_back(std::exchange(channel_, nullptr));
+  }
+
+  SshConnection& connection_;
+  std::string script_;
+  const Source& input_;
+  std::string mark_ = random_id();
+  std::array<MarkedStream, 2> streams_;
+  std::unique_ptr<std::array<SshBuffer, 2>> buffers_ =
+      std::make_unique_for_overwrite<std::array<SshBuffer, 2>>();
+  SshEnvelope envelope_;
+  LIBSSH2_CHANNEL* channel_ = nullptr;
+  bool ended_ = false;
+  std::atomic<bool> may_have_run_ = false;
+  std::atomic<bool> stream_failed_ = false;
+  std::stop_source interrupt_;
+  std::exception_ptr input_error_;
+  std::jthread feeder_;
+};
+
+}  // namespace sandsync::detail
