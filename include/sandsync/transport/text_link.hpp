@@ -27,6 +27,16 @@ struct CallSizes {
 /// A limit was lowered, so the call must be built again. That is progress, and costs no retry.
 struct LimitLowered : std::exception {};
 
+/// A call succeeded, but one end of its output is missing.
+struct ReplyCut : Error {
+  explicit ReplyCut(std::size_t received)
+      : Error(Errc::corrupt_data,
+              "the sandbox's reply was cut to " + std::to_string(received) + " bytes"),
+        size(received) {}
+
+  std::size_t size;
+};
+
 /// Framed text calls, and what they and the probe find out about the sandbox.
 class TextLink : public Link {
  public:
@@ -82,19 +92,10 @@ class TextLink : public Link {
       throw Error(Errc::sandbox_failed, "the sandbox could not handle a transfer",
                   {.output = frame.noise});
     }
-    if (result.status == 0 && frame.begun != frame.ended) output_was_cut(result.out.size());
+    if (result.status == 0 && (frame.ended || frame.body.size() >= least_limit / 2)) {
+      throw ReplyCut(result.out.size());
+    }
     throw no_reply(result.status, frame.noise);
-  }
-
-  /// Throws `LimitLowered` if a reply that was cut at this size tells something new.
-  void output_was_cut(std::size_t size) {
-    if (size < least_limit) return;
-    learn([&](Facts& known) {
-      // Only a clear step down counts as progress, so that this cannot go on for ever.
-      if (known.max_output && size > *known.max_output / 10 * 9) return;
-      known.max_output = size;
-      throw LimitLowered();
-    });
   }
 
   /// Makes attempts at a repeatable call until one succeeds.
