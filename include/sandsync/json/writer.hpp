@@ -13,35 +13,6 @@
 
 namespace sandsync::detail {
 
-/// Appends a JSON string that is safe for a terminal. A byte that is not UTF-8 becomes U+FFFD.
-inline void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  while (!text.empty()) {
-    std::size_t plain = 0;
-    for (const char byte : text) {
-      if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\') break;
-      ++plain;
-    }
-    out += text.substr(0, plain);
-    text.remove_prefix(plain);
-    if (text.empty()) break;
-    const auto character = text.substr(0, utf8_length(text));
-    text.remove_prefix(character.empty() ? 1 : character.size());
-    if (character.empty()) {
-      append_utf8(out, 0xFFFD);
-    } else if (const auto at = std::string_view("\"\\\n\r\t").find(character.front());
-               at != std::string_view::npos) {
-      out += {'\\', "\"\\nrt"[at]};
-    } else if (is_control(character)) {
-      const char32_t code = code_point(character);
-      out += "\\u" + to_hex(std::string{static_cast<char>(code >> 8U), static_cast<char>(code)});
-    } else {
-      out += character;
-    }
-  }
-  out += '"';
-}
-
 /// Builds one line of JSON, as in `JsonWriter().begin_object().field("a", 1).end().take()`.
 class JsonWriter {
  public:

@@ -120,7 +120,7 @@ class OperationChannel final : public Base64Channel {
       if (reader.succeeded() != plan.steps.size()) {
         throw Error(Errc::corrupt_data, "the reply that the provider downloaded is cut short");
       }
-      if (size > largest_left_behind) remove(plan, stop);
+      if (size > largest_left_behind || !plan.has_owner) remove(plan, stop);
     }
   }
 
@@ -137,6 +137,7 @@ class OperationChannel final : public Base64Channel {
         continue;  // It never began, or it ended well and removed its record.
       }
       read_reply(plan, folder, reader);
+      if (!plan.has_owner) remove(plan, stop);
       reader.throw_if_failed();
     }
   }

@@ -20,6 +20,7 @@ struct PlannedExchange {
   std::string directory{};    ///< Private, in the sandbox; it holds `reply`.
   std::vector<Step> steps{};  ///< Those that became commands.
   bool has_reply = false;
+  bool has_owner = false;  ///< Without one, no later exchange clears the directory away.
 };
 
 /// Turns exchanges into operations, with their uploads in files on the host that it owns.
@@ -42,6 +43,7 @@ class OperationPlanner {
   void fill(PlannedExchange& plan, const Exchange& exchange) {
     plan.directory = join_path(exchange.scratch.empty() ? "/tmp" : exchange.scratch,
                                "sandsync-reply-" + exchange.owner + "-" + plan.operation.id);
+    plan.has_owner = !exchange.owner.empty();
     std::vector<std::string> scripts;
     for (const auto& step : exchange.steps) {
       if (step.script.empty() && step.upload) {

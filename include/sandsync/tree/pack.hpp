@@ -28,6 +28,7 @@ struct PackOptions {
   /// Given the content of a file that is too large for a batch, as it goes by.
   std::function<Sink(const Entry&)> watch_large{};
   std::stop_token stop{};
+  std::string sole_name{};  ///< For packing one entry under another name than its own.
 };
 
 /// Writes entries of a tree as tar, without the end marker. Small files are read and hashed on
@@ -152,7 +153,8 @@ class Packer {
   void append_header(std::string& out, Entry& entry, TarKind kind, std::string link = {}) const {
     const auto seconds = Status{.mtime = entry.mtime}.mtime_seconds();
     entry.mtime = seconds * nanoseconds_per_second;
-    append_tar_header(out, {.path = join_path(options_.prefix, entry.path),
+    const auto& name = options_.sole_name;
+    append_tar_header(out, {.path = name.empty() ? join_path(options_.prefix, entry.path) : name,
                             .kind = kind,
                             .mode = entry.content.mode,
                             .size = kind == TarKind::file ? entry.content.size : 0,

@@ -3,12 +3,11 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "sandsync/archive/encoding.hpp"
 #include "sandsync/protocol/operation.hpp"
 #include "sandsync/protocol/report.hpp"
-#include "sandsync/protocol/text.hpp"
 
 namespace sandsync {
 
@@ -57,35 +56,15 @@ struct Project {
   std::string dir{};
 };
 
-namespace detail {
-
-/// Invalid UTF-8 becomes U+FFFD.
-inline std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const auto character = text.substr(0, length == 0 ? 1 : length);
-    if (length == 0) {
-      quoted += "\\ufffd";
-    } else if (character < " ") {
-      quoted += "\\u00" + to_hex(character);
-    } else {
-      quoted.append(character == "\"" || character == "\\" ? "\\" : "").append(character);
-    }
-    text.remove_prefix(character.size());
-  }
-  return quoted + '"';
-}
-
-}  // namespace detail
-
 /// The projects that a stage delivered, as a JSON object of id to sandbox directory, for the
 /// agent's environment.
 inline std::string projects_json(const Report& report) {
   std::string members;
   for (const auto& [id, directory] : report.projects) {
     if (!members.empty()) members += ',';
-    members += detail::json_string(id) + ':' + detail::json_string(directory);
+    detail::append_json_string(members, id);
+    members += ':';
+    detail::append_json_string(members, directory);
   }
   return '{' + members + '}';
 }

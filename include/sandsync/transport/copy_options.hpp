@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "sandsync/protocol/limits.hpp"
+
+namespace sandsync {
+
+/// For `push` and `pull`.
+struct CopyOptions {
+  bool replace = false;                ///< Deletes what the source lacks, instead of merging.
+  std::vector<std::string> exclude{};  ///< gitignore syntax; neither travels nor gets deleted.
+  /// Relative paths that `replace` leaves alone when the source lacks them.
+  std::vector<std::string> preserve{};
+  bool follow_symlinks = false;
+  Limits limits{};  ///< On what the sandbox returns.
+  /// Told of the bytes so far, one call at a time and from any thread. For a pull, `total` is 0.
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
+  std::stop_token stop{};
+};
+
+}  // namespace sandsync
