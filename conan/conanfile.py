@@ -12,7 +12,7 @@ COMPONENTS = {
     "json": ("with_json", ["core", "simdjson::simdjson"]),
     "async": ("with_async", ["core", "asio::asio"]),
     "toolkit": ("with_toolkit", ["json"]),
-    "ssh": ("with_ssh", ["core", "libssh2::libssh2"]),
+    "ssh": ("with_ssh", ["core", "asio::asio", "libssh2::libssh2"]),
     "curl": (None, ["core", "libcurl::libcurl"]),
     "store": ("with_store", ["curl"]),
     "http": ("with_http", ["curl", "json"]),

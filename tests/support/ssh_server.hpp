@@ -98,6 +98,7 @@ class SshServer {
   [[nodiscard]] std::string path(std::string_view name) const { return directory_ / name; }
   [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
   [[nodiscard]] int connections() const { return listener_.connections(); }
+  [[nodiscard]] bool is_dropbear() const { return program_.argv[0].ends_with("dropbear"); }
 
   [[nodiscard]] std::string known_hosts_line(std::uint16_t at) const {
     return "[127.0.0.1]:" + std::to_string(at) + " " + read_file(path("host_ed25519.pub"));

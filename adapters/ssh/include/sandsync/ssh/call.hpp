@@ -95,14 +95,19 @@ class SshCall {
     connection_.until(patience, [&](SshSession& session, SshChannels& channels) {
       if (channel_ == nullptr) {
         channel_ = connection_.ended() ? nullptr : channels.take();
-        if (channel_ == nullptr) return false;
         connection_.wake();
+        if (channel_ == nullptr) return false;
         envelope_ = wrap_for_ssh(script_, mark_, bool(input_), longest_command(session));
         may_have_run_ = envelope_.preamble.empty();
       }
       const auto& command = envelope_.command;
       const int result = ::libssh2_channel_process_startup(channel_, "exec", 4, command.data(),
                                                            static_cast<unsigned>(command.size()));
+      if (result == LIBSSH2_ERROR_EAGAIN && ::libssh2_channel_eof(channel_) != 0) {
+        ended_ = true;
+        throw Error(Errc::outcome_unknown,
+                    "the SSH server closed a channel as its command started");
+      }
       if (result != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) return succeeded(result);
       may_have_run_ = false;
       throw Error(Errc::not_started, "the SSH server refused to run a command");
@@ -110,10 +115,8 @@ class SshCall {
   }
 
   /// A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
-  static std::size_t longest_command(SshSession& session) {
-    const char* banner = ::libssh2_session_banner_get(session.get());
-    return banner != nullptr && std::string_view(banner).starts_with("SSH-2.0-OpenSSH") ? 32'000
-                                                                                        : 8'000;
+  static std::size_t longest_command(const SshSession& session) {
+    return session.server_is_openssh() ? 32'000 : 8'000;
   }
 
   /// Delivers the next output of each stream. They share a window, so neither may be left unread.

@@ -2,6 +2,7 @@
 
 #include <libssh2.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -151,8 +152,8 @@ class SshConnection {
     while (!loop_.stopped()) {
       const auto unsent = wire.unsent();
       const bool heard = wire.receive();
-      channels_->advance();
-      const auto next_check = keep_alive(heard);
+      const auto next_step = channels_->advance();
+      const auto next_check = std::min(next_step, keep_alive(heard));
       wire.flush();
       if (wire.end()) throw Error(Errc::not_started, *wire.end(), {.output = wire.proxy_output()});
       if (heard || wire.unsent() < unsent) announce();

@@ -15,6 +15,11 @@
 // words without a quote, a newline, `!` or `\\`: what they all read alike.
 namespace sandsync::detail {
 
+/// Runs the script `$0` as the leader of a process group. OpenSSH has made one; Dropbear has not.
+inline constexpr std::string_view ssh_launch_script =
+    R"sh(kill -0 "-$$" 2>/dev/null || { command -v setsid >/dev/null && exec setsid sh -c "$0" sh "$@"; }
+eval "$0")sh";
+
 /// Marks both streams with its process id before the script, and with the status after it. So a
 /// profile's output can be told apart, the script can be killed, and a status of 0 is certain.
 inline constexpr std::string_view ssh_supervisor_script = R"sh(exec 3>&2 2>/dev/null
@@ -34,7 +39,7 @@ inline constexpr std::string_view ssh_read_script = R"sh(IFS= read -r sandsync_l
 set -- "$sandsync_line"
 unset sandsync_line)sh";
 
-/// Ends the process group `$group`. SSH servers give each command a group of its own.
+/// Ends the process group `$group`.
 inline constexpr std::string_view ssh_kill_script = R"sh(: "${group:?}"
 kill -TERM "-$group" || kill -TERM "$group"
 for _ in 1 2 3; do
@@ -78,7 +83,8 @@ struct SshEnvelope {
 inline SshEnvelope wrap_for_ssh(const std::string& escaped, const std::string& mark, bool has_input,
                                 std::size_t max_command_bytes) {
   const auto argument = (has_input ? "set --; " : "set --; exec </dev/null; ") + escaped + ".";
-  const auto start = "exec sh -c '" + on_one_line(ssh_supervisor_script) + "' sh " + mark + " '";
+  const auto start = "exec sh -c '" + on_one_line(ssh_launch_script) + "' '" +
+                     on_one_line(ssh_supervisor_script) + "' " + mark + " '";
   auto command = start + on_one_line(ssh_unescape_script) + "' '" + argument + "'";
   if (command.size() <= max_command_bytes) return {.command = std::move(command)};
   return {.command =

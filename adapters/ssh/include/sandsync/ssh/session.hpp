@@ -72,6 +72,11 @@ class SshSession {
     return !escaped_;
   }
 
+  [[nodiscard]] bool server_is_openssh() const {
+    const char* banner = ::libssh2_session_banner_get(session_);
+    return banner != nullptr && std::string_view(banner).starts_with("SSH-2.0-OpenSSH");
+  }
+
   /// What the server said when it hung up, if it did.
   [[nodiscard]] const std::optional<std::string>& farewell() const { return farewell_; }
 
