@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sandsync/git/sighting.hpp"
+#include "sandsync/git/tree_check.hpp"
 #include "sandsync/git/verdict.hpp"
 
 namespace sandsync::detail::git {
@@ -40,6 +41,11 @@ class Arrival {
     }
     if (commits_among(store_.git(), fresh) != fresh) {
       throw Error(Errc::corrupt_data, "the sandbox named a commit that it did not send");
+    }
+    if (!fresh.empty()) {
+      auto range = joined(fresh, '\n');
+      for (const auto& commit : state_.shared) range += "^" + commit + "\n";
+      TreeCheck(repository.tree_of("").size() / 2, limits).run(store_.git(), range);
     }
     committed_ = diff_trees(store_.git(), repository.tree_of(has_base() ? state_.base : ""),
                             repository.tree_of(seen_.head.commit), limits);

@@ -113,7 +113,7 @@ class History {
   void run_here(const std::string& script, const Sink& out) const {
     const Git git{.env = without_user_config(), .stop = repository_.git().stop};
     auto spec = git.spec({});
-    spec.argv = {"sh", "-c", script};
+    spec.argv = {"sh", "-c", std::string(git_scripts::rations) + script};
     run_checked(spec, {.out = out},
                 "git failed on the repository in " + in_quotes(place_.sandbox_dir));
   }

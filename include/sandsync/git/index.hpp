@@ -45,8 +45,8 @@ struct EntryChange {
 };
 using Changes = std::map<std::string, EntryChange, std::less<>>;
 
-/// Runs a command that prints `--raw -z` records, and lists the files. A few trees from a sandbox
-/// can stand for billions of paths, so callers add `-t` and directories count towards the limit.
+/// Runs a command that prints `--raw -z` records, and lists the files. Directories that `-t` shows
+/// count towards the limit.
 inline Changes read_changes(const Git& git, const Args& args, std::string_view input,
                             const Limits& limits) {
   std::string raw;

@@ -30,9 +30,14 @@ inline std::string without_credentials(std::string_view url) {
   const auto scheme = url.substr(0, scheme_end + 3);
   auto rest = url.substr(scheme.size());
   std::string login;
-  // A password may hold a slash that nobody escaped, so a colon extends the search.
   const auto authority = rest.substr(0, rest.find('/'));
-  const auto at = (authority.find(':') != std::string_view::npos ? rest : authority).rfind('@');
+  auto at = authority.rfind('@');
+  // A colon that no port follows starts a password, with a slash in it that nobody escaped.
+  const auto colon = authority.rfind(':');
+  if (at == std::string_view::npos && colon != std::string_view::npos && !authority.ends_with(']') &&
+      !parse_number<std::uint16_t>(authority.substr(colon + 1))) {
+    at = rest.rfind('@');
+  }
   if (at != std::string_view::npos) {
     if (scheme.find("ssh") != std::string_view::npos) {
       login = std::string(rest.substr(0, rest.find_first_of(":@"))) + "@";

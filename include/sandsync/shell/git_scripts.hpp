@@ -14,6 +14,12 @@ repo() {
 has_git() { command -v git >/dev/null 2>&1; }
 )sh";
 
+/// For a script that runs on the host over a sandbox's unchecked objects: 4 GiB of memory and five
+/// minutes of processor time. A lower limit that is already in force stays.
+inline constexpr std::string_view rations = R"sh(# shellcheck disable=SC3045
+{ ulimit -d 4194304; ulimit -t 300; } 2>/dev/null
+)sh";
+
 /// Unpacks the upload into `$incoming`. Takes `runtime`.
 inline constexpr std::string_view unpack = R"sh(mkdir -p "$dir"
 cd "$dir"
