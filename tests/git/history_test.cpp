@@ -58,7 +58,8 @@ struct Pair {
   }
 };
 
-const std::string says_head = R"sh(printf 'head %s refs/heads/main\n\0\0' "$(git rev-parse HEAD)"; )sh";
+const std::string says_head =
+    R"sh(printf 'head %s refs/heads/main\n\0\0' "$(git rev-parse HEAD)"; )sh";
 
 BOOST_AUTO_TEST_CASE(a_plan_can_be_stored_repeated_and_undone) {
   for (const std::string move : {"", "git checkout -qb fix;", "git checkout -q --detach;"}) {
@@ -93,10 +94,12 @@ BOOST_AUTO_TEST_CASE(a_commit_made_after_planning_is_never_overwritten) {
 
 BOOST_AUTO_TEST_CASE(a_later_stage_sets_history_and_the_index) {
   Pair pair;
-  const std::string where = "git branch --show-current; git ls-files -s; git rev-parse -q --verify HEAD || :";
-  for (const char* move : {"echo 1 > a; git commit -qam one", "git commit -q --amend -m again",
-                           "git checkout -qb old HEAD~2", "echo staged > a; git add a", "git reset -q --hard",
-                           "git checkout -q --detach main", "git checkout -q --orphan fresh"}) {
+  const std::string where =
+      "git branch --show-current; git ls-files -s; git rev-parse -q --verify HEAD || :";
+  for (const char* move :
+       {"echo 1 > a; git commit -qam one", "git commit -q --amend -m again",
+        "git checkout -qb old HEAD~2", "echo staged > a; git add a", "git reset -q --hard",
+        "git checkout -q --detach main", "git checkout -q --orphan fresh"}) {
     BOOST_TEST_CONTEXT(move) {
       pair.host(move);
       pair.stage();
@@ -110,11 +113,13 @@ BOOST_AUTO_TEST_CASE(malformed_and_incomplete_replies_are_refused) {
   const Pair pair;
   pair.box("echo 1 > a; git commit -qam one");
   const std::string pack = "echo HEAD | git pack-objects -q --revs --stdout";
-  for (const std::string& reply : {says_head, says_head + pack + " | head -c -60", says_head + "echo rubbish, and more",
+  for (const std::string& reply :
+       {says_head, says_head + pack + " | head -c -60", says_head + "echo rubbish, and more",
         std::string(R"(printf 'head --all\n\0\0')"), std::string("echo absent")}) {
     BOOST_TEST(pair.refusal_of(reply).errc() == Errc::corrupt_data, reply);
   }
-  const auto commit_alone = pair.refusal_of(says_head + "git rev-parse HEAD | git pack-objects -q --stdout");
+  const auto commit_alone =
+      pair.refusal_of(says_head + "git rev-parse HEAD | git pack-objects -q --stdout");
   BOOST_TEST(commit_alone.errc() == Errc::git_failed);
   BOOST_TEST(pair.refusal_of(R"(printf 'absent\n\0A\0../x\0\0')").errc() == Errc::not_confined);
 }
@@ -150,7 +155,8 @@ BOOST_AUTO_TEST_CASE(a_local_sandboxs_configuration_hooks_and_links_are_not_used
   const auto commit = pair.host("echo 1 > a; git commit -qam one; git rev-parse HEAD");
   pair.stage();
   BOOST_TEST(pair.fetch().plan.kept.empty());
-  BOOST_TEST(pair.box("cat .git/refs/heads/main; ls ../outside; test ! -e ../ran") == commit + "\nbranch");
+  BOOST_TEST(pair.box("cat .git/refs/heads/main; ls ../outside; test ! -e ../ran") ==
+             commit + "\nbranch");
 }
 
 BOOST_AUTO_TEST_CASE(credentials_are_taken_out_of_every_form_of_address) {

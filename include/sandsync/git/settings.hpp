@@ -34,8 +34,8 @@ inline std::string without_credentials(std::string_view url) {
   auto at = authority.rfind('@');
   // A colon that no port follows starts a password, with a slash in it that nobody escaped.
   const auto colon = authority.rfind(':');
-  if (at == std::string_view::npos && colon != std::string_view::npos && !authority.ends_with(']') &&
-      !parse_number<std::uint16_t>(authority.substr(colon + 1))) {
+  if (at == std::string_view::npos && colon != std::string_view::npos &&
+      !authority.ends_with(']') && !parse_number<std::uint16_t>(authority.substr(colon + 1))) {
     at = rest.rfind('@');
   }
   if (at != std::string_view::npos) {

@@ -16,15 +16,19 @@ class TreeCheck {
  public:
   /// A tree also holds what the host sent, so a user's lower limits apply only to its changes.
   TreeCheck(std::size_t id_size, const Limits& limits)
-      : id_size_(id_size), limits_{.max_files = std::max(limits.max_files, Limits{}.max_files),
-                                   .max_depth = std::max(limits.max_depth, Limits{}.max_depth)} {}
+      : id_size_(id_size),
+        limits_{.max_files = std::max(limits.max_files, Limits{}.max_files),
+                .max_depth = std::max(limits.max_depth, Limits{}.max_depth)} {}
 
   /// `range` is input for `rev-list`. Throws `limit_exceeded`.
   void run(const Git& git, const std::string& range) {
     const auto commits = git({"rev-list", "--stdin"}, range);
     if (commits.empty()) return;
-    const auto ids = git({"rev-list", "--stdin", "--no-walk", "--objects", "--no-object-names", "--filter=blob:none"}, commits);
-    git.stream({"cat-file", "--batch"}, source_of(ids), [this](std::string_view bytes) { read(bytes); });
+    const auto ids = git({"rev-list", "--stdin", "--no-walk", "--objects", "--no-object-names",
+                          "--filter=blob:none"},
+                         commits);
+    git.stream({"cat-file", "--batch"}, source_of(ids),
+               [this](std::string_view bytes) { read(bytes); });
     for (auto& [id, tree] : trees_) measure(tree, 0);
   }
 
