@@ -13,6 +13,15 @@
 
 namespace sandsync::detail {
 
+/// Why an entry of a sandbox is not taken at face value.
+enum class Mark : std::uint8_t {
+  none,
+  doubtful,  ///< It left the listing, but could not be confirmed absent.
+  foreign,   ///< A prepared image had it, and it has not changed since.
+  pruned_file,
+  pruned_directory,
+};
+
 /// What a path holds, as far as syncing cares. A link's bytes are its target. `special` stands for
 /// anything that must be left alone (a pipe, an ignored or unreadable path), so that none of those
 /// can look like a deletion.
@@ -20,6 +29,7 @@ struct Content {
   EntryKind kind = EntryKind::absent;
   bool hashed = false;
   Mode mode = 0;
+  Mark mark = Mark::none;
   std::uint64_t size = 0;
   Digest digest{};
 
@@ -125,6 +135,19 @@ inline std::span<const Entry> entries_below(std::span<const Entry> entries,
     return is_below(entry.path, directory);
   });
   return {entries.begin(), end};
+}
+
+/// Calls `visit` for each path of either manifest, in order, with null where one lacks it.
+template <class Left, class Right, class Visit>
+void merge_manifests(Left& left, Right& right, Visit visit) {
+  auto a = left.begin();
+  auto b = right.begin();
+  while (a != left.end() || b != right.end()) {
+    const bool both = a != left.end() && b != right.end() && a->path == b->path;
+    const bool first =
+        !both && a != left.end() && (b == right.end() || path_less(a->path, b->path));
+    visit(both || first ? &*a++ : nullptr, both || !first ? &*b++ : nullptr);
+  }
 }
 
 /// Lays `updates` over `entries`, in place.

@@ -33,6 +33,7 @@ struct FilterSpec {
   std::vector<IgnoreRules> held_rules{};  ///< Earlier rules that a sandbox has since loosened.
   /// The paths that git tracks. Asked at most once, and only if something is ignored.
   std::function<std::vector<std::string>()> tracked{};
+  bool rules_are_fixed = false;  ///< A scan adds no ignore files to `rules`.
 };
 
 /// Decides which paths of a tree travel. Its checks may be called from several threads.
@@ -80,7 +81,7 @@ class PathFilter {
     return parent.travels() ? check(path, is_directory, parent) : parent;
   }
 
-  [[nodiscard]] bool reads_ignore_files() const { return spec_.rules.has_value(); }
+  [[nodiscard]] bool reads_ignore_files() const { return spec_.rules && !spec_.rules_are_fixed; }
 
   void set_ignore_file(std::string_view directory, std::string_view text) {
     const auto lines = pattern_lines(text);

@@ -51,6 +51,7 @@ class RecordWriter {
   void content(const Content& value) {
     number(static_cast<std::uint64_t>(value.kind));
     number(value.mode);
+    number(static_cast<std::uint64_t>(value.mark));
     number(value.size);
     flag(value.hashed);
     if (value.hashed) digest(value.digest);
@@ -141,6 +142,9 @@ class RecordReader {
     if (kind > static_cast<std::uint64_t>(EntryKind::special)) damaged();
     Content value{.kind = static_cast<EntryKind>(kind)};
     value.mode = static_cast<Mode>(number());
+    const auto mark = number();
+    if (mark > static_cast<std::uint64_t>(Mark::pruned_directory)) damaged();
+    value.mark = static_cast<Mark>(mark);
     value.size = number();
     value.hashed = flag();
     if (value.hashed) value.digest = digest();

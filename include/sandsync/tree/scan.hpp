@@ -25,8 +25,11 @@ struct Scan {
 /// is left out.
 class Scanner {
  public:
-  Scanner(const Dir& root, PathFilter& filter, std::stop_token stop)
-      : root_(&root), filter_(&filter), stop_(std::move(stop)) {}
+  /// Told of each directory and its number of names, from any thread. It may throw.
+  using Guard = std::function<void(const std::string& directory, std::size_t names)>;
+
+  Scanner(const Dir& root, PathFilter& filter, std::stop_token stop, Guard guard = {})
+      : root_(&root), filter_(&filter), stop_(std::move(stop)), guard_(std::move(guard)) {}
 
   Scan run() && {
     Node top;
@@ -66,6 +69,7 @@ class Scanner {
       const Dir* directory = walker.find(node.path);
       if (directory == nullptr) return;
       const auto names = directory->names();
+      if (guard_) guard_(node.path, names.size());
       if (filter_->reads_ignore_files() &&
           std::binary_search(names.begin(), names.end(), ignore_file_name)) {
         const auto text = directory->read(ignore_file_name, largest_ignore_file);
@@ -113,6 +117,7 @@ class Scanner {
   const Dir* root_;
   PathFilter* filter_;
   std::stop_token stop_;
+  Guard guard_;
   std::mutex mutex_;
   Scan scan_;
   std::size_t total_ = 0;

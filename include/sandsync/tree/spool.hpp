@@ -33,7 +33,7 @@ class Spool {
   /// Ends the blob, and sets `content` to its size and digest.
   void end(Content& content) {
     content.set_bytes(size_ - start_, hash_.finish());
-    offsets_.emplace(content.digest, start_);
+    offsets_.emplace(key(content), start_);
   }
 
   void add(std::string_view bytes, Content& content) {
@@ -42,20 +42,24 @@ class Spool {
     end(content);
   }
 
-  /// Adds a host file or link as it is now, and returns what that was.
-  Entry add(Walker& walker, const std::string& path, EntryKind kind) {
+  /// Adds a host file or link as it is now, and returns what that was. `watch` sees its bytes
+  /// first.
+  Entry add(Walker& walker, const std::string& path, EntryKind kind, const Sink& watch = {}) {
     const auto start = size_;
-    auto entry = read_entry(walker, path, kind, [&](std::string_view bytes) { write(bytes); });
-    if (entry.content.hashed) offsets_.emplace(entry.content.digest, start);
+    auto entry = read_entry(walker, path, kind, [&](std::string_view bytes) {
+      if (watch) watch(bytes);
+      write(bytes);
+    });
+    if (entry.content.hashed) offsets_.emplace(key(entry.content), start);
     return entry;
   }
 
   [[nodiscard]] bool has(const Content& content) const {
-    return content.hashed && offsets_.contains(content.digest);
+    return content.hashed && offsets_.contains(key(content));
   }
 
   [[nodiscard]] std::uint64_t offset_of(const Content& content) const {
-    return offsets_.at(content.digest);
+    return offsets_.at(key(content));
   }
 
   /// The bytes of a blob that is known to be small.
@@ -63,6 +67,10 @@ class Spool {
     std::string bytes(content.size, '\0');
     bytes.resize(read_at(file(), bytes, offset_of(content), path_));
     return bytes;
+  }
+
+  void read(const Content& content, const Sink& sink) {
+    read_range(file(), offset_of(content), content.size, path_, sink);
   }
 
   /// The file, with everything written to it.
@@ -73,6 +81,10 @@ class Spool {
   }
 
  private:
+  // With the size, since a sandbox may claim any size for a digest.
+  using Key = std::pair<Digest, std::uint64_t>;
+  static Key key(const Content& content) { return {content.digest, content.size}; }
+
   void write(std::string_view bytes) {
     constexpr std::size_t buffer_size = 128 * 1024;
     size_ += bytes.size();
@@ -89,7 +101,7 @@ class Spool {
   Sha256 hash_;
   std::uint64_t size_ = 0;
   std::uint64_t start_ = 0;
-  std::map<Digest, std::uint64_t> offsets_;
+  std::map<Key, std::uint64_t> offsets_;
 };
 
 }  // namespace sandsync::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandsync/workspace/delivery_plan.hpp"
+
+// The uploads of `scripts::query` and `scripts::deliver`.
+namespace sandsync::detail::workspace {
+
+inline std::string query_archive(const Query& query) {
+  std::string confirm;
+  std::string hash;
+  std::string fetch;
+  std::string blocks;
+  const auto add = [](std::string& list, const std::string& path) { list += "./" + path + '\0'; };
+  for (const auto& path : query.confirm) add(confirm, path);
+  for (const auto& file : query.hash) add(hash, file.path);
+  for (const auto& file : query.fetch) add(fetch, file.path);
+  for (const auto& file : query.hash_blocks) {
+    blocks += "hash_blocks " + shell_quote("./" + file.path) + ' ' +
+              std::to_string(block_count(file.content.size)) + '\n';
+  }
+  for (const auto& request : query.fetch_blocks) {
+    blocks += "cut_blocks " + shell_quote("./" + request.path);
+    for (const auto index : request.indexes) blocks += ' ' + std::to_string(index);
+    blocks += '\n';
+  }
+  std::string archive;
+  append_tar_file(archive, "confirm", confirm);
+  append_tar_file(archive, "hash", hash);
+  append_tar_file(archive, "fetch", fetch);
+  append_tar_file(archive, "blocks", blocks);
+  append_tar_end(archive);
+  return archive;
+}
+
+/// False if the file no longer has the blocks that were planned.
+inline bool write_blocks(const Parcel& parcel, const Delivery& delivery, const Sink& out) {
+  const auto& path = parcel.entry.path;
+  const auto& host = delivery.cargo->host();
+  const auto& planned = delivery.cargo->blocks.at(parcel.after.digest);
+  const auto file = Walker(host).open_file(path);
+  if (!file) return false;
+  for (const auto index : *parcel.blocks) {
+    std::string block(std::min(block_size, parcel.after.size - index * block_size), '\0');
+    block.resize(read_at(file->fd, block, index * block_size, host.path(path)));
+    if (sha256(block) != planned[index]) return false;
+    std::string piece;
+    append_tar_file(piece, DeliveryPlan::block_name(path, index), block);
+    out(piece);
+    delivery.on_bytes(block.size());
+  }
+  return true;
+}
+
+/// The plan goes last, since it depends on what could be read.
+inline void write_parcels(Delivery& delivery, const Sink& out) {
+  Manifest whole;
+  std::vector<Parcel*> senders;
+  for (auto& parcel : delivery.parcels) {
+    if (parcel.blocks && !write_blocks(parcel, delivery, out)) parcel.blocks.reset();
+    const bool new_directory = parcel.after.is_directory() && !parcel.before.is_directory();
+    if (!new_directory && (!parcel.needs_bytes() || parcel.is_built_there())) continue;
+    whole.push_back(parcel.entry);
+    senders.push_back(&parcel);
+  }
+  delivery.cargo->pack(whole, "t", out, delivery.on_bytes);
+  for (std::size_t at = 0; at < whole.size(); ++at) senders[at]->update(std::move(whole[at]));
+  std::string end;
+  append_tar_file(end, "plan", DeliveryPlan(delivery).script());
+  append_tar_end(end);
+  out(end);
+}
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,183 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sandsync/workspace/git_link.hpp"
+#include "sandsync/workspace/update.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Makes the scan for a stage; a fleet has one that shares it.
+using CargoSource = std::function<Cargo(const Selection&, const std::function<Cargo()>& scan_own)>;
+
+/// Stages the workspace itself: its history and its working files.
+class Stage {
+ public:
+  Stage(Session& session, const StageOptions& options, const CargoSource& source)
+      : session_(&session),
+        state_(&session.state),
+        options_(&options),
+        known_(session.load()),
+        lock_(session.lock_host(DirLock::Kind::shared)),
+        git_(session),
+        cargo_(make_cargo(source)),
+        meter_(session.narrator, Phase::config_sync, std::string(label)) {}
+
+  /// False if conflicts stopped it before anything changed.
+  bool run() {
+    std::optional<bool> done;
+    try {
+      if (known_) done = update({.claim = options_->replace ? Claim::replace : Claim::keep});
+    } catch (const Error& error) {
+      if (error.errc() != Errc::sandbox_lost) throw;
+      session_->report = {.warnings = {"the sandbox was lost, so it is staged afresh"}};
+    }
+    if (!(done ? *done : begin_afresh())) return false;
+    meter_.finish();
+    auto& skipped = session_->report.skipped;
+    for (const auto* list : {&cargo_.found.skipped, &cargo_.found.unreadable}) {
+      skipped.insert(skipped.end(), list->begin(), list->end());
+    }
+    return true;
+  }
+
+ private:
+  static constexpr std::string_view label = "Syncing workspace to sandbox";
+  static constexpr std::string_view attempts_name = "attempts";
+
+  Cargo make_cargo(const CargoSource& source) {
+    const auto selection = choose(state_->selection, *options_);
+    for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
+      if (Walker(session_->host).status(path).kind != EntryKind::absent) continue;
+      fail(Errc::not_found, session_->host.path(path), "does not exist, so it cannot be sent");
+    }
+    const auto scan_own = [&] { return scan_host(*session_, git_.repository(), selection); };
+    return source ? source(selection, scan_own) : scan_own();
+  }
+
+  bool begin_afresh() {
+    const auto& folder = session_->saved.folder();
+    // The old state stays on disk until a new one is whole; these say which markers are ours.
+    auto ours = read_note(folder, attempts_name);
+    const auto is_ours = [&, old = state_->marker.token](const std::string& token) {
+      return !token.empty() && (token == old || std::count(ours.begin(), ours.end(), token) != 0);
+    };
+    const bool attach = options_->attach || (state_->attached && !options_->replace);
+    *state_ = {.marker = {.token = random_id()}, .attached = attach};
+    auto inspection = session_->site->inspect(false);
+    const auto refuse_foreign = [&] {
+      if (inspection && inspection->occupied && !is_ours(inspection->token) && !options_->attach &&
+          !options_->replace) {
+        fail_occupied();
+      }
+    };
+    refuse_foreign();
+    ours.push_back(state_->marker.token);
+    write_note(folder, attempts_name, ours);
+    folder.remove_file(Flight::file_name);
+    folder.remove_file("extras");
+    if (!inspection || !inspection->occupied) {
+      if (fill()) return true;
+      inspection = session_->site->inspect(true);
+      refuse_foreign();
+    }
+    return update({.claim = attach ? Claim::overlay : Claim::replace,
+                   .take_over = true,
+                   .rescue = is_ours(inspection.value().token) && !options_->replace});
+  }
+
+  [[noreturn]] void fail_occupied() const {
+    fail(Errc::not_empty, session_->options.sandbox_dir,
+         std::string("holds files that sandsync did not stage; use --attach to keep them or "
+                     "--replace to discard them") +
+             (known_ ? ", or restore with --adopt if they are this workspace's" : ""));
+  }
+
+  bool fill() {
+    git_.plan_stage(cargo_.scope.selection, {.depth = options_->git_depth});
+    session_->narrator.open(Phase::config_sync, std::string(label));
+    auto& entries = cargo_.found.entries;
+    meter_.expect(total_size(entries));
+    auto receipt = session_->site->fill(state_->marker.token, cargo_, git_.load(),
+                                        [this](std::uint64_t bytes) { meter_.advance(bytes); });
+    if (!receipt) return false;
+    session_->report.added.reserve(entries.size());
+    std::erase_if(entries, [&](const Entry& entry) {
+      if (entry.content.is_special()) session_->skip(entry.path, unread_reason);
+      if (entry.content.is_special() || !entry.content.exists()) return true;
+      report_change(session_->report, entry.path, {}, entry.content);
+      return false;
+    });
+    state_->baseline = std::move(entries);
+    state_->marker.listing = receipt->listing;
+    Lookout(*session_).learn(std::move(receipt->surprises));
+    git_.staged(true);
+    save();
+    return true;
+  }
+
+  bool update(UpdateOptions how) {
+    how.on_conflict = options_->on_conflict;
+    const auto history = state_->history;
+    if (!git_.plan_stage(cargo_.scope.selection, {.depth = options_->git_depth,
+                                                  .attach = history.empty() && !options_->replace,
+                                                  .replace = options_->replace})) {
+      return false;
+    }
+    session_->narrator.open(Phase::config_sync, std::string(label));
+    Update files(*session_, cargo_, meter_, how);
+    if (!files.run()) return false;
+    git_.deliver();
+    git_.staged(how.take_over);
+    const auto& scope = cargo_.scope;
+    if (files.changed_state() || history != state_->history ||
+        scope.selection != state_->selection || scope.spared != state_->spared ||
+        scope.rules.has_value() != state_->rules.has_value() ||
+        (scope.rules && !same_rules(*scope.rules, *state_->rules))) {
+      save();
+    }
+    return true;
+  }
+
+  void save() {
+    state_->selection = cargo_.scope.selection;
+    state_->rules = cargo_.scope.rules;
+    state_->spared = cargo_.scope.spared;
+    state_->blocks.merge(cargo_.blocks);
+    session_->saved.save(*state_);
+    session_->saved.folder().remove_file(Flight::file_name);
+    session_->saved.folder().remove_file(attempts_name);
+  }
+
+  Session* session_;
+  State* state_;
+  const StageOptions* options_;
+  bool known_;
+  std::unique_ptr<DirLock> lock_;
+  WorkspaceGit git_;
+  Cargo cargo_;
+  Meter meter_;
+};
+
+inline void stage(Session& session, const StageOptions& options, const CargoSource& source = {}) {
+  if (options.replace && options.attach) {
+    throw Error(Errc::invalid_argument, "a stage cannot both attach and replace");
+  }
+  if (!options.assets_only && !Stage(session, options, source).run()) return;
+  if (options.assets.empty() && options.projects.empty()) return;
+  auto remembered = read_note_text(session.saved.folder(), "extras");
+  const auto remember = [&] { write_note(session.saved.folder(), "extras", {remembered}); };
+  try {
+    stage_extras(session.extras_context(), options.assets, options.projects, remembered,
+                 session.report);
+  } catch (...) {
+    remember();
+    throw;
+  }
+  remember();
+}
+
+}  // namespace sandsync::detail::workspace

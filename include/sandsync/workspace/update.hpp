@@ -1,0 +1,230 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/workspace/lookout.hpp"
+#include "sandsync/workspace/stage_plan.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What a stage into a directory that holds files makes of those that differ from the host's.
+enum class Claim : std::uint8_t {
+  keep,     ///< They are the sandbox's work.
+  overlay,  ///< The host's files go over them, and the others stay as the image's own.
+  replace,
+};
+
+struct UpdateOptions {
+  Claim claim = Claim::keep;
+  bool take_over = false;
+  bool rescue = false;  ///< Saves whatever of the sandbox's is overwritten or deleted.
+  OnConflict on_conflict = OnConflict::keep_both;
+};
+
+/// Sends the host's changes. It first tries on the strength of the saved state, in one call, and
+/// surveys the sandbox only when that is not enough.
+class Update {
+ public:
+  Update(Session& session, Cargo& cargo, Meter& meter, const UpdateOptions& options)
+      : session_(&session),
+        state_(&session.state),
+        cargo_(&cargo),
+        meter_(&meter),
+        options_(options),
+        lookout_(session) {}
+
+  /// False if conflicts stopped it. Otherwise the state in memory is up to date.
+  bool run() {
+    constexpr int most_tries = 6;
+    bool look =
+        options_.claim != Claim::keep || has_entry(session_->saved.folder(), Flight::file_name);
+    for (int tries = 0; tries < most_tries; ++tries, look = true) {
+      if (look) survey(tries >= most_tries / 2);
+      const auto plan = make_plan(look);
+      auto parcels = plan.parcels();
+      if (!session_->backend.local) find_shortcuts(parcels, *state_, *cargo_, can_patch(parcels));
+      // A refused upload is wasted, so a large one waits for a survey.
+      constexpr std::uint64_t most_on_trust = 4 << 20;
+      if (!look && (plan.needs_survey() || payload(parcels) > most_on_trust)) continue;
+      if (options_.on_conflict == OnConflict::keep_both && options_.claim != Claim::replace &&
+          !plan.outcome.clashes.empty()) {
+        report_clashes(plan, "");
+        return false;
+      }
+      if (deliver(plan, std::move(parcels), look)) return true;
+    }
+    fail(Errc::busy, session_->options.sandbox_dir,
+         "kept changing where the host's changes were to go; stage again when it is quiet");
+  }
+
+  /// Whether the state differs from the one that was loaded.
+  [[nodiscard]] bool changed_state() const { return changed_state_; }
+
+ private:
+  void survey(bool everything) {
+    lookout_.survey(cargo_->scope, {.everything = everything,
+                                    .take_over = std::exchange(options_.take_over, false)});
+    lookout_.land_flight();
+    changed_state_ = true;
+    if (options_.claim != Claim::keep) claim();
+  }
+
+  /// Makes the sandbox's differences the baseline, so that they count as the host's changes.
+  void claim() {
+    const PathFilter filter(cargo_->scope.filter());
+    const auto& host = cargo_->found.entries;
+    lookout_.identify([&](const Entry& entry) {
+      const auto ours = content_at(host, entry.path);
+      return entry.content.mark == Mark::doubtful ||
+             (ours.kind == entry.content.kind && ours.size == entry.content.size);
+    });
+    Manifest claimed;
+    for (auto& entry : state_->pending) {
+      if (entry.content.is_special()) continue;
+      const bool ours = find_entry(host, entry.path) != nullptr;
+      if (ours || (options_.claim == Claim::replace &&
+                   filter.check(entry.path, entry.content.is_directory()).travels())) {
+        claimed.push_back({.path = entry.path, .content = entry.content, .mtime = entry.mtime});
+      } else if (options_.claim == Claim::overlay && entry.content.exists()) {
+        entry.content.mark = Mark::foreign;
+      }
+    }
+    std::erase_if(state_->pending,
+                  [&](const Entry& entry) { return find_entry(claimed, entry.path) != nullptr; });
+    state_->advance(std::move(claimed));
+  }
+
+  StagePlan make_plan(bool surveyed) {
+    auto changes = host_changes(*cargo_, state_->baseline, !session_->backend.local);
+    changed_state_ = changed_state_ || changes.restamped || !changes.entries.empty();
+    unreadable_ = std::move(changes.unreadable);
+    for (const auto& change : changes.entries) {
+      // The host's index may have stopped sparing an ignored file, which must still be seen there.
+      if (!change.content.exists() && cargo_->scope.rules)
+        cargo_->scope.spared.push_back(change.path);
+    }
+    if (surveyed) {
+      lookout_.identify([&](const Entry& entry) {
+        const Entry* change = find_entry(changes.entries, entry.path);
+        const auto size = entry.content.size;
+        return change != nullptr &&
+               (entry.content.mark == Mark::doubtful || size == change->content.size ||
+                size == content_at(state_->baseline, entry.path).size);
+      });
+    }
+    const bool host_wins =
+        options_.on_conflict == OnConflict::host || options_.claim == Claim::replace;
+    return {std::move(changes.entries), *state_, PathFilter(cargo_->scope.filter()),
+            host_wins ? Winner::sender : Winner::receiver};
+  }
+
+  [[nodiscard]] bool can_patch(const std::vector<Parcel>& parcels) const {
+    const auto is_large = [](const Parcel& parcel) { return has_blocks(parcel.before); };
+    return std::any_of(parcels.begin(), parcels.end(), is_large) && session_->site->can_patch();
+  }
+
+  static std::uint64_t payload(const std::vector<Parcel>& parcels) {
+    std::uint64_t total = 0;
+    for (const auto& parcel : parcels) {
+      if (parcel.blocks) total += parcel.blocks->size() * block_size;
+      if (parcel.needs_bytes() && !parcel.is_built_there()) total += parcel.after.size;
+    }
+    return total;
+  }
+
+  bool deliver(const StagePlan& plan, std::vector<Parcel> parcels, bool surveyed) {
+    const auto shelf = rescue(plan, parcels);
+    Delivery delivery{.state = state_,
+                      .keep = lookout_.committed(),
+                      .parcels = std::move(parcels),
+                      .cargo = cargo_,
+                      .on_bytes = [this](std::uint64_t bytes) { meter_->advance(bytes); }};
+    std::optional<Receipt> receipt{{.listing = state_->marker.listing}};
+    if (!delivery.parcels.empty()) {
+      Manifest flight;
+      for (const auto& parcel : delivery.parcels) {
+        flight.push_back({.path = parcel.entry.path, .content = parcel.entry.content});
+      }
+      // Earlier tries' changes are in the baseline only in memory, so they stay on the list.
+      for (const auto& earlier : Flight::read(session_->saved.folder())) {
+        if (find_entry(flight, earlier.path) == nullptr) overlay(flight, {earlier});
+      }
+      Flight::write(session_->saved.folder(), flight);
+      meter_->expect(payload(delivery.parcels));
+      receipt = session_->site->deliver(delivery);
+    } else if (!surveyed) {
+      session_->site->check(state_->marker);
+    }
+    if (!receipt) return false;
+    report(delivery.parcels);
+    report_clashes(plan, shelf);
+    plan.commit(delivery.parcels, *state_);
+    state_->marker.listing = receipt->listing;
+    lookout_.learn(std::move(receipt->surprises));
+    return true;
+  }
+
+  /// Saves the sandbox's versions that are about to lose. Returns where, or "".
+  std::string rescue(const StagePlan& plan, const std::vector<Parcel>& parcels) {
+    std::vector<std::string> won;
+    for (const auto& clash : plan.outcome.clashes) {
+      if (clash.winner == Winner::sender) won.push_back(plan.versions[clash.index].path);
+    }
+    const PathSet contested(std::move(won));
+    Manifest losers;
+    for (const auto& parcel : parcels) {
+      if (parcel.before.has_bytes() && (options_.rescue || contested.covers(parcel.entry.path))) {
+        losers.push_back({parcel.entry.path, parcel.before, now_nanoseconds()});
+      }
+    }
+    if (losers.empty()) return {};
+    ContentReader reader(*session_, ContentReader::Need::all_bytes);
+    reader.read(losers);
+    std::erase_if(losers, [&](const Entry& loser) { return !reader.is_settled(loser); });
+    auto shelf = session_->keep_losers(losers);
+    if (options_.rescue) {
+      session_->report.warnings.push_back(
+          "the sandbox was rebuilt; the files there that differed from the host's are saved in " +
+          in_quotes(shelf));
+    }
+    return shelf;
+  }
+
+  void report(const std::vector<Parcel>& parcels) {
+    for (const auto& [path, before, mtime, stamp] : lookout_.landed) {
+      report_change(session_->report, path, before, content_at(state_->baseline, path));
+    }
+    for (const auto& parcel : parcels) {
+      if (parcel.delivered) {
+        report_change(session_->report, parcel.entry.path, parcel.before, parcel.after);
+      } else {
+        unreadable_.push_back(parcel.entry.path);
+      }
+    }
+    for (auto& path : unreadable_) session_->skip(std::move(path), unread_reason);
+  }
+
+  void report_clashes(const StagePlan& plan, const std::string& shelf) {
+    for (const auto& clash : plan.outcome.clashes) {
+      const auto& v = plan.versions[clash.index];
+      const bool saved = !shelf.empty() && clash.winner == Winner::sender && v.to.exists();
+      session_->report.conflicts.push_back({.path = v.path,
+                                            .reason = std::string(clash.reason),
+                                            .kept_at = saved ? join_path(shelf, v.path) : ""});
+    }
+  }
+
+  Session* session_;
+  State* state_;
+  Cargo* cargo_;
+  Meter* meter_;
+  UpdateOptions options_;
+  Lookout lookout_;
+  std::vector<std::string> unreadable_;
+  bool changed_state_ = false;
+};
+
+}  // namespace sandsync::detail::workspace
