@@ -1,0 +1,132 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/protocol/limits.hpp"
+#include "sandsync/protocol/runner.hpp"
+
+namespace sandsync::cli {
+
+using Words = std::vector<std::string>;
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+enum class Verb : std::uint8_t {
+  run,
+  stage,
+  diff,
+  restore,
+  undo,
+  push,
+  pull,
+  apply,
+  doctor,
+  state_list,
+  state_remove,
+};
+
+struct OutputArguments {
+  bool json = false;
+  bool quiet = false;
+  bool verbose = false;
+  std::string report{};
+};
+
+struct ChannelArguments {
+  std::string exec{};
+  bool binary = false;
+  bool no_stdin = false;
+  std::optional<Duration> timeout{};
+  std::optional<Duration> max_call_time{};
+  std::optional<std::size_t> max_command_bytes{};
+  std::optional<std::size_t> max_input_bytes{};
+  std::optional<std::size_t> max_output_bytes{};
+  unsigned parallel_calls = 4;
+  std::optional<unsigned> retries{};
+  std::string compression{};
+};
+
+struct SshArguments {
+  Words identities{};
+  Words known_hosts{};
+  std::string fingerprint{};
+  std::string config{};
+  bool accept_new = false;
+  std::optional<Duration> connect_timeout{};
+};
+
+struct StageArguments {
+  Words exclude{};
+  Words exclude_from{};
+  Words include{};
+  Words send_only{};
+  Words paths{};
+  Words preserve{};
+  Pairs assets{};
+  Pairs projects{};
+  bool forget_lists = false;
+  bool attach = false;
+  bool assets_only = false;
+  unsigned git_depth = 1;
+};
+
+struct RestoreArguments {
+  Words only{};
+  bool adopt = false;
+  bool patch = false;
+  std::string to_dir{};
+  std::string to_ref{};
+};
+
+struct RunArguments {
+  Words command{};
+  Pairs env{};
+  std::optional<std::string> cwd{};
+  std::optional<Duration> checkpoint{};
+  std::optional<Duration> command_timeout{};
+};
+
+struct StateArguments {
+  Words entries{};
+  std::optional<unsigned> older_than_days{};
+  bool all = false;
+};
+
+/// A command line whose syntax is right. Nothing in it has been looked up yet.
+struct Arguments {
+  Verb verb = Verb::run;
+  std::string path{};  ///< DIR, PATH or FILE: the operand on this machine.
+  Words targets{};
+  std::string targets_file{};
+  std::string id{};
+  std::string state_dir{};
+  std::string runtime_dir{};
+  std::string on_conflict{};
+  Words source_roots{};
+  unsigned jobs = 8;
+  bool replace = false;
+  bool follow_symlinks = false;
+  bool out = false;
+  bool check = false;
+  std::optional<Duration> lock_timeout{};
+  Limits limits{};
+  OutputArguments output{};
+  ChannelArguments channel{};
+  SshArguments ssh{};
+  StageArguments stage{};
+  RestoreArguments restore{};
+  RunArguments run{};
+  StateArguments state{};
+};
+
+/// Fills `arguments` from the words after the program's name, or returns the help or version text
+/// that they ask for. Throws `invalid_argument`, and `arguments.output` is valid even then.
+std::optional<std::string> parse(std::span<const std::string> words, Arguments& arguments);
+
+}  // namespace sandsync::cli

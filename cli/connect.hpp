@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "sandboxes.hpp"
+#include "sandsync/testing/conformance.hpp"
+#include "sandsync/transport/make_transport.hpp"
+#include "session.hpp"
+#include "ssh_target.hpp"
+
+// From a sandbox's address to its transport.
+namespace sandsync::cli {
+
+struct Connection {
+  Transport transport;
+  /// Checks the runner beneath the transport, for `doctor --check`.
+  std::function<testing::ConformanceReport(const testing::ConformanceOptions&)> check_runner;
+};
+
+template <Runner R>
+Connection connection(const Transport& transport, std::shared_ptr<R> runner) {
+  return {transport, [runner](const testing::ConformanceOptions& options) {
+            return testing::check_runner(*runner, options);
+          }};
+}
+
+inline RunnerLimits declared_limits(const ChannelArguments& channel) {
+  return {.has_stdin = channel.no_stdin ? std::optional(false) : std::nullopt,
+          .max_command_bytes = channel.max_command_bytes,
+          .max_input_bytes = channel.max_input_bytes,
+          .max_output_bytes = channel.max_output_bytes,
+          .max_call_time = channel.max_call_time,
+          .max_concurrent_calls = channel.parallel_calls};
+}
+
+inline TransportOptions transport_options(const ChannelArguments& channel) {
+  TransportOptions options{.call_timeout = channel.timeout, .limits = declared_limits(channel)};
+  if (channel.retries) options.retries = *channel.retries;
+  if (channel.compression == "zstd") options.compression = Compression::zstd;
+  if (channel.compression == "gzip") options.compression = Compression::gzip;
+  if (channel.compression == "none") options.compression = Compression::none;
+  return options;
+}
+
+/// A prefix of which nothing more than text is expected.
+struct TextRunner {
+  ProcessRunner process;
+
+  [[nodiscard]] ExecResult exec(const ExecRequest& request) const { return process.exec(request); }
+  [[nodiscard]] RunnerLimits limits() const { return process.limits(); }
+};
+
+inline Connection connect_by_process(const ChannelArguments& channel, const Sandbox& sandbox) {
+  const auto options = transport_options(channel);
+  const bool is_local = sandbox.target.scheme == Scheme::local;
+  const ProcessRunner process({.prefix = sandbox.prefix, .limits = options.limits});
+  if (channel.binary || sandbox.prefix.empty()) {
+    const auto runner = std::make_shared<ProcessRunner>(process);
+    if (is_local) return connection(LocalTransport(runner, options), runner);
+    return connection(StreamTransport(runner, options), runner);
+  }
+  const auto runner = std::make_shared<TextRunner>(TextRunner{process});
+  if (is_local) return connection(LocalTransport(runner, options), runner);
+  return connection(Base64TarTransport(runner, options), runner);
+}
+
+inline Connection connect_by_ssh(const Session& session, const Target& target) {
+  const auto& arguments = session.arguments;
+  const auto runner = std::make_shared<DeferredSsh>(session, target);
+  // One login overlaps the host's scan. A fleet's logins wait their turn, and undo needs none.
+  if (!is_fleet(arguments) && arguments.verb != Verb::undo) runner->open();
+  return connection(StreamTransport(runner, transport_options(arguments.channel)), runner);
+}
+
+inline Connection connect(const Session& session, const Sandbox& sandbox) {
+  switch (sandbox.target.scheme) {
+    case Scheme::ssh: return connect_by_ssh(session, sandbox.target);
+    case Scheme::local:
+    case Scheme::exec: break;
+  }
+  return connect_by_process(session.arguments.channel, sandbox);
+}
+
+}  // namespace sandsync::cli

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "arguments.hpp"
+#include "sandsync/os/temp.hpp"
+#include "sandsync/workspace/progress.hpp"
+
+namespace sandsync::cli {
+
+/// Returns 0, or the `errno` that stopped it.
+inline int write_to(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // A parent, such as Node, may hand over a non-blocking pipe.
+      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+/// Standard output and error, shared by threads, with progress kept out of the way of other text.
+class Console {
+ public:
+  explicit Console(const OutputArguments& options)
+      : quiet_(options.quiet),
+        bar_(::isatty(STDERR_FILENO) == 1 && detail::environment("TERM") != "dumb") {}
+
+  /// Writes bytes as they are. Returns 0, or the `errno` that stopped it.
+  int write(int fd, std::string_view bytes) {
+    const std::lock_guard lock(mutex_);
+    erase_bar();
+    return write_to(fd, bytes);
+  }
+
+  /// One line on standard error, escaped.
+  void say(std::string_view text) { write(STDERR_FILENO, "sandsync: " + printable(text) + "\n"); }
+
+  /// As `say`, unless `--quiet` was given.
+  void note(std::string_view text) {
+    if (!quiet_) say(text);
+  }
+
+  void progress(const ProgressEvent& event) { progress(to_string(event), event.transfer); }
+
+  /// `text` is escaped already.
+  void progress(const std::string& text, const std::optional<TransferProgress>& transfer) {
+    const std::lock_guard lock(mutex_);
+    if (quiet_ || pauses_ > 0) return;
+    if (bar_) {
+      draw_bar(text, transfer);
+    } else if (is_due(transfer)) {
+      write_to(STDERR_FILENO, text + "\n");
+    }
+  }
+
+  /// While a user's command or a prompt owns the screen, a bar would overwrite an unfinished line.
+  void pause_progress() {
+    const std::lock_guard lock(mutex_);
+    erase_bar();
+    ++pauses_;
+  }
+
+  void resume_progress() {
+    const std::lock_guard lock(mutex_);
+    --pauses_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// The end of a transfer always, and otherwise a line a second.
+  bool is_due(const std::optional<TransferProgress>& transfer) {
+    const auto now = Clock::now();
+    const bool ended = transfer && transfer->total != 0 && transfer->percent() == 100;
+    if (!ended && now - last_line_ < std::chrono::seconds(1)) return false;
+    last_line_ = now;
+    return true;
+  }
+
+  void draw_bar(const std::string& text, const std::optional<TransferProgress>& transfer) {
+    std::string line;
+    if (transfer) {
+      constexpr std::size_t cells = 20;
+      const std::size_t filled = transfer->percent() * cells / 100;
+      line = "[" + std::string(filled, '#') + std::string(cells - filled, '.') + "] ";
+    }
+    line += text;
+    // A line that wraps cannot be erased. Bytes never number fewer than the columns they fill.
+    winsize size{};
+    const bool sized = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    std::size_t length = std::min<std::size_t>(line.size(), sized ? size.ws_col - 1 : 79);
+    while (length > 0 && (static_cast<unsigned char>(line[length]) & 0xC0U) == 0x80) --length;
+    write_to(STDERR_FILENO, "\r" + line.substr(0, length) + "\x1b[K");
+    drawn_ = true;
+  }
+
+  void erase_bar() {
+    if (std::exchange(drawn_, false)) write_to(STDERR_FILENO, "\r\x1b[K");
+  }
+
+  std::mutex mutex_;
+  bool quiet_;
+  bool bar_;
+  bool drawn_ = false;
+  int pauses_ = 0;
+  Clock::time_point last_line_ = Clock::now();
+};
+
+}  // namespace sandsync::cli

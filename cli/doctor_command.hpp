@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "connect.hpp"
+#include "sandsync/transport/diagnose.hpp"
+
+namespace sandsync::cli {
+
+inline std::string diagnosis_text(const Diagnosis& diagnosis) {
+  auto lines = diagnosis.facts;
+  std::string tools;
+  for (const auto& tool : diagnosis.tools) tools += (tools.empty() ? "" : " ") + tool;
+  if (!tools.empty()) lines.emplace_back("tools", tools);
+  for (const auto& advice : diagnosis.advice) lines.emplace_back("advice", advice);
+  std::size_t column = 0;
+  for (const auto& line : lines) column = std::max(column, line.first.size() + 2);
+  std::string text;
+  for (const auto& [name, value] : lines) {
+    text += printable(name + std::string(column - name.size(), ' ') + value) + "\n";
+  }
+  return text;
+}
+
+inline void write_diagnosis(detail::JsonWriter& json, const Diagnosis& diagnosis) {
+  json.field("tools", diagnosis.tools).key("facts").begin_object();
+  for (const auto& [name, value] : diagnosis.facts) json.field(name, value);
+  json.end().field("advice", diagnosis.advice);
+}
+
+inline void write_checks(detail::JsonWriter& json, const testing::ConformanceReport& checks) {
+  json.key("checks").begin_array();
+  for (const auto& finding : checks.findings) {
+    json.begin_object().field("requirement", finding.requirement);
+    json.field("verdict", to_string(finding.verdict)).field("detail", finding.detail).end();
+  }
+  json.end();
+}
+
+inline testing::ConformanceReport run_checks(const Session& session, const Connection& connection,
+                                             const Target& target) {
+  testing::ConformanceOptions options{.sandbox_dir = target.path, .stop = session.stop()};
+  if (session.arguments.channel.timeout) options.patience = *session.arguments.channel.timeout;
+  session.console.progress("Checking the calls", {});
+  auto checks = connection.check_runner(options);
+  session.console.progress("Checking transfers", {});
+  for (auto& finding : testing::check_transport(connection.transport, options).findings) {
+    checks.findings.push_back(std::move(finding));
+  }
+  return checks;
+}
+
+inline int doctor_command(const Session& session) {
+  const auto sandbox = only_sandbox(session.arguments, session.stop());
+  const auto connection = connect(session, sandbox);
+  Diagnosis diagnosis;
+  testing::ConformanceReport checks;
+  std::optional<Error> failure;
+  try {
+    diagnosis = diagnose(connection.transport, sandbox.target.path, session.stop());
+    session.print(diagnosis_text(diagnosis));
+  } catch (const Error& error) {
+    // A provider that garbles the probe is what the checks are for. One that refuses us is not.
+    const auto code = error.errc();
+    const bool refused = code == Errc::auth_failed || code == Errc::host_key_rejected ||
+                         code == Errc::not_started || code == Errc::cancelled;
+    if (!session.arguments.check || refused) throw;
+    failure = error;
+  }
+  if (session.arguments.check) {
+    checks = run_checks(session, connection, sandbox.target);
+    session.print("\n" + to_string(checks));
+  }
+  if (!checks.passed()) {
+    failure = Error(Errc::sandbox_failed, counted(checks.failures().size(), "check") + " failed");
+  }
+  if (failure) session.console.say(failure->what());
+  session.publish([&](detail::JsonWriter& json) {
+    write_diagnosis(json, diagnosis);
+    if (session.arguments.check) write_checks(json, checks);
+    if (failure) detail::write_fields(json, *failure);
+  });
+  return failure ? exit_status::failed : exit_status::done;
+}
+
+}  // namespace sandsync::cli

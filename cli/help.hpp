@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "arguments.hpp"
+
+namespace sandsync::cli {
+
+inline constexpr std::string_view overview =
+    R"(sandsync moves a workspace into a sandbox and brings the sandbox's work back.
+
+Usage:
+  sandsync run     DIR TARGET -- COMMAND...  stage, run with live output, restore
+  sandsync stage   DIR TARGET...             make the sandbox hold DIR; only changes travel
+  sandsync diff    DIR TARGET...             show what restore would do
+  sandsync restore DIR TARGET...             bring the sandbox's changes back
+  sandsync undo    DIR TARGET                take the last restore back
+  sandsync push    PATH TARGET               copy one file or tree in, keeping no state
+  sandsync pull    TARGET PATH               copy one file or tree out, keeping no state
+  sandsync apply   FILE TARGET               run operations given as JSON
+  sandsync doctor  TARGET                    show what the sandbox offers
+  sandsync state   list|remove               show or remove saved state
+  sandsync --version
+
+Examples:
+  sandsync run . /tmp/box -- make test
+  sandsync run . exec:/work --exec 'docker exec -i box' --binary -- make test
+  sandsync stage . dev@build-host:/srv/work
+
+Exit status: 0 done; 1 failed, nothing lost; 2 wrong usage; 3 conflicts.
+'sandsync COMMAND --help' lists a command's options.
+)";
+
+inline constexpr std::string_view target_help = R"(TARGET is one of:
+  /path, ./path                    a directory on this machine; commands run with no isolation
+  exec:/path --exec 'PREFIX'       whatever 'PREFIX sh -c SCRIPT' reaches
+  ssh://[user@]host[:port]/path    SSH, also written [user@]host:/path
+)";
+
+struct VerbHelp {
+  Verb verb;
+  std::string_view name;
+  std::string_view operands;
+  std::string_view description;
+  std::string_view examples;
+};
+
+inline constexpr std::array<VerbHelp, 11> verbs{{
+    {Verb::run, "run", "DIR TARGET [OPTION...] -- COMMAND...",
+     R"(Stages DIR, runs COMMAND in the sandbox with live output, and restores, also after a failure or
+Ctrl-C. COMMAND's words arrive as they are; for pipes and variables, use sh -c. It has no input.
+The exit status is the command's own; 3 when that was 0 and the restore conflicted; 125 when the
+sync failed.)",
+     R"(  sandsync run . /tmp/box -- make test
+  sandsync run . dev@build-host:/srv/work --env CI=1 -- sh -c 'make && make check'
+  sandsync run . exec:/work --exec 'docker exec -i box' --checkpoint 60 -- ./agent)"},
+    {Verb::stage, "stage", "DIR TARGET... [OPTION...]",
+     R"(Makes the sandbox hold DIR. Later stages send only what changed, and keep work in the sandbox that
+was not restored yet. If both sides changed a path, nothing is sent and the exit status is 3.)",
+     R"(  sandsync stage . /tmp/box --exclude '*.log'
+  sandsync stage . exec:/work --exec 'kubectl exec -i pod --' --asset skills=./skills
+  sandsync stage . --targets fleet.jsonl --jobs 16)"},
+    {Verb::diff, "diff", "DIR TARGET... [OPTION...]",
+     "Shows what restore would do, and changes nothing in DIR.",
+     R"(  sandsync diff . /tmp/box
+  sandsync diff . /tmp/box --patch > work.patch)"},
+    {Verb::restore, "restore", "DIR TARGET... [OPTION...]",
+     R"(Brings the sandbox's changes into DIR, and can be repeated. Where edits do not merge, both versions
+are kept and the exit status is 3. Several sandboxes need --to-dir or --to-ref, and each gets its
+own name under that.)",
+     R"(  sandsync restore . /tmp/box
+  sandsync restore . /tmp/box --only 'reports/**'
+  sandsync restore . --targets fleet.jsonl --to-ref refs/heads/attempt)"},
+    {Verb::undo, "undo", "DIR TARGET [OPTION...]",
+     R"(Takes the last restore from this sandbox back, unless that would overwrite later edits. The sandbox
+is not contacted.)",
+     "  sandsync undo . /tmp/box"},
+    {Verb::push, "push", "PATH TARGET [OPTION...]",
+     R"(Copies one file or tree into the sandbox, keeping no state. A tree's contents are merged into
+TARGET. A file goes inside a TARGET that is a directory or ends in a slash, and else becomes it.)",
+     R"(  sandsync push data dev@build-host:/srv/data
+  sandsync push config.toml exec:/etc/agent/ --exec 'docker exec -i box')"},
+    {Verb::pull, "pull", "TARGET PATH [OPTION...]",
+     R"(Copies one file or tree out of the sandbox, keeping no state. A tree's contents are merged into
+PATH. A file goes inside a PATH that is a directory or ends in a slash, and else becomes it.)",
+     R"(  sandsync pull dev@build-host:/srv/work/reports reports --max-bytes 1G)"},
+    {Verb::apply, "apply", "FILE TARGET --source-root DIR [OPTION...]",
+     R"(Runs the operations in FILE, or on standard input when FILE is -. Sandbox paths must be under
+TARGET's path and host paths under a --source-root; otherwise nothing is done. FILE holds:
+  [{"operationId": "setup",
+    "files": [{"sourcePath": "/home/me/app", "targetPath": "/work/app", "kind": "directory"}],
+    "postUploadCommands": [{"command": "make", "cwd": "/work/app", "timeoutMs": 60000}]}])",
+     R"(  sandsync apply in.json dev@build-host:/work --source-root /home/me
+  sandsync apply out.json dev@build-host:/work --source-root results --out)"},
+    {Verb::doctor, "doctor", "TARGET [OPTION...]",
+     "Shows what the sandbox offers, what sandsync will use, and what would make it faster.",
+     R"(  sandsync doctor exec:/work --exec 'docker exec -i box'
+  sandsync doctor exec:/work --exec './my-provider --' --check)"},
+    {Verb::state_list, "state list", "[DIR] [OPTION...]",
+     "Lists the saved state of each sandbox, or of those that DIR was staged to.",
+     "  sandsync state list"},
+    {Verb::state_remove, "state remove", "[ENTRY...] [OPTION...]",
+     R"(Removes saved state, with the last restore's undo and the losing versions that are kept there. No
+sandbox is touched. ENTRY is a name or a sandbox id that 'sandsync state list' shows.)",
+     R"(  sandsync state remove /tmp/box
+  sandsync state remove --older-than 30)"},
+}};
+
+}  // namespace sandsync::cli

@@ -1,0 +1,117 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "arguments.hpp"
+#include "copy_commands.hpp"
+#include "doctor_command.hpp"
+#include "fleet_command.hpp"
+#include "run_command.hpp"
+#include "session.hpp"
+#include "state_commands.hpp"
+#include "workspace_commands.hpp"
+
+namespace sandsync::cli {
+namespace {
+
+void prepare_process() {
+  // With a standard stream closed, some file would take its number and receive our messages.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) < 0) ::_exit(exit_status::failed);
+  }
+  // A closed pipe and a file-size limit are errors to report, and children must be waited for.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
+/// Finds out before any work is done, without creating the file inside a tree about to travel.
+void check_report_is_writable(const std::string& path) {
+  if (path.empty()) return;
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    detail::fail_io("write the report", path, EISDIR);
+  if (::access(path.c_str(), W_OK) == 0) return;
+  const std::string parent(detail::parent_path(path));
+  if (errno != ENOENT || ::access(parent.empty() ? "." : parent.c_str(), W_OK | X_OK) != 0) {
+    detail::fail_io("write the report", path);
+  }
+}
+
+int dispatch(const Session& session) {
+  switch (session.arguments.verb) {
+    case Verb::run: return Run(session).perform();
+    case Verb::stage:
+    case Verb::diff:
+    case Verb::restore:
+      if (is_fleet(session.arguments)) return Fleet(session).perform();
+      [[fallthrough]];
+    case Verb::undo: return workspace_command(session);
+    case Verb::push:
+    case Verb::pull: return copy_command(session);
+    case Verb::apply: return apply_command(session);
+    case Verb::doctor: return doctor_command(session);
+    case Verb::state_list: return state_list_command(session);
+    case Verb::state_remove: return state_remove_command(session);
+  }
+  return exit_status::usage;
+}
+
+/// Says what went wrong wherever that is still possible.
+int report_failure(const Session& session, const Error& error) {
+  session.console.say(error.what());
+  auto fallback = session.arguments;
+  fallback.output.report.clear();
+  for (const auto& outlet : {session, Session{fallback, session.console, session.interrupts}}) {
+    try {
+      outlet.publish([&](detail::JsonWriter& json) { detail::write_fields(json, error); });
+      break;
+    } catch (const Error& second) {
+      if (second.details().path != error.details().path) session.console.say(second.what());
+    }
+  }
+  return session.status_of(error);
+}
+
+int run_program(const Words& words) {
+  prepare_process();
+  Arguments arguments;
+  std::optional<std::string> text;
+  std::optional<Error> wrong_usage;
+  try {
+    text = parse(words, arguments);
+  } catch (const Error& error) {
+    wrong_usage = error;
+  }
+  if (text) return write_to(STDOUT_FILENO, *text) == 0 ? exit_status::done : exit_status::failed;
+
+  const Interrupts interrupts;
+  Console console(arguments.output);
+  const Session session{arguments, console, interrupts};
+  if (wrong_usage) return report_failure(session, *wrong_usage);
+  try {
+    check_report_is_writable(arguments.output.report);
+    const int status = dispatch(session);
+    console.pause_progress();
+    return status;
+  } catch (const std::exception&) {
+    return report_failure(session, current_error());
+  }
+}
+
+}  // namespace
+}  // namespace sandsync::cli
+
+int main(int argc, char** argv) {
+  try {
+    return sandsync::cli::run_program({argv + (argc > 0 ? 1 : 0), argv + argc});
+  } catch (const std::exception& error) {
+    sandsync::cli::write_to(STDERR_FILENO, std::string("sandsync: ") + error.what() + "\n");
+    return sandsync::cli::exit_status::failed;
+  }
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/protocol/report.hpp"
+
+namespace sandsync::cli {
+
+/// Several restores in a row, told as one: a file that was added and then deleted is not listed.
+class NetChanges {
+ public:
+  void add(Report report) {
+    for (auto& change : report.deleted) note(std::move(change), true, false);
+    for (auto& change : report.added) note(std::move(change), false, true);
+    for (auto& change : report.modified) note(std::move(change), true, true);
+    append(sum_.conflicts, report.conflicts);
+    for (auto& skipped : report.skipped) skipped_[skipped.path] = std::move(skipped.reason);
+    append_new(sum_.warnings, report.warnings);
+    if (!report.git) return;
+    if (!sum_.git) sum_.git = GitReport{.base = report.git->base};
+    sum_.git->head = report.git->head;
+    sum_.git->branch = report.git->branch;
+    append_new(sum_.git->refs_kept, report.git->refs_kept);
+  }
+
+  [[nodiscard]] Report report() const {
+    auto report = sum_;
+    for (const auto& [path, history] : paths_) {
+      if (history.exists)
+        (history.existed ? report.modified : report.added).push_back(history.last);
+      if (history.existed && !history.exists) report.deleted.push_back(history.last);
+    }
+    for (const auto& [path, reason] : skipped_) report.skipped.push_back({path, reason});
+    return report;
+  }
+
+ private:
+  struct History {
+    bool existed = false;
+    bool exists = false;
+    Change last{};
+  };
+
+  void note(Change change, bool existed, bool exists) {
+    auto& history = paths_.try_emplace(change.path, History{.existed = existed}).first->second;
+    if (exists) skipped_.erase(change.path);
+    history.exists = exists;
+    history.last = std::move(change);
+  }
+
+  static void append(std::vector<Conflict>& all, const std::vector<Conflict>& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  }
+
+  static void append_new(std::vector<std::string>& all, const std::vector<std::string>& more) {
+    for (const auto& text : more) {
+      if (std::find(all.begin(), all.end(), text) == all.end()) all.push_back(text);
+    }
+  }
+
+  Report sum_;
+  std::map<std::string, History> paths_;
+  std::map<std::string, std::string> skipped_;
+};
+
+}  // namespace sandsync::cli

@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <string>
+
+#include "arguments.hpp"
+#include "help.hpp"
+#include "options.hpp"
+#include "sandsync/shell/command.hpp"
+
+namespace sandsync::cli {
+namespace {
+
+using detail::in_quotes;
+using WordSpan = std::span<const std::string>;
+
+/// What a harness needs to get its report even when the rest of the line is wrong.
+OutputArguments glimpse_output(WordSpan words) {
+  OutputArguments output;
+  for (std::size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
+    std::string_view word = words[at];
+    const auto name = detail::take_until(word, '=');
+    if (name == "--json") output.json = true;
+    if (name != "--report") continue;
+    const bool is_next = word.empty() && at + 1 < words.size() && !words[at + 1].starts_with('-');
+    output.report = is_next ? words[at + 1] : std::string(word);
+  }
+  return output;
+}
+
+/// Removes the command's name from `words`.
+const VerbHelp& take_verb(WordSpan& words) {
+  std::string name = words.front();
+  words = words.subspan(1);
+  if (name == "state") {
+    const bool named = !words.empty() && !words.front().starts_with('-');
+    name += " " + (named ? words.front() : "list");
+    words = words.subspan(named ? 1 : 0);
+  }
+  for (const auto& verb : verbs) {
+    if (verb.name == name) return verb;
+  }
+  refuse(in_quotes(name) + " is not a command; 'sandsync --help' lists them");
+}
+
+std::string help_text(const CLI::App& app, const VerbHelp& verb) {
+  CLI::Formatter formatter;
+  formatter.column_width(31);
+  const bool has_target = verb.operands.find("TARGET") != std::string_view::npos;
+  auto groups = formatter.make_groups(&app, CLI::AppFormatMode::Normal);
+  for (std::size_t at = 0; (at = groups.find("\n\n\n", at)) != std::string::npos;)
+    groups.erase(at, 1);
+  return "Usage: sandsync " + std::string(verb.name) + " " + std::string(verb.operands) + "\n\n" +
+         std::string(verb.description) + "\n\nExamples:\n" + std::string(verb.examples) + "\n" +
+         (has_target ? "\n" + std::string(target_help) : "") + groups;
+}
+
+[[noreturn]] void refuse_usage(const VerbHelp& verb, const std::string& cause) {
+  refuse(cause + "; usage: sandsync " + std::string(verb.name) + " " + std::string(verb.operands));
+}
+
+/// What CLI11 left over, none of which may look like an option.
+Words operands_of(const CLI::App& app, const VerbHelp& verb) {
+  auto operands = app.remaining();
+  for (const auto& word : operands) {
+    if (word.size() < 2 || word[0] != '-') continue;
+    const std::string name(verb.name);
+    if (verb.verb == Verb::run && operands.size() > 2 && &word > &operands[2]) break;
+    refuse(name + " has no option " + in_quotes(word.substr(0, word.find('='))) + "; 'sandsync " +
+           name + " --help' lists them");
+  }
+  return operands;
+}
+
+void assign_operands(const VerbHelp& verb, Words operands, Arguments& arguments) {
+  using enum Verb;
+  if (std::find(operands.begin(), operands.end(), "") != operands.end()) {
+    refuse_usage(verb, "an operand is empty");
+  }
+  if (verb.verb == state_remove) {
+    arguments.state.entries = std::move(operands);
+    return;
+  }
+  const bool alone = is_any(verb.verb, {doctor, state_list});
+  const std::size_t most = alone ? 1 : 2;
+  const bool last_is_optional = verb.verb == state_list || !arguments.targets_file.empty();
+  if (operands.size() + (last_is_optional ? 1 : 0) < most) {
+    refuse_usage(verb, "an operand is missing");
+  }
+  if (operands.size() > most && !is_any(verb.verb, {stage, diff, restore})) {
+    refuse_usage(verb, verb.verb == run && arguments.run.command.empty()
+                           ? "the command must follow '--'"
+                           : in_quotes(operands[most]) + " is one operand too many");
+  }
+  if (verb.verb == pull) std::swap(operands[0], operands[1]);
+  if (verb.verb != doctor && !operands.empty()) {
+    arguments.path = operands.front();
+    operands.erase(operands.begin());
+  }
+  arguments.targets = std::move(operands);
+}
+
+void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
+  const auto exclusive = [](bool first, bool second, const std::string& names) {
+    if (first && second) refuse(names + " cannot be used together");
+  };
+  const auto& restore = arguments.restore;
+  exclusive(arguments.replace, arguments.stage.attach, "--replace and --attach");
+  exclusive(!restore.to_dir.empty(), !restore.to_ref.empty(), "--to-dir and --to-ref");
+  exclusive(!restore.to_dir.empty(), arguments.run.checkpoint.has_value(),
+            "--to-dir and --checkpoint");
+  exclusive(arguments.channel.binary, arguments.channel.no_stdin, "--binary and --no-stdin");
+  if (verb.verb == Verb::run && arguments.run.command.empty()) {
+    refuse_usage(verb, "the command is missing");
+  }
+  if (verb.verb == Verb::apply && arguments.source_roots.empty()) {
+    refuse_usage(verb, "--source-root is missing");
+  }
+  for (const auto& [name, value] : arguments.run.env) {
+    if (!detail::is_variable_name(name)) refuse_value("--env", name, "a valid variable name");
+  }
+}
+
+/// CLI11 wants the words last first.
+void run_parser(CLI::App& app, const VerbHelp& verb, WordSpan words) {
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    const std::string text = error.what();
+    auto cause = text;
+    if (text.ends_with(" missing")) cause = text.substr(0, text.find(':')) + " needs a value";
+    if (text.ends_with(" override"))
+      cause = "--" + text.substr(0, text.find(' ')) + " takes no value";
+    refuse(cause + "; see 'sandsync " + std::string(verb.name) + " --help'");
+  }
+}
+
+std::optional<std::string> parse_verb(WordSpan words, Arguments& arguments, bool wants_help) {
+  const auto& verb = take_verb(words);
+  arguments.verb = verb.verb;
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  add_options(app, arguments);
+  if (wants_help) return help_text(app, verb);
+
+  // What follows `--` never meets the parser, so that it stays text.
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  const Words tail(dashes + (dashes != words.end() ? 1 : 0), words.end());
+  try {
+    run_parser(app, verb, {words.begin(), dashes});
+  } catch (const CLI::CallForHelp&) {
+    return help_text(app, verb);
+  }
+  auto operands = operands_of(app, verb);
+  auto& rest = verb.verb == Verb::run ? arguments.run.command : operands;
+  rest.insert(rest.end(), tail.begin(), tail.end());
+  assign_operands(verb, std::move(operands), arguments);
+  check_combinations(verb, arguments);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> parse(WordSpan words, Arguments& arguments) {
+  arguments.output = glimpse_output(words);
+  if (words.empty()) refuse("no command was given; 'sandsync --help' lists them");
+  const auto& first = words.front();
+  if (first == "--version" || first == "-V") return "sandsync " SANDSYNC_VERSION "\n";
+  const bool wants_help = first == "--help" || first == "-h" || first == "help";
+  if (wants_help && words.size() == 1) return std::string(overview);
+  if (!wants_help && first.starts_with('-')) {
+    refuse("options go after the command, as in 'sandsync stage DIR TARGET " + first + "'");
+  }
+  return parse_verb(words.subspan(wants_help ? 1 : 0), arguments, wants_help);
+}
+
+}  // namespace sandsync::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "session.hpp"
+
+// Which parts of a report the user sees, and where.
+namespace sandsync::cli {
+
+/// Whether conflicts are left for the user to settle.
+inline bool is_unsettled(const Arguments& arguments, const Report& report) {
+  const bool keeps_both = arguments.on_conflict.empty() || arguments.on_conflict == "keep-both";
+  return keeps_both && arguments.verb != Verb::diff && !report.conflicts.empty();
+}
+
+/// Whether a stage changed nothing because of its conflicts.
+inline bool was_refused(const Arguments& arguments, const Report& staged) {
+  return !arguments.replace && is_unsettled(arguments, staged);
+}
+
+inline std::string headline(const Arguments& arguments, Verb verb, const Report& report) {
+  const auto account = tally(report) + traffic_note(report.traffic);
+  switch (verb) {
+    case Verb::diff: return "To restore: " + account;
+    case Verb::undo: return "Undone: " + account;
+    case Verb::push: return "Pushed: " + account;
+    case Verb::pull: return "Pulled: " + account;
+    case Verb::stage: break;
+    default: return "Restored: " + account;
+  }
+  if (!was_refused(arguments, report)) return "Staged: " + account;
+  return "Nothing was staged: " + counted(report.conflicts.size(), "conflict") +
+         "; restore first, or choose with --on-conflict host or sandbox";
+}
+
+/// The headline and the lists of one report. What was sent is listed only under `--verbose`.
+inline void summarise(const Session& session, Verb verb, const Report& report,
+                      const std::string& label = {}) {
+  const auto& arguments = session.arguments;
+  const auto most = session.listed();
+  const auto first = printable(label) + headline(arguments, verb, report) + "\n";
+  const auto attention = attention_rows(report, most);
+  attention.empty() ? session.tell(first) : session.alert(first);
+  if (verb == Verb::diff) {
+    if (!arguments.restore.patch) session.print(change_rows(report, whole_list));
+  } else if (arguments.output.verbose || (verb != Verb::stage && verb != Verb::push)) {
+    session.tell(change_rows(report, most));
+  }
+  session.tell(detail_rows(report, most));
+  session.alert(attention);
+}
+
+/// Exact bytes for a file or a pipe, and escaped ones for a terminal.
+inline void print_patch(const Session& session, std::string_view patch) {
+  if (::isatty(STDOUT_FILENO) != 1) return session.print(patch);
+  std::string shown;
+  while (!patch.empty()) {
+    const auto piece = patch.substr(0, patch.find_first_of("\t\n"));
+    shown.append(printable(piece)).append(patch.substr(piece.size(), 1));
+    patch.remove_prefix(std::min(piece.size() + 1, patch.size()));
+  }
+  session.print(shown);
+}
+
+inline int status_of(const Arguments& arguments, const Report& report) {
+  const bool conflicted = arguments.verb == Verb::stage ? was_refused(arguments, report)
+                                                        : is_unsettled(arguments, report);
+  return conflicted ? exit_status::conflicts : exit_status::done;
+}
+
+/// The end of a command whose result is one report. Returns the exit status.
+inline int present(const Session& session, const Report& report) {
+  print_patch(session, report.patch);
+  summarise(session, session.arguments.verb, report);
+  session.publish([&](detail::JsonWriter& json) { detail::write_fields(json, report); });
+  return status_of(session.arguments, report);
+}
+
+}  // namespace sandsync::cli

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <ctime>
+#include <string>
+#include <vector>
+
+#include "sandsync/os/dir.hpp"
+#include "sandsync/workspace/saved.hpp"
+#include "session.hpp"
+#include "values.hpp"
+
+namespace sandsync::cli {
+
+inline std::string utc_time(std::chrono::system_clock::time_point time) {
+  const auto seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  ::gmtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
+}
+
+/// Its path in the state directory: a folder for the workspace, and in that one for the sandbox.
+inline std::string state_name(const SavedState& state) {
+  const auto top = detail::parent_path(detail::parent_path(state.path));
+  return std::string(detail::relative_to(state.path, top));
+}
+
+inline void write_states(detail::JsonWriter& json, const std::vector<SavedState>& states) {
+  json.begin_array();
+  for (const auto& state : states) {
+    json.begin_object().bytes_field("name", state_name(state)).bytes_field("path", state.path);
+    json.bytes_field("host_dir", state.host_dir).bytes_field("sandbox_dir", state.sandbox_dir);
+    json.bytes_field("id", state.sandbox_id).field("bytes", state.bytes);
+    json.field("last_used", utc_time(state.last_used));
+    json.field("unfinished_restore", state.unfinished_restore).end();
+  }
+  json.end();
+}
+
+inline std::string state_text(const SavedState& state) {
+  return printable(state_name(state)) + "\n" + row("workspace", state.host_dir) +
+         row("id", state.sandbox_id) +
+         (state.sandbox_dir == state.sandbox_id ? "" : row("directory", state.sandbox_dir)) +
+         row("used", utc_time(state.last_used) + ", " + readable_size(state.bytes)) +
+         (state.unfinished_restore ? row("warning", "a restore is unfinished") : "");
+}
+
+inline std::vector<SavedState> saved_states(const Arguments& arguments) {
+  auto states = list_saved_state(arguments.state_dir);
+  const auto host_dir = arguments.path.empty() ? "" : detail::resolve_path(arguments.path);
+  std::erase_if(states, [&](const SavedState& state) {
+    return (!host_dir.empty() && state.host_dir != host_dir) ||
+           (!arguments.id.empty() && state.sandbox_id != arguments.id);
+  });
+  return states;
+}
+
+inline int state_list_command(const Session& session) {
+  const auto states = saved_states(session.arguments);
+  for (const auto& state : states) session.print(state_text(state));
+  if (states.empty()) session.tell("There is no saved state.\n");
+  session.publish([&](detail::JsonWriter& json) { write_states(json.key("states"), states); });
+  return exit_status::done;
+}
+
+/// Those that meet every condition given.
+inline std::vector<SavedState> states_to_remove(const Arguments& arguments) {
+  const auto& [entries, older_than_days, all] = arguments.state;
+  if (entries.empty() && !older_than_days && !all && arguments.id.empty()) {
+    refuse("say what to remove: an entry of 'sandsync state list', --older-than DAYS or --all");
+  }
+  auto states = saved_states(arguments);
+  const auto is_called = [](const SavedState& state, const std::string& entry) {
+    return entry == state_name(state) || entry == state.sandbox_id || entry == state.path;
+  };
+  auto named = entries;
+  if (!arguments.id.empty()) named.push_back(arguments.id);
+  for (const auto& entry : named) {
+    const auto matches = [&](const SavedState& state) { return is_called(state, entry); };
+    if (std::none_of(states.begin(), states.end(), matches)) {
+      detail::fail(Errc::not_found, entry, "has no saved state");
+    }
+  }
+  const auto limit =
+      std::chrono::system_clock::now() - std::chrono::days(older_than_days.value_or(0));
+  const bool dated = older_than_days.has_value();
+  std::erase_if(states, [&](const SavedState& state) {
+    const auto names_it = [&](const std::string& entry) { return is_called(state, entry); };
+    return (!named.empty() && std::none_of(named.begin(), named.end(), names_it)) ||
+           (dated && state.last_used > limit);
+  });
+  return states;
+}
+
+/// One that is in use does not keep the others from going.
+inline int state_remove_command(const Session& session) {
+  std::vector<SavedState> removed;
+  std::optional<Error> failure;
+  std::uint64_t bytes = 0;
+  for (const auto& state : states_to_remove(session.arguments)) {
+    try {
+      remove_saved_state(state);
+      removed.push_back(state);
+      bytes += state.bytes;
+    } catch (const Error& error) {
+      session.console.say(error.what());
+      failure.emplace(error);
+    }
+  }
+  session.tell("Removed " + counted(removed.size(), "saved state") + ", " + readable_size(bytes) +
+               "\n");
+  session.publish([&](detail::JsonWriter& json) {
+    write_states(json.key("removed"), removed);
+    if (failure) detail::write_fields(json, *failure);
+  });
+  return failure ? exit_status::failed : exit_status::done;
+}
+
+}  // namespace sandsync::cli

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandsync/protocol/report.hpp"
+#include "sandsync/protocol/text.hpp"
+
+// Reports as text for a person. Whatever came from a sandbox or a user is escaped.
+namespace sandsync::cli {
+
+inline std::string counted(std::uint64_t count, std::string_view noun) {
+  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+inline std::string readable_size(std::uint64_t bytes) {
+  if (bytes < 1000) return std::to_string(bytes) + " B";
+  constexpr std::array units{" KB", " MB", " GB", " TB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999'950 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  const auto tenths = (bytes + 50) / 100;
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units.at(unit);
+}
+
+inline std::string describe(const Change& change) {
+  return change.path + (change.kind == EntryKind::directory ? "/" : "");
+}
+
+inline std::string describe(const Conflict& conflict) {
+  const auto text = conflict.path + ": " + conflict.reason;
+  return conflict.kept_at.empty() ? text : text + "; the other version is in " + conflict.kept_at;
+}
+
+inline std::string describe(const Skipped& skipped) { return skipped.path + ": " + skipped.reason; }
+
+inline std::string describe(const ProjectFailure& failure) {
+  return "project " + failure.id + ": " + failure.cause;
+}
+
+inline std::string describe(const std::string& text) { return text; }
+
+/// One indented line: a label in its column, then the text.
+inline std::string row(std::string_view label, std::string_view text) {
+  constexpr std::size_t column = 10;
+  const auto padding = column - std::min(label.size(), column - 1);
+  return "  " + std::string(label) + std::string(padding, ' ') + printable(text) + "\n";
+}
+
+inline constexpr std::size_t short_list = 10;
+inline constexpr std::size_t whole_list = SIZE_MAX;
+
+/// A row for each of the first `most` items, and a count of the rest.
+template <class Item>
+std::string rows(std::string_view label, const std::vector<Item>& items, std::size_t most) {
+  const std::size_t shown = items.size() - 1 <= most ? items.size() : std::min(items.size(), most);
+  std::string text;
+  for (std::size_t at = 0; at < shown; ++at) text += row(label, describe(items[at]));
+  if (shown == items.size()) return text;
+  return text + row(label, "... and " + std::to_string(items.size() - shown) +
+                               " more (--verbose lists all)");
+}
+
+/// Such as "2 added, 1 modified, 1 conflict".
+inline std::string tally(const Report& report) {
+  std::string text;
+  const auto add = [&](std::size_t count, const std::string& words) {
+    if (count != 0) text += (text.empty() ? "" : ", ") + words;
+  };
+  add(report.added.size(), std::to_string(report.added.size()) + " added");
+  add(report.modified.size(), std::to_string(report.modified.size()) + " modified");
+  add(report.deleted.size(), std::to_string(report.deleted.size()) + " deleted");
+  add(report.conflicts.size(), counted(report.conflicts.size(), "conflict"));
+  if (text.empty()) text = "no files changed";
+  add(report.skipped.size(), std::to_string(report.skipped.size()) + " skipped");
+  return text;
+}
+
+/// Such as " (1.2 MB sent, 310 B received, 2 calls)"; empty when there was no call.
+inline std::string traffic_note(const Traffic& traffic) {
+  if (traffic.calls == 0) return {};
+  return " (" + readable_size(traffic.bytes_sent) + " sent, " +
+         readable_size(traffic.bytes_received) + " received, " + counted(traffic.calls, "call") +
+         ")";
+}
+
+inline std::string change_rows(const Report& report, std::size_t most) {
+  return rows("added", report.added, most) + rows("modified", report.modified, most) +
+         rows("deleted", report.deleted, most);
+}
+
+inline std::string git_rows(const GitReport& git, std::size_t most) {
+  constexpr std::size_t abbreviated = 12;
+  std::string text;
+  if (!git.base.empty() && !git.head.empty() && git.head != git.base) {
+    text = row("git", (git.branch.empty() ? "HEAD" : git.branch) + " " +
+                          git.base.substr(0, abbreviated) + ".." + git.head.substr(0, abbreviated));
+  }
+  return text + rows("kept ref", git.refs_kept, most);
+}
+
+/// Where commits, assets and projects went, and what was left out.
+inline std::string detail_rows(const Report& report, std::size_t most) {
+  std::string text = report.git ? git_rows(*report.git, most) : "";
+  for (const auto& [key, directory] : report.assets) text += row("asset", key + " in " + directory);
+  for (const auto& [id, directory] : report.projects) {
+    text += row("project", id + " in " + directory);
+  }
+  return text + rows("skipped", report.skipped, most);
+}
+
+/// What the user must look at, even under `--quiet`.
+inline std::string attention_rows(const Report& report, std::size_t most) {
+  return rows("conflict", report.conflicts, std::max(most, 5 * short_list)) +
+         rows("failed", report.failed_projects, most) + rows("warning", report.warnings, most);
+}
+
+}  // namespace sandsync::cli

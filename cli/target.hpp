@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "sandsync/protocol/path.hpp"
+#include "values.hpp"
+
+namespace sandsync::cli {
+
+enum class Scheme : std::uint8_t { local, exec, ssh };
+
+/// A TARGET operand, taken apart.
+struct Target {
+  Scheme scheme = Scheme::local;
+  std::string text{};    ///< As it was typed.
+  std::string path{};    ///< As it was typed for a local target; otherwise absolute and normal.
+  std::string server{};  ///< `[user@]host[:port]`, where the scheme has one.
+};
+
+[[noreturn]] inline void refuse_target(std::string_view text, std::string_view cause) {
+  throw Error(Errc::invalid_argument,
+              "the target " + detail::in_quotes(text) + " " + std::string(cause),
+              {.path = std::string(text)});
+}
+
+inline std::string remote_path(std::string_view text, std::string_view path) {
+  if (!path.starts_with('/')) refuse_target(text, "needs an absolute path, such as /work");
+  const auto normal = detail::normal_path(path);
+  if (!normal) refuse_target(text, "has '..' in its path");
+  return *normal;
+}
+
+/// `login` is `[user@]host[:port]`.
+inline Target ssh_target(const std::string& text, std::string_view login, std::string_view path) {
+  if (const auto at = login.rfind('@'); at != std::string_view::npos && login.find(':') < at) {
+    refuse("a target cannot hold a password; use a key, or type it when asked");
+  }
+  if (login.empty()) refuse_target(text, "names no host");
+  return {.scheme = Scheme::ssh,
+          .text = text,
+          .path = remote_path(text, path),
+          .server = std::string(login)};
+}
+
+inline Target parse_target(const std::string& text) {
+  const std::string_view view = text;
+  const auto mark = view.find_first_of(":/");
+  if (view.starts_with('~')) refuse_target(text, "starts with a '~' that no shell expanded");
+  if (mark == std::string_view::npos && view != "." && view != "..") {
+    refuse_target(text, "is unclear: write ./" + text + " for a directory here, or " + text +
+                            ":/path for an SSH host");
+  }
+  if (mark == std::string_view::npos || view[mark] == '/') return {.text = text, .path = text};
+
+  const auto scheme = view.substr(0, mark);
+  const auto rest = view.substr(mark + 1);
+  if (scheme == "exec") {
+    return {.scheme = Scheme::exec, .text = text, .path = remote_path(text, rest)};
+  }
+  if (!rest.starts_with("//")) {
+    const auto colon = view.substr(0, view.find('/')).rfind(':');
+    const auto login = view.substr(0, colon);
+    if (login.find(':') != std::string_view::npos && !login.ends_with(']')) {
+      refuse("a port is written ssh://host:port/path, and an IPv6 address [::1]:/path");
+    }
+    return ssh_target(text, login, view.substr(colon + 1));
+  }
+  const auto server = rest.substr(2, rest.find('/', 2) - 2);
+  const auto path = rest.substr(2 + server.size());
+  if (scheme == "ssh") return ssh_target(text, server, path);
+  refuse_target(text, "has an unknown scheme; 'sandsync stage --help' lists the forms");
+}
+
+}  // namespace sandsync::cli

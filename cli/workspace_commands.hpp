@@ -1,0 +1,88 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "connect.hpp"
+#include "files.hpp"
+#include "present.hpp"
+#include "sandsync/workspace/workspace.hpp"
+
+// stage, diff, restore and undo, for one sandbox.
+namespace sandsync::cli {
+
+inline OnConflict conflict_policy(const Arguments& arguments) {
+  if (arguments.on_conflict == "host") return OnConflict::host;
+  return arguments.on_conflict == "sandbox" ? OnConflict::sandbox : OnConflict::keep_both;
+}
+
+inline Workspace open_workspace(const Session& session, const Sandbox& sandbox,
+                                ProgressHandler on_progress) {
+  const auto& arguments = session.arguments;
+  WorkspaceOptions options{.host_dir = arguments.path,
+                           .sandbox_dir = sandbox.target.path,
+                           .sandbox_id = sandbox.id,
+                           .state_dir = arguments.state_dir,
+                           .limits = arguments.limits,
+                           .on_progress = std::move(on_progress)};
+  if (!arguments.runtime_dir.empty()) options.runtime_dir = arguments.runtime_dir;
+  if (arguments.lock_timeout) options.lock_timeout = *arguments.lock_timeout;
+  return {connect(session, sandbox).transport, std::move(options)};
+}
+
+inline Workspace open_workspace(const Session& session) {
+  return open_workspace(
+      session, only_sandbox(session.arguments, session.stop()),
+      [&console = session.console](const ProgressEvent& event) { console.progress(event); });
+}
+
+inline StageOptions stage_options(const Session& session) {
+  const auto& stage = session.arguments.stage;
+  StageOptions options{.exclude = exclude_patterns(stage, session.stop()),
+                       .include = stage.include,
+                       .send_only = stage.send_only,
+                       .paths = stage.paths,
+                       .preserve = stage.preserve,
+                       .forget_lists = stage.forget_lists,
+                       .replace = session.arguments.replace,
+                       .attach = stage.attach,
+                       .assets_only = stage.assets_only,
+                       .on_conflict = conflict_policy(session.arguments),
+                       .git_depth = stage.git_depth,
+                       .stop = session.stop()};
+  for (const auto& [key, dir] : stage.assets) options.assets.push_back({.key = key, .dir = dir});
+  for (const auto& [id, dir] : stage.projects) options.projects.push_back({.id = id, .dir = dir});
+  return options;
+}
+
+inline RestoreOptions restore_options(const Session& session) {
+  const auto& restore = session.arguments.restore;
+  return {.only = restore.only,
+          .on_conflict = conflict_policy(session.arguments),
+          .adopt = restore.adopt,
+          .to_dir = restore.to_dir,
+          .to_ref = restore.to_ref,
+          .stop = session.stop()};
+}
+
+inline DiffOptions diff_options(const Session& session) {
+  const auto& restore = session.arguments.restore;
+  return {
+      .only = restore.only, .patch = restore.patch, .adopt = restore.adopt, .stop = session.stop()};
+}
+
+inline Report perform(const Session& session, Workspace& workspace) {
+  switch (session.arguments.verb) {
+    case Verb::stage: return workspace.stage(stage_options(session));
+    case Verb::diff: return workspace.diff(diff_options(session));
+    case Verb::undo: return workspace.undo(session.stop());
+    default: return workspace.restore(restore_options(session));
+  }
+}
+
+inline int workspace_command(const Session& session) {
+  auto workspace = open_workspace(session);
+  return present(session, perform(session, workspace));
+}
+
+}  // namespace sandsync::cli
