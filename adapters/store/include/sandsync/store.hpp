@@ -5,3 +5,4 @@
 #include "sandsync/store/open.hpp"
 #include "sandsync/store/s3_store.hpp"
 #include "sandsync/store/staging.hpp"
+#include "sandsync/store/via.hpp"

@@ -64,10 +64,10 @@ inline std::vector<ObjectInfo> archives_in(const StoreLocation& location, std::s
 
 /// Every archive of one box, downloaded whole and within limits before any tree is touched. Later
 /// keys override earlier ones.
-class Delivery {
+class BoxContents {
  public:
-  Delivery(const StoreLocation& location, std::string_view box, const Limits& limits,
-           const std::stop_token& stop)
+  BoxContents(const StoreLocation& location, std::string_view box, const Limits& limits,
+              const std::stop_token& stop)
       : spool_(Dir::open(directory_.path())) {
     const auto archives = archives_in(location, box, stop);
     if (archives.empty()) fail(Errc::not_found, location.key(box), "holds no archive in the store");

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "sandsync/store/s3_xml.hpp"
+#include "sandsync/store/secrets.hpp"
 #include "sandsync/store/sigv4.hpp"
 
 namespace sandsync::detail {
@@ -131,20 +132,10 @@ class S3Bucket {
 
   /// A server's words without our credentials, and without anything shaped like a signature.
   [[nodiscard]] std::string redact(std::string text) const {
-    constexpr std::string_view mask = "[hidden]";
-    for (const auto& secret : {options_.session_token, percent_encode(options_.session_token),
-                               options_.secret_access_key, options_.access_key_id}) {
-      if (secret.empty()) continue;
-      for (std::size_t at = 0; (at = text.find(secret, at)) != std::string::npos;) {
-        text.replace(at, secret.size(), mask);
-        at += mask.size();
-      }
-    }
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      const auto end = std::min(text.size(), text.find_first_not_of("0123456789abcdef", at));
-      if (end - at >= 64) text.replace(at, end - at, mask);
-    }
-    return text;
+    text = hide_secrets(std::move(text),
+                        {options_.session_token, percent_encode(options_.session_token),
+                         options_.secret_access_key, options_.access_key_id});
+    return hide_runs(text, "0123456789abcdef", 64);
   }
 
  private:

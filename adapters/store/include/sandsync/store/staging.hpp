@@ -90,16 +90,16 @@ inline Report put_dir(const StoreLocation& location, const std::string& director
 inline Report stage_inputs(const StoreLocation& location, const std::string& directory,
                            const StageInputsOptions& options) {
   using namespace detail;
-  Delivery delivery(location, inbox, options.limits, options.stop);
-  auto& entries = delivery.entries();
-  withhold(entries, delivery.skipped(), [&](const Entry& entry) -> std::string {
+  BoxContents contents(location, inbox, options.limits, options.stop);
+  auto& entries = contents.entries();
+  withhold(entries, contents.skipped(), [&](const Entry& entry) -> std::string {
     for (auto up = parent_path(entry.path); !up.empty(); up = parent_path(up)) {
       const Entry* above = find_entry(entries, up);
       if (above != nullptr && !above->content.is_directory()) return "its parent is no directory";
     }
     return std::string(entry.content.is_special() ? special_reason : "");
   });
-  return std::move(delivery).land_in(Dir::create(directory));
+  return std::move(contents).land_in(Dir::create(directory));
 }
 
 inline Report collect_outputs(const StoreLocation& location, const std::string& directory,
@@ -134,14 +134,14 @@ inline Report fetch_outputs(const StoreLocation& location, const std::string& di
                             const FetchOutputsOptions& options) {
   using namespace detail;
   const std::vector<PathGlob> globs(options.allowed_paths.begin(), options.allowed_paths.end());
-  Delivery delivery(location, outbox, options.limits, options.stop);
-  for (auto& path : keep_covered(delivery.entries(), globs)) {
-    delivery.skipped().push_back({.path = std::move(path), .reason = "not an allowed path"});
+  BoxContents contents(location, outbox, options.limits, options.stop);
+  for (auto& path : keep_covered(contents.entries(), globs)) {
+    contents.skipped().push_back({.path = std::move(path), .reason = "not an allowed path"});
   }
   const auto root = Dir::create(directory);
   const DirLock lock(root, DirLock::Kind::exclusive, std::chrono::minutes(1), options.stop);
-  delivery.screen_for(root, options.stop);
-  return std::move(delivery).land_in(root);
+  contents.screen_for(root, options.stop);
+  return std::move(contents).land_in(root);
 }
 
 }  // namespace sandsync

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/store/via_options.hpp"
+#include "sandsync/store/via_transfer.hpp"
+
+namespace sandsync::detail {
+
+inline std::string via_fallback_warning(std::string_view cause) {
+  return "not using the store: " + std::string(cause);
+}
+
+/// Rewrites each step of an exchange to move its own bulk bytes, and leaves the rest to `inner`.
+class ViaChannel final : public Channel {
+ public:
+  ViaChannel(std::shared_ptr<Channel> inner, StoreLocation location, ViaOptions options)
+      : inner_(std::move(inner)), location_(std::move(location)), options_(std::move(options)) {}
+
+  void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
+    std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
+    const ViaTools found(inner_->tools(stop));
+    if (!found.lack().empty()) warn_of_fallback(found.lack());
+    while (!exchanges.empty() && found.lack().empty() && !abandoned_) {
+      if (carry(exchanges.front(), found, stop)) exchanges = exchanges.subspan(1);
+    }
+    if (!exchanges.empty()) inner_->exchange(exchanges, stop);
+  }
+
+  Diagnosis diagnose(std::stop_token stop) override {
+    auto diagnosis = inner_->diagnose(stop);
+    const ViaTools found(Tools{diagnosis.tools});
+    diagnosis.facts.emplace_back("through the store",
+                                 found.lack().empty() ? "yes" : "no: " + std::string(found.lack()));
+    return diagnosis;
+  }
+
+  std::optional<std::string> probe(std::string_view question, std::stop_token stop) override {
+    return inner_->probe(question, stop);
+  }
+  Tools tools(std::stop_token stop) override { return inner_->tools(stop); }
+  RunResult run(const std::string& command, const RunOptions& options) override {
+    return inner_->run(command, options);
+  }
+  [[nodiscard]] std::string learned() const override { return inner_->learned(); }
+  void recall(std::string_view learned) override { inner_->recall(learned); }
+  [[nodiscard]] Traffic traffic() const override { return inner_->traffic(); }
+
+ private:
+  /// One attempt at an exchange, and all that its steps refer to.
+  struct Detour {
+    Exchange exchange{};
+    std::list<ViaReply> replies{};
+    UrlCensor censor{};
+  };
+
+  /// False if the store was given up. Steps are repeatable, and no command runs after one fails,
+  /// so the exchange can then be made again.
+  bool carry(const Exchange& exchange, const ViaTools& found, const std::stop_token& stop) {
+    for (bool again = false;; again = true) {
+      Detour detour{.exchange = exchange};
+      for (auto& step : detour.exchange.steps) reroute(step, detour, found, again, stop);
+      const auto failure = attempt(detour, stop);
+      if (!failure) return true;
+      // An object under the right name may still hold the wrong bytes.
+      if (*failure == via_damage && !again) continue;
+      abandoned_ = true;
+      warn_of_fallback("in the sandbox, " + *failure);
+      return false;
+    }
+  }
+
+  void reroute(Step& step, Detour& detour, const ViaTools& found, bool again,
+               const std::stop_token& stop) const {
+    ViaRoute route{.inline_bytes = options_.inline_bytes};
+    if (step.upload) {
+      const ViaUpload upload(*step.upload, found, options_.inline_bytes, stop);
+      if (upload.is_small()) {
+        step.upload->produce = [bytes = upload.small()](const Sink& sink) { sink(bytes); };
+      } else {
+        const auto key = upload.publish(location_, again, stop);
+        route.upload_url = use(location_.store.presign_get(key, options_.url_lifetime), detour);
+        route.upload_sum = upload.sum();
+      }
+    }
+    if (step.open_reply) {
+      auto& reply = detour.replies.emplace_back(location_, found, stop);
+      route.reply_url =
+          use(location_.store.presign_put(reply.key(), options_.url_lifetime), detour);
+      step.open_reply = [&reply, open = std::move(step.open_reply)]() -> Sink {
+        reply.open(open());
+        return [&reply](std::string_view bytes) { reply.write(bytes); };
+      };
+    }
+    if (route.upload_url.empty() && route.reply_url.empty()) return;
+    step.script = via_script(detour.exchange, step, found, route);
+    if (!route.upload_url.empty()) step.upload.reset();
+  }
+
+  static std::string use(const std::optional<std::string>& url, Detour& detour) {
+    if (!url) throw Error(Errc::remote_error, "the store no longer gives URLs");
+    detour.censor.add(*url);
+    return *url;
+  }
+
+  /// Returns the cause if the detour itself failed in the sandbox.
+  std::optional<std::string> attempt(Detour& detour, const std::stop_token& stop) {
+    try {
+      inner_->exchange({&detour.exchange, 1}, stop);
+      for (auto& reply : detour.replies) reply.finish();
+    } catch (const Error& raw) {
+      tidy_up(detour);
+      const auto error = detour.censor.clean(raw);
+      if (auto failure = via_failure(error)) return failure;
+      if (std::string_view(error.what()) == raw.what() &&
+          error.details().output == raw.details().output) {
+        throw;  // It may be of a type that the caller's own sink threw.
+      }
+      throw Error(error);
+    } catch (...) {
+      tidy_up(detour);
+      throw;
+    }
+    tidy_up(detour);
+    return std::nullopt;
+  }
+
+  void tidy_up(Detour& detour) {
+    for (auto& reply : detour.replies) {
+      if (reply.was_refused()) {
+        warn("the sandbox cannot upload to the store, so its replies come through the transport");
+      }
+      try {
+        reply.discard();
+      } catch (const Error& error) {
+        warn(std::string("a reply stays in the store: ") + error.what());
+      }
+    }
+  }
+
+  void warn_of_fallback(std::string_view cause) { warn(via_fallback_warning(cause)); }
+
+  void warn(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    if (options_.on_warning && warned_.insert(text).second) options_.on_warning(text);
+  }
+
+  std::shared_ptr<Channel> inner_;
+  StoreLocation location_;
+  ViaOptions options_;
+  std::atomic<bool> abandoned_{false};
+  std::mutex mutex_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace sandsync::detail
