@@ -1,0 +1,10 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  message(FATAL_ERROR "SANDSYNC_FUZZ needs Clang, for libFuzzer.")
+endif()
+
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+add_executable(fuzz main.cpp)
+target_compile_definitions(fuzz PRIVATE _GLIBCXX_ASSERTIONS)
+target_compile_options(fuzz PRIVATE -O1 ${sanitizers})
+target_link_options(fuzz PRIVATE ${sanitizers})
+target_link_libraries(fuzz PRIVATE sandsync::json sandsync::ssh sandsync::store)

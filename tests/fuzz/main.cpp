@@ -1,0 +1,63 @@
+// One libFuzzer program for every parser; scripts/fuzz runs it. SANDSYNC_FUZZ_TARGET chooses the
+// parser, and without it the program lists them. SANDSYNC_FUZZ_SEEDS is a directory for the seeds.
+#include <array>
+#include <cstdint>
+#include <fstream>
+
+#include "archive_targets.hpp"
+#include "file_targets.hpp"
+#include "reply_targets.hpp"
+
+namespace {
+using namespace sandsync::fuzz;
+
+constexpr auto targets = std::to_array<Target>({
+    {"tar", read_tar, tar_seeds},
+    {"base64", read_base64, base64_seeds},
+    {"gzip", read_compressed<Codec::gzip>, codec_seeds<Codec::gzip>},
+    {"zstd", read_compressed<Codec::zstd>, codec_seeds<Codec::zstd>},
+    {"framing", read_marks, frame_seeds},
+    {"probe", read_probe, probe_seeds},
+    {"job_report", read_job_report, job_report_seeds},
+    {"listing", read_listing, listing_seeds},
+    {"path", read_path, path_seeds},
+    {"journal", read_record<Journal>, journal_seeds},
+    {"state", read_record<sandsync::detail::workspace::State>, state_seeds},
+    {"patterns", read_patterns, pattern_seeds},
+    {"operations", read_operations, operation_seeds},
+    {"words", read_words, word_seeds},
+    {"known_hosts", read_known_hosts, known_hosts_seeds},
+    {"s3_xml", read_xml, xml_seeds},
+    {"git_pack", read_pack, pack_seeds},
+});
+
+const Target* chosen = nullptr;
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  const auto name = environment("SANDSYNC_FUZZ_TARGET");
+  for (const auto& target : targets) {
+    if (target.name == name) chosen = &target;
+    if (name.empty()) std::puts(std::string(target.name).c_str());
+  }
+  if (name.empty()) std::exit(0);  // NOLINT(concurrency-mt-unsafe): no thread has started
+  require(chosen != nullptr, "SANDSYNC_FUZZ_TARGET names a target");
+
+  const auto directory = environment("SANDSYNC_FUZZ_SEEDS");
+  int count = 0;
+  for (const auto& seed : chosen->seeds()) {
+    chosen->run(seed);
+    if (!directory.empty()) std::ofstream(directory + "/seed-" + std::to_string(++count)) << seed;
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    chosen->run({reinterpret_cast<const char*>(data), size});
+  } catch (const sandsync::Error& error) {
+    require(sandsync::printable(error.what()) == error.what(), "a message is safe for a terminal");
+  }
+  return 0;
+}

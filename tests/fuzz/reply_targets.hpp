@@ -1,0 +1,77 @@
+#pragma once
+
+#include "archive_targets.hpp"
+#include "sandsync/shell/framing.hpp"
+#include "sandsync/shell/job_report.hpp"
+#include "sandsync/shell/probe.hpp"
+#include "sandsync/tree/unpack.hpp"
+#include "sandsync/workspace/listing.hpp"
+
+namespace sandsync::fuzz {
+
+inline Inputs frame_seeds() { return {"banner\n~#n begin;body ~#~#n end 0;\nerrors\n"}; }
+
+inline void read_marks(std::string_view input) {
+  require(read_frame("n", input).body.size() <= input.size(), "a frame lies within the output");
+  require_any_division(input, [&](std::size_t piece) {
+    std::string again;
+    MarkReader reader(
+        "n", [&](std::string_view bytes) { again += bytes; },
+        [&](std::string_view words) { again.append("~#n ").append(words).append(";"); });
+    in_pieces(input, piece, [&](std::string_view part) { reader.write(part); });
+    require(input.starts_with(again), "marks and bytes make up the output");
+    return again;
+  });
+}
+
+inline Inputs probe_seeds() {
+  return {"stdin arrives\r\ntools sh tar gnu-tar\r\nanswer base64\r\nYQ==\r\n",
+          "tools find\nanswer raw\nx"};
+}
+
+inline void read_probe(std::string_view input) {
+  for (const auto& name : parse_probe(input).value_or(ProbeResult{}).tools.names) {
+    require(name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos,
+            "a tool's name is safe in a script");
+  }
+}
+
+inline Inputs job_report_seeds() { return {"0 3 3 1 1\noute", "running 9 0 0 0\n"}; }
+
+inline void read_job_report(std::string_view input) {
+  const TransitCheck check(Tools{});
+  parse_report(input, check);
+  report_is_short(input);
+  const auto report =
+      parse_report("report " + check.of(input) + "\n" + base64_encode(input), check);
+  require(!report || input.ends_with(report->out + report->err), "a report ends with its output");
+}
+
+inline Inputs listing_seeds() {
+  std::string records =
+      "#full|-rw-r--r-- 4 1600000000.5 ./a|drwxr-xr-x ./d|g./gone|xd ./pruned|!a warning|"
+      "lrwxrwxrwx 1 1600000000 7 2020-09-13 12:26:40.25 ./l|#history x|#listing 3|#hashes|";
+  std::replace(records.begin(), records.end(), '|', '\0');
+  const auto digest = to_hex(sha256("a"));
+  return {records + digest + "  ./a\n=\n" + digest + "  -\n#\n"};
+}
+
+inline void read_listing(std::string_view input) {
+  require_any_division(input, [&](std::size_t piece) {
+    std::string seen;
+    detail::workspace::SiteReply reply({}, [&](const Entry& entry, bool /*removed*/) {
+      seen += entry.path + std::to_string(entry.content.size) + std::to_string(entry.mtime);
+    });
+    in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });
+    return seen + std::to_string(reply.listing()) + std::to_string(reply.digests.size());
+  });
+}
+
+inline Inputs path_seeds() { return {"./a//b/c", "d/.git/config"}; }
+
+inline void read_path(std::string_view input) {
+  const auto path = admit_path(input, {});
+  require(!path.starts_with('/') && normal_path(path) == path, "an admitted path stays inside");
+}
+
+}  // namespace sandsync::fuzz
