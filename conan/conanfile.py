@@ -5,28 +5,17 @@ from conan import ConanFile
 from conan.tools.build import check_min_cppstd
 from conan.tools.files import copy, load
 
-# The option that turns each component on, and what the component uses.
-COMPONENTS = {
-    "protocol": (None, []),
-    "core": (None, ["protocol", "zlib::zlib", "zstd::zstd", "openssl::crypto"]),
-    "json": ("with_json", ["core", "simdjson::simdjson"]),
-    "async": ("with_async", ["core", "asio::asio"]),
-    "toolkit": ("with_toolkit", ["json"]),
-    "ssh": ("with_ssh", ["core", "asio::asio", "libssh2::libssh2"]),
-    "curl": (None, ["core", "libcurl::libcurl"]),
-    "store": ("with_store", ["curl"]),
-    "http": ("with_http", ["curl", "json"]),
-}
-OPTIONS = [option for option, _ in COMPONENTS.values() if option]
+OPTIONAL_COMPONENTS = ["json", "async", "toolkit", "ssh", "store", "http"]
 
-VERSIONS = {
-    "asio": ">=1.22 <2",
-    "libcurl": ">=7.88 <9",
-    "libssh2": ">=1.10 <2",
-    "openssl": ">=3 <4",
-    "simdjson": ">=3 <5",
-    "zlib": ">=1.2.11 <2",
-    "zstd": ">=1.5 <2",
+# For each library of cmake/components.cmake: its package, the component to link, and the versions.
+LIBRARIES = {
+    "asio": ("asio", "asio", ">=1.22 <2"),
+    "libcrypto": ("openssl", "crypto", ">=3 <4"),
+    "libcurl": ("libcurl", "libcurl", ">=7.88 <9"),
+    "libssh2": ("libssh2", "libssh2", ">=1.10 <2"),
+    "simdjson": ("simdjson", "simdjson", ">=3 <5"),
+    "zlib": ("zlib", "zlib", ">=1.2.11 <2"),
+    "zstd": ("zstd", "zstd", ">=1.5 <2"),
 }
 
 
@@ -36,13 +25,16 @@ class Sandsync(ConanFile):
     topics = ("sandbox", "sync", "header-only")
     package_type = "header-library"
     settings = "os", "arch", "compiler", "build_type"
-    options = {option: [True, False] for option in OPTIONS}
-    default_options = {option: False for option in OPTIONS}
+    options = {f"with_{name}": [True, False] for name in OPTIONAL_COMPONENTS}
+    default_options = {f"with_{name}": False for name in OPTIONAL_COMPONENTS}
     no_copy_source = True
 
     def set_version(self):
         project = load(self, Path(self.recipe_folder).parent / "CMakeLists.txt")
         self.version = re.search(r"project\(sandsync VERSION (\S+)", project)[1]
+
+    def export(self):
+        copy(self, "cmake/components.cmake", Path(self.recipe_folder).parent, self.export_folder)
 
     def export_sources(self):
         # Every choice of options has the same package id, so the package holds every header.
@@ -50,19 +42,25 @@ class Sandsync(ConanFile):
         for headers in [root / "include", *root.glob("adapters/*/include")]:
             copy(self, "*.hpp", str(headers), self.export_sources_folder)
 
-    def _used(self):
-        """The components that the options ask for, and all that those use."""
-        used = ["core"]
-        for name, (option, _) in COMPONENTS.items():
-            if option and self.options.get_safe(option):
-                used.append(name)
-        for name in used:  # grows as it goes
-            used += COMPONENTS[name][1] if name in COMPONENTS else []
-        return sorted(set(used))
+    def _components(self):
+        """What each component uses, for those that the options call for."""
+        here = Path(self.recipe_folder)
+        root = here if (here / "cmake").is_dir() else here.parent  # in the cache, or in a checkout
+        table = load(self, root / "cmake/components.cmake")
+        uses = dict(re.findall(r'set\(sandsync_(\w+)_uses "?(.*?)"?\)', table))
+        pending = [name for name in OPTIONAL_COMPONENTS if self.options.get_safe(f"with_{name}")]
+        pending.append("core")
+        components = {}
+        while pending:
+            name = pending.pop()
+            components[name] = uses[name].split()
+            pending += [used for used in components[name] if used in uses]
+        return components
 
     def requirements(self):
-        for package in (name.split("::")[0] for name in self._used() if name not in COMPONENTS):
-            self.requires(f"{package}/[{VERSIONS[package]}]")
+        for library in sorted(set().union(*self._components().values()) & LIBRARIES.keys()):
+            package, _, versions = LIBRARIES[library]
+            self.requires(f"{package}/[{versions}]")
 
     def validate(self):
         check_min_cppstd(self, 20)
@@ -74,10 +72,14 @@ class Sandsync(ConanFile):
         copy(self, "*.hpp", self.source_folder, str(Path(self.package_folder) / "include"))
 
     def package_info(self):
-        for name in (name for name in self._used() if name in COMPONENTS):
+        for name, uses in self._components().items():
             component = self.cpp_info.components[name]
-            component.requires = list(COMPONENTS[name][1])
             component.bindirs = []
             component.libdirs = []
-        if self.settings.os in ("Linux", "FreeBSD"):
-            self.cpp_info.components["core"].system_libs = ["pthread"]
+            for used in uses:
+                if used == "threads":
+                    component.system_libs.append("pthread")
+                elif used in LIBRARIES:
+                    component.requires.append("::".join(LIBRARIES[used][:2]))
+                else:
+                    component.requires.append(used)
