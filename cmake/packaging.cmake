@@ -11,7 +11,7 @@ install(FILES README.md TYPE DOC OPTIONAL)
 set(config_dir ${CMAKE_INSTALL_DATADIR}/cmake/sandsync)
 set(generated ${PROJECT_BINARY_DIR}/package/sandsync-config)
 configure_package_config_file(cmake/sandsync-config.cmake.in ${generated}.cmake
-                              INSTALL_DESTINATION ${config_dir})
+                              INSTALL_DESTINATION ${config_dir} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(${generated}-version.cmake
                                  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES ${generated}.cmake ${generated}-version.cmake cmake/components.cmake
