@@ -239,8 +239,8 @@ BOOST_AUTO_TEST_CASE(after_a_recall_a_small_step_is_one_small_call) {
   channel->recall(first->learned());
   round_trip(*channel, 10);
   BOOST_TEST(channel->traffic().calls == 1U);
-  BOOST_TEST_MESSAGE("SENT " << channel->traffic().bytes_sent);
-  BOOST_TEST(channel->traffic().bytes_sent + channel->traffic().bytes_received < 6000U);
+  BOOST_TEST(channel->traffic().bytes_sent < 4096U + in_box("").size() + scratch.size());
+  BOOST_TEST(channel->traffic().bytes_received < 400U);
   round_trip(*channel, 2'500'000);
   BOOST_TEST(channel->traffic().calls == 2U);
 }

@@ -74,12 +74,12 @@ inline void keep_tail(std::string& tail, std::string_view bytes) {
   tail.erase(0, tail.size() - std::min(tail.size(), most));
 }
 
-/// A script whose output `read_frame` can find. Its standard error follows the frame, so that a
-/// provider which merges the two streams cannot mix them.
+/// A script whose output `read_frame` can find. After a failure its standard error follows the
+/// frame, so that a provider which merges the two streams cannot mix them.
 inline std::string framed(std::string_view nonce, std::string_view script) {
   return define_mark(nonce).append("ss_mark begin\n{ ss_errors=$({\n").append(script).append(R"sh(
 } 2>&1 >&7 7>&-); } 7>&1
-ss_mark end "$?"
+case $? in 0) ss_mark end 0; ss_errors= ;; *) ss_mark end 1 ;; esac
 printf '\n%.600s\n' "$ss_errors"
 )sh");
 }

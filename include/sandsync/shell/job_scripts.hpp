@@ -68,7 +68,7 @@ until [ -s "$ss_dir/status" ]; do
   [ -d "$ss_dir/claim" ] || { echo missing; exit; }
   if [ $((ss_spent >= ss_wait || ss_spent % 100 == 20)) = 1 ]; then
     ss_alive "$(cat "$ss_dir/pid")" "$ss_id" || ss_state=gone
-    [ "$ss_state" = running ] && [ "$ss_spent" -lt "$ss_wait" ] || break
+    if [ "$ss_state" = gone ] || [ "$ss_spent" -ge "$ss_wait" ]; then break; fi
   fi
   ss_tick=$((ss_spent < 20 ? 1 : 5))
   sleep "0.0$ss_tick" || { sleep 1; ss_tick=100; }
@@ -97,20 +97,21 @@ base64 <"$ss_new"
 rm -rf "$ss_new"
 )sh";
 
-/// `ss_halt DIR` ends that job if it still runs; `ss_discard DIR` also removes it. Making the claim
-/// stops a start that is still on its way.
-inline constexpr std::string_view discard_script = R"sh(ss_halt() {
+/// `ss_halt DIR` ends that job if it still runs. Making the claim stops a start that is on its way.
+inline constexpr std::string_view halt_script = R"sh(ss_halt() {
   if [ -s "$1/status" ] || [ ! -d "$1" ] || mkdir "$1/claim"; then return 0; fi
   [ -s "$1/group" ] || sleep 1
   read -r ss_group <"$1/group" && ss_alive "$ss_group" "${1##*-}" && ss_end "$ss_group"
   return 0
 } 2>/dev/null
-ss_discard() { ss_halt "$1"; rm -rf "$1"; }
 )sh";
 
-/// Clears away the earlier jobs of this job's owner.
+/// Ends and removes the earlier jobs of this job's owner.
 inline constexpr std::string_view sweep_owner_script = R"sh(for ss_old in "${ss_dir%-*}"-*; do
-  [ "$ss_old" = "$ss_dir" ] || ss_discard "$ss_old"
+  [ "$ss_old" = "$ss_dir" ] && continue
+  [ ! -s "$ss_old/status" ] && read -r ss_group <"$ss_old/group" &&
+    ss_alive "$ss_group" "${ss_old##*-}" && { kill -KILL "-$ss_group" || kill -KILL "$ss_group"; }
+  rm -rf "$ss_old"
 done
 )sh";
 

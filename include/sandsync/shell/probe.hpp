@@ -23,7 +23,7 @@ for ss_tool in $ss_tools; do
   command -v "$ss_tool" >/dev/null 2>&1 && printf ' %s' "$ss_tool"
 done
 case $(tar --version 2>&1) in *'GNU tar'*) printf ' gnu-tar' ;; esac
-case $(find --version 2>&1) in *'GNU findutils'*) printf ' gnu-find' ;; esac
+case $(find /dev/null --version 2>&1) in *'GNU findutils'*) printf ' gnu-find' ;; esac
 echo
 )sh";
 
@@ -126,11 +126,15 @@ inline void require_tool(const Tools& tools, std::string_view name) {
                                       " on its PATH; install it or BusyBox there");
 }
 
-/// Lines that call `ss_stale` and exit unless all of these programs are still there.
+/// Lines that call `ss_stale` and exit unless these programs are still there. Those that every
+/// system has are left out, to keep calls short.
 inline std::string check_tools(const Tools& tools) {
+  constexpr std::string_view basic =
+      " sh find stat sort uniq sed grep cut xargs head tail wc od readlink mktemp gnu-tar "
+      "gnu-find ";
   std::string programs;
   for (const auto& name : tools.names) {
-    if (!name.starts_with("gnu-")) programs += name + " ";
+    if (basic.find(" " + name + " ") == std::string_view::npos) programs += name + " ";
   }
   return assign("ss_tools", programs).append(check_tools_script);
 }

@@ -47,11 +47,10 @@ inline constexpr std::string_view read_blocks_script = R"sh(ss_blocks() {
 
 /// The step of an upload that has no script.
 inline constexpr std::string_view land_script = R"sh(ss_part=${ss_path%/*}/.sandsync-part-$ss_owner
-ss_write() { umask 077; { chmod "$ss_mode" "$ss_part" && cat; } >"$ss_part"; }
+ss_write() (umask 077; exec >"$ss_part"; chmod "$ss_mode" "$ss_part" && cat)
 if [ -d "$ss_path" ]; then printf '%s is a directory\n' "$ss_path" >&2; exit 1; fi
-mkdir -p "${ss_path%/*}/" && rm -f "$ss_part" && receive ss_write && mv -f "$ss_part" "$ss_path" && exit
-rm -f "$ss_part"
-exit 1
+mkdir -p "${ss_path%/*}/" && rm -f "$ss_part" || exit
+if receive ss_write; then mv -f "$ss_part" "$ss_path"; else rm -f "$ss_part"; false; fi
 )sh";
 
 /// `ss_apart COMMAND...` becomes the command, in a process group of its own where it can.
@@ -102,7 +101,7 @@ ss_end() {
 inline constexpr std::string_view run_script = R"sh(exec 8>&2 2>/dev/null
 ss_mark begin >&8
 # shellcheck disable=SC2016
-(ss_apart sh -c 'printf "~#%s begin %s;" "$1" "$$"; exec sh -c "$2"' sh "$ss_nonce" "$ss_command" 2>&8 8>&- </dev/null)
+(ss_apart sh -c 'printf "~#%s begin %s;" "$1" "$$" && exec sh -c "$2"' sh "$ss_nonce" "$ss_command" 2>&8 8>&- </dev/null)
 ss_mark end "$?"
 ss_mark end >&8
 )sh";

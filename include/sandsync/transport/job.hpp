@@ -46,7 +46,7 @@ class Job {
   Job(CallSizer& calls, JobSpec spec) : calls_(calls), spec_(std::move(spec)), check_(spec_.tools) {
     prelude_ = spec_.scratch.empty() ? std::string(find_temp_script)
                                      : in_ascii(assign("ss_base", spec_.scratch));
-    prelude_ += "ss_id=" + random_id() + " ss_umask=$(umask)\numask 077\n";
+    prelude_ += "ss_id=" + id_ + " ss_umask=$(umask)\numask 077\n";
     prelude_ += "ss_dir=$ss_base/sandsync-job-" + spec_.owner + "-$ss_id\n";
     prelude_ += "ss_new=$ss_dir/new$ss_nonce\n" + check_.script();
   }
@@ -58,7 +58,7 @@ class Job {
   /// Lines for the start of the job's script, which clear away what earlier jobs left.
   [[nodiscard]] std::string sweep() const {
     if (spec_.owner.empty()) return std::string(sweep_old_script);
-    return define_discard().append(sweep_owner_script);
+    return std::string(alive_script).append(sweep_owner_script);
   }
 
   /// How many bytes one `put` call carries.
@@ -85,7 +85,7 @@ class Job {
   std::string open() {
     const auto answer = ask(opening() + "printf %s \"$ss_dir\" | base64");
     const auto path = base64_decode(answer);
-    if (!path || !absolute_path_fault(*path).empty()) {
+    if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
       throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
     }
     return *path;
@@ -144,13 +144,13 @@ class Job {
   }
 
   /// Ends the job's processes and keeps its output. Like `discard`, it works after a stop.
-  void end() { ask(prelude_ + define_discard() + "ss_halt \"$ss_dir\"", {}); }
+  void end() { ask(prelude_ + halt_lines(), {}); }
 
   /// Ends the job and removes it. If that fails, a later job does it.
   void discard(bool insist) noexcept {
     if (std::exchange(removed_, true)) return;
     try {
-      const auto script = prelude_ + define_discard() + "ss_discard \"$ss_dir\"";
+      const auto script = prelude_ + halt_lines() + "rm -rf \"$ss_dir\"";
       if (insist) {
         ask(script, {});
       } else {
@@ -166,8 +166,9 @@ class Job {
     bool on_input = false;
   };
 
-  static std::string define_discard() {
-    return std::string(alive_script).append(end_script).append(discard_script);
+  static std::string halt_lines() {
+    return std::string(alive_script).append(end_script).append(halt_script) +
+           "ss_halt \"$ss_dir\"\n";
   }
 
   static void expect_stored(std::string_view answer) {
@@ -216,7 +217,7 @@ class Job {
 
   [[nodiscard]] std::string launch_script(std::uint64_t payload_size,
                                           std::size_t script_size) const {
-    const auto apart = spec_.tools.has("setsid") ? "exec setsid" : "ss_apart";
+    const char* apart = spec_.tools.has("setsid") ? "exec setsid" : "ss_apart";
     return std::string(spec_.tools.has("setsid") ? "" : apart_script) + "ss_start() { " + apart +
            " sh -c " + shell_quote(boot_script) + R"( sh "$ss_dir" "$ss_umask" )" +
            std::to_string(payload_size) + " " + std::to_string(script_size) + " " +
@@ -257,6 +258,7 @@ class Job {
   CallSizer& calls_;
   JobSpec spec_;
   TransitCheck check_;
+  std::string id_ = random_id();
   std::string prelude_;
   bool removed_ = false;
 };

@@ -27,7 +27,7 @@ inline constexpr std::size_t largest_inline_file = 32 * 1024;
 
 /// Each chunk in flight is held twice, as bytes and as text.
 inline std::size_t chunks_in_flight(const Link& link) {
-  return std::clamp(link.limits().max_concurrent_calls, 1U, 4U);
+  return std::clamp(link.limits().max_concurrent_calls, 1U, 3U);
 }
 
 /// Cuts a payload into chunks while it is being produced.
@@ -41,6 +41,7 @@ class PayloadReader {
     const std::lock_guard lock(mutex_);
     if (ended_) return std::nullopt;
     std::string bytes;
+    bytes.reserve(size);
     for (std::size_t filled = 0; filled < size && !ended_;) {
       bytes.resize(std::min(size, filled + 64 * 1024));
       const auto count = producer_.read(std::span(bytes).subspan(filled), stop_);
@@ -132,7 +133,10 @@ inline void fetch_chunks(Job& job, JobQuery had, std::uint64_t size, const Sink&
   while (had.out < size) {
     std::vector<JobQuery> queries;
     while (had.out < size && queries.size() < chunks_in_flight(job.link())) {
-      had.most = std::min<std::uint64_t>(size - had.out, Job::report_size(job.link().sizes()));
+      // A reply is held four times over on its way in, so overlapping ones share one allowance.
+      const auto allowance = (std::size_t{4} << 20U) / chunks_in_flight(job.link());
+      had.most = std::min<std::uint64_t>(
+          {size - had.out, allowance, Job::report_size(job.link().sizes())});
       queries.push_back(had);
       had.out += had.most;
     }

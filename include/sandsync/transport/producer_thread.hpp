@@ -49,7 +49,7 @@ class ProducerThread {
 
  private:
   /// Enough to keep the compressor busy while a connection is being made.
-  static constexpr std::size_t lead = std::size_t{4} << 20U;
+  static constexpr std::size_t lead = std::size_t{2} << 20U;
 
   void write(std::string_view bytes, const std::stop_token& abandoned) {
     while (!bytes.empty()) {

@@ -124,6 +124,7 @@ class StreamChannel final : public ProbedChannel {
   Producer producer_of(const Upload& upload, const Tools& tools, Codec codec,
                        const std::stop_token& stop) {
     if (!link().has_stdin().value_or(true)) {
+      if (link().facts().recalled) throw StaleFacts();
       throw Error(Errc::invalid_argument,
                   "standard input does not reach the sandbox, and a stream transport needs it");
     }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "sandsync/shell/command.hpp"
 #include "sandsync/transport/run_output.hpp"
@@ -18,6 +21,7 @@ class StreamRun {
       : link_(link), options_(options), output_(options) {}
 
   RunResult run(const std::string& command) {
+    throw_if_stopped(options_.stop);
     const auto script = enter(options_.cwd, options_.env) + command;
     for (Retries retries(link_.options(), options_.stop);;) {
       const auto started = std::chrono::steady_clock::now();
@@ -46,19 +50,48 @@ class StreamRun {
     MarkReader err(
         nonce, [&](std::string_view bytes) { pass(err_open, output_.err, bytes); },
         [&](std::string_view words) { err_open = words == "begin"; });
+    std::stop_source end_call;
+    const std::jthread watch([&](const std::stop_token& over) { supervise(end_call, over); });
     try {
       return stream_call(
           link_,
           {.command = define_mark(nonce) +
                       assign("ss_command", script).append(apart_script).append(run_script),
-           .timeout = options_.timeout,
-           .stop = options_.stop},
+           .timeout = limit() ? std::optional(*limit() + 2 * grace) : std::nullopt,
+           .stop = end_call.get_token()},
           {.out = [&](std::string_view bytes) { out.write(bytes); },
            .err = [&](std::string_view bytes) { err.write(bytes); }});
     } catch (...) {
       end_group();
       throw;
     }
+  }
+
+  /// Keeps arithmetic on time points from overflowing.
+  [[nodiscard]] std::optional<Duration> limit() const {
+    constexpr Duration decade = std::chrono::hours(24 * 3650);
+    return options_.timeout ? std::optional(std::min(*options_.timeout, decade)) : std::nullopt;
+  }
+
+  /// Ends the call on a timeout or a stop. It first gives the command a moment to name its process
+  /// group, without which nothing could end it.
+  void supervise(std::stop_source& end_call, const std::stop_token& over) {
+    std::stop_source wake;
+    const auto wake_up = [&] { wake.request_stop(); };
+    const std::stop_callback on_stop(options_.stop, wake_up);
+    const std::stop_callback on_over(over, wake_up);
+    std::unique_lock lock(mutex_);
+    const auto named = [&] { return group_.has_value(); };
+    const auto never = [] { return false; };
+    changed_.wait(lock, wake.get_token(), named);
+    if (limit()) {
+      changed_.wait_for(lock, wake.get_token(), *limit(), never);
+    } else {
+      changed_.wait(lock, wake.get_token(), never);
+    }
+    changed_.wait_for(lock, over, grace, named);
+    lock.unlock();
+    if (!over.stop_requested()) end_call.request_stop();
   }
 
   void pass(bool commands_own, HeldOutput& to, std::string_view bytes) {
@@ -72,7 +105,9 @@ class StreamRun {
   void on_mark(std::string_view words) {
     const auto name = take_until(words, ' ');
     const auto number = parse_number<int>(words);
+    const std::lock_guard lock(mutex_);
     if (name == "begin" && !group_ && number > 1) group_ = number;
+    changed_.notify_all();
     if (name == "end" && !status_) status_ = number;
   }
 
@@ -90,9 +125,13 @@ class StreamRun {
     }
   }
 
+  static constexpr Duration grace{1000};
+
   TextLink& link_;
   const RunOptions& options_;
   RunOutput output_;
+  std::mutex mutex_;  // Guards changes to `group_`, which the supervising thread reads.
+  std::condition_variable_any changed_;
   std::optional<int> group_;
   std::optional<int> status_;
   std::string noise_;

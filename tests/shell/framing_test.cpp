@@ -1,0 +1,75 @@
+#include "sandsync/shell/framing.hpp"
+
+#include "sandsync/shell/job_report.hpp"
+#include "sandsync/transport/facts.hpp"
+#include "sandsync/transport/process_runner.hpp"
+#include "support/test.hpp"
+
+BOOST_AUTO_TEST_SUITE(framing)
+
+using namespace sandsync;
+using namespace sandsync::detail;
+using namespace sandsync::test;
+
+BOOST_AUTO_TEST_CASE(marks_are_found_wherever_the_output_is_split) {
+  const std::string_view output = "a~#no~~#nonce one 1;b;~#other x;~#nonce two;c";
+  for (std::size_t size = 1; size <= output.size(); ++size) {
+    std::string seen;
+    MarkReader reader(
+        "nonce", [&](std::string_view bytes) { seen += bytes; },
+        [&](std::string_view words) { seen.append("[").append(words).append("]"); });
+    for (std::size_t at = 0; at < output.size(); at += size) reader.write(output.substr(at, size));
+    BOOST_TEST(seen == "a~#no~[one 1]b;~#other x;[two]c");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_mark_that_never_ends_is_refused) {
+  const auto output = "~#nonce " + std::string(1000, 'x');
+  BOOST_TEST(error_of([&] { read_frame("nonce", output); }).errc() == Errc::corrupt_data);
+}
+
+BOOST_AUTO_TEST_CASE(a_frame_keeps_errors_out_of_its_body) {
+  const auto script = framed("nonce", "echo body; echo why >&2; exit 3");
+  const auto frame = read_frame("nonce", script + ProcessRunner().exec({.command = script}).out);
+  BOOST_TEST((frame.begun && frame.ended && !frame.succeeded));
+  BOOST_TEST(frame.body == "body\n");
+  BOOST_TEST(frame.noise.ends_with("why\n"));
+}
+
+BOOST_AUTO_TEST_CASE(every_byte_survives_quoting_and_the_trip_through_ascii) {
+  std::string text;
+  for (int byte = 1; byte < 256; ++byte) text += static_cast<char>(byte);
+  const auto script = in_ascii("printf %s " + shell_quote(text));
+  BOOST_TEST(std::all_of(script.begin(), script.end(),
+                         [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+  BOOST_TEST((ProcessRunner().exec({.command = script}).out == text));
+  BOOST_TEST(error_of([] { shell_quote({"a\0b", 3}); }).errc() == Errc::invalid_argument);
+}
+
+BOOST_AUTO_TEST_CASE(a_prefix_is_split_as_a_shell_would_and_operators_are_refused) {
+  const std::vector<std::string> words{"docker", "a b", "", "c\"$d", "e f"};
+  BOOST_TEST(split_words(R"( docker 'a b' "" "c\"$d" e\ f )") == words);
+  for (const auto* bad : {"a | b", "'open", "end\\"}) {
+    BOOST_TEST(error_of([&] { split_words(bad); }).errc() == Errc::invalid_argument);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_report_whose_numbers_do_not_add_up_is_refused) {
+  const TransitCheck check(Tools{{"cksum"}});
+  const auto parse = [&](const std::string& bytes) {
+    return parse_report("report " + check.of(bytes) + "\r\n" + base64_encode(bytes), check);
+  };
+  BOOST_TEST(parse("3 9 2 1 1\nabc").value().err == "c");
+  for (const auto* bad :
+       {"3 9 4 1 1\nabc", "3 9 2 1 2\nabc", "odd 9 2 1 1\nabc", "3 -1 0 0 0\n", ""}) {
+    BOOST_TEST(!parse(bad).has_value(), bad);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(only_known_tools_and_sane_limits_are_recalled) {
+  const auto facts = parse_facts("channel 1\ntools tar $(x) tar zstd\noutput 1\ncommand 9000\n");
+  BOOST_TEST(to_text(facts.value()) == "channel 1\ntools tar zstd\ncommand 9000\n");
+  BOOST_TEST(!parse_facts("channel 2\ntools tar\n").has_value());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
