@@ -35,3 +35,9 @@ sandsync_tests(service FOLDERS store http toolkit
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/excerpts.py)
+
+set(core_includes $<TARGET_PROPERTY:sandsync::core,INTERFACE_INCLUDE_DIRECTORIES>)
+add_test(NAME misuse
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/misuse/check ${CMAKE_CXX_COMPILER}
+                 "-I$<JOIN:${core_includes},;-I>"
+         COMMAND_EXPAND_LISTS)

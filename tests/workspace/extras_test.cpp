@@ -1,5 +1,7 @@
 #include "sandsync/workspace/extras.hpp"
 
+#include <set>
+
 #include "support/every_transport.hpp"
 #include "support/two_sides.hpp"
 
@@ -223,12 +225,61 @@ BOOST_AUTO_TEST_CASE(names_that_are_not_simple_or_collide_are_refused_before_any
 }
 
 EVERY_TRANSPORT_CASE(a_project_honours_its_own_ignore_files) {
-  World w(transport,
-          "cd host; mkdir .git build d; echo build > .gitignore; echo '*.o' > d/.gitignore;"
-          "touch .git/HEAD build/x d/a.{c,o} top.o");
+  World w(transport, R"(cd host; mkdir build d; echo build > .gitignore; echo '*.o' > d/.gitignore
+    touch build/x d/a.{c,o} top.o)");
   const auto report = w.stage({}, {{"docs", w.host}});
   BOOST_TEST(w.tree(report.projects.at("docs")) == ".gitignore d/ d/.gitignore d/a.c top.o");
-  BOOST_TEST(paths_in(report.skipped, w.host) == ".git build d/a.o");
+  BOOST_TEST(paths_in(report.skipped, w.host) == "build d/a.o");
+}
+
+BOOST_AUTO_TEST_CASE(a_project_in_git_sends_what_is_tracked_and_no_history) {
+  World w(LocalTransport(),
+          R"(cd host; git init -q; mkdir node_modules; echo .env > .git/info/exclude
+    touch .env node_modules/{patched,other}; git add -f node_modules/patched)");
+  const auto report = w.stage({}, {{"docs", w.host}});
+  BOOST_TEST(w.tree(report.projects.at("docs")) == "node_modules/ node_modules/patched");
+  BOOST_TEST(paths_in(report.skipped, w.host) == ".env .git node_modules/other");
+}
+
+BOOST_AUTO_TEST_CASE(each_asset_or_project_is_one_operation_with_its_access_intents) {
+  const FakeOperationProvider provider;
+  World w(make_transport(provider), "echo token > host/auth");
+  w.stage({{.key = "plain", .dir = w.host},
+           {.key = "home", .dir = w.host, .helpers = {{"h", "text"}}, .provision = extract}},
+          {{"docs", w.host}});
+  std::vector<SandboxSyncOperation> all;
+  for (const auto& call : provider.calls->sync_ins) all.insert(all.end(), call.begin(), call.end());
+  BOOST_REQUIRE(all.size() == 3);
+  BOOST_TEST(provider.calls->execs.size() == 1U);  // The probe.
+  std::set<std::string> ids;
+  std::string intents;
+  for (const auto& operation : all) {
+    ids.insert(operation.id);
+    BOOST_TEST(detail::from_hex(operation.id).has_value());
+    for (const auto& file : operation.files) {
+      intents += file.access == Access::read_write ? "rw:" : "ro:";
+      intents += file.writable_path.value_or("") + " ";
+      BOOST_TEST(file.mode.value_or(0) == 0600);
+    }
+    intents += "| ";
+  }
+  BOOST_TEST(ids.size() == 3U);
+  BOOST_TEST(intents == "rw:" + w.root + "/plain | rw:" + w.root + "/home ro: | ro: | ");
+  const auto command = extract({.archive = w.root + "/home-upload.tar", .dir = w.root + "/home"});
+  BOOST_TEST(std::count_if(all[1].post_upload.begin(), all[1].post_upload.end(),
+                           [&](const auto& given) { return given.command == command; }) == 1);
+}
+
+EVERY_TRANSPORT_CASE(nothing_in_the_sandbox_shows_a_credential_to_others_on_the_way) {
+  World w(transport, "echo token > host/auth; chmod 600 host/auth");
+  const auto provision = [&](const AssetPaths& paths) {
+    return "find " + shell_quote(w.box) + " -type d ! -perm -001 -prune -o -type f -perm -004 " +
+           "-print > " + shell_quote(w.top / "open") + " && " + extract(paths);
+  };
+  w.stage({{.key = "plain", .dir = w.host},
+           {.key = "home", .dir = w.host, .helpers = {{"h", "token"}}, .provision = provision}});
+  BOOST_TEST(w.sh("cat open; find box -type f -perm /077") == "");
+  BOOST_TEST(w.sh("cat box/.sandsync/agent/{plain,home}/auth") == "token\ntoken");
 }
 
 EVERY_TRANSPORT_CASE(a_project_that_fails_is_reported_and_the_others_arrive) {

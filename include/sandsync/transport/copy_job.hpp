@@ -44,6 +44,8 @@ class CopyJob {
     auto mapping = mapping_for(here, there_, kind);
     const auto inside = join_path(there_, base_name(host_path_));
     const bool is_file = mapping.kind == Kind::file;
+    if (is_file && host_path_.ends_with('/'))
+      fail(Errc::invalid_argument, host_path_, "is not a directory");
     if (!is_file && there_ == "/") fail(Errc::invalid_argument, "/", "is the filesystem's root");
     auto parcel = parcel_for(mapping, Bounds(), options_.stop);
     const auto sights =

@@ -21,11 +21,11 @@ template <class P>
 Backend native_backend(std::shared_ptr<P> provider, TransportOptions options) {
   Backend backend{.channel = make_native_channel(provider, std::move(options))};
   if constexpr (OperationProvider<P>) {
-    backend.native_in = [provider](const auto& batch) -> SyncResult {
-      return provider->sync_in(batch);
-    };
-    backend.native_out = [provider](const auto& batch) -> SyncResult {
-      return provider->sync_out(batch);
+    const auto channel = std::static_pointer_cast<OperationChannel>(backend.channel);
+    backend.native_in = [provider, channel](const auto& operations, const std::stop_token& stop) {
+      SyncResult result;
+      channel->pass_through([&] { result = provider->sync_in(operations); }, stop);
+      return result;
     };
   }
   return backend;

@@ -42,6 +42,12 @@ class OperationChannel final : public Base64Channel {
     }
   }
 
+  /// Makes a call of the caller's to the same provider, once, within the limit on overlapping
+  /// calls.
+  void pass_through(const std::function<void()>& action, const std::stop_token& stop) {
+    link().call(stop, action);
+  }
+
  private:
   /// A reply larger than this is worth a call to remove; others wait for their owner's next one.
   static constexpr std::uint64_t largest_left_behind = 64 * 1024;

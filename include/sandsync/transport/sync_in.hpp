@@ -160,18 +160,6 @@ inline std::vector<Parcel> admit_batch(const Backend& backend,
   throw Error(error.errc(), name + error.message(), error.details());
 }
 
-/// Gives a batch to a provider that takes whole operations, once: it may hold commands.
-inline SyncResult hand_over(const Backend& backend,
-                            const std::vector<SandboxSyncOperation>& operations) {
-  try {
-    return backend.native_in(operations);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw Error(Errc::outcome_unknown, "the provider failed", {.output = error.what()});
-  }
-}
-
 inline SyncResult sync_in(const Backend& backend, const Confined<Direction::in>& batch,
                           const std::stop_token& stop) {
   throw_if_stopped(stop);
@@ -187,7 +175,7 @@ inline SyncResult sync_in(const Backend& backend, const Confined<Direction::in>&
   const auto merges = [](const Parcel& parcel) { return parcel.merge; };
   if (backend.native_in && !operations.empty() &&
       std::none_of(parcels.begin(), parcels.end(), merges)) {
-    return hand_over(backend, operations);
+    return backend.native_in(operations, stop);
   }
   SyncResult result;
   std::span<Parcel> rest = parcels;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/git/repository.hpp"
 #include "sandsync/transport/sync_out.hpp"
 #include "sandsync/workspace/assets.hpp"
 #include "sandsync/workspace/extras_ledger.hpp"
@@ -36,6 +37,18 @@ struct ExtrasContext {
 inline std::string project_name(const std::string& id) { return "project-" + id; }
 inline std::string archive_name(const std::string& key) { return key + "-upload.tar"; }
 
+/// A project travels under the rules of a git workspace, also where it is in no repository.
+inline FilterSpec project_filter(const ExtrasContext& context, const Project& project) {
+  FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root))),
+                  .rules = IgnoreRules()};
+  if (status_through_links(project.dir).kind != EntryKind::directory) return spec;
+  if (auto repository = git::Repository::find(resolve_path(project.dir), context.stop)) {
+    spec.rules = repository->ignore_rules();
+    spec.tracked = [found = std::move(*repository)] { return found.tracked(); };
+  }
+  return spec;
+}
+
 /// `ready_asset DIRECTORY MODE ARCHIVE` prepares for a provision command.
 inline constexpr std::string_view provision_script = R"sh(
 ready_asset() {
@@ -61,9 +74,7 @@ class Extra {
   }
 
   Extra(const ExtrasContext& context, const Project& project)
-      : Extra(context, project_name(project.id), project.dir,
-              {.runtime_dir = std::string(base_name(parent_path(context.runtime_root))),
-               .rules = IgnoreRules()},
+      : Extra(context, project_name(project.id), project.dir, project_filter(context, project),
               false) {
     project_ = &project;
   }
