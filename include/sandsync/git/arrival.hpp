@@ -18,6 +18,7 @@ struct Outcome {
   GitReport report{};
   std::vector<Conflict> conflicts{};  ///< Not empty exactly when diverged.
   std::vector<std::string> warnings{};
+  PathSet taken{};  ///< Files that are as commits have them which the host has merged already.
 };
 
 /// The sandbox's history, checked and held apart from the host's repository.
@@ -72,6 +73,8 @@ class Arrival {
     Outcome outcome{.verdict = decision.verdict, .plan = {.before = host, .after = decision.head}};
     keep_work(outcome, decision, files);
     if (decision.verdict != Verdict::diverged) plan_moves(outcome.plan, files);
+    if (decision.verdict == Verdict::nothing && decision.settled)
+      outcome.taken = as_committed(files);
     outcome.state = next_state(decision, outcome.plan).serialize();
     outcome.report = {
         .base = state_.base, .head = decision.head.commit, .branch = decision.head.branch()};
@@ -127,6 +130,17 @@ class Arrival {
       return commit;
     }
     return chomp(store_.git().attempt({"rev-parse", "-q", "--verify", commit + "^"}).value_or(""));
+  }
+
+  /// Those of `files` that hold just what the sandbox's new commits gave them.
+  [[nodiscard]] PathSet as_committed(std::vector<CommitFile> files) const {
+    std::erase_if(files, [&](const CommitFile& file) { return !committed_.contains(file.path); });
+    if (files.empty()) return {};
+    std::vector<std::string> paths;
+    for (const auto& [path, entry] : store_files(store_, files)) {
+      if (committed_.at(path).after == entry) paths.push_back(path);
+    }
+    return PathSet(std::move(paths));
   }
 
   /// Looks at each new commit as well as at their sum, since each can be checked out.

@@ -13,9 +13,10 @@
 namespace sandsync::detail::git {
 
 struct SendOptions {
-  unsigned depth = 1;    ///< 0 for the whole history.
-  bool attach = false;   ///< Builds on a repository that sandsync did not stage.
-  bool replace = false;  ///< Resets HEAD and the index, whatever the sandbox did to them.
+  unsigned depth = 1;     ///< 0 for the whole history.
+  bool attach = false;    ///< Builds on a repository that sandsync did not stage.
+  bool replace = false;   ///< Resets HEAD and the index, whatever the sandbox did to them.
+  bool overrule = false;  ///< Moves HEAD off the sandbox's own commits, keeping a ref to them.
 };
 
 /// What a stage means for the sandbox's repository.
@@ -100,17 +101,9 @@ class Sender {
     if (!reset && !head_moved() && seen.head != Head{state_.base, state_.sandbox_ref})
       return stay(state_);
     const auto ref = seen.linked ? seen.head.ref : now_.head.ref;
-    const auto is_safe = [&](const std::string& tip) {
-      return tip == state_.base || store.is_ancestor(tip, commit);
-    };
-    auto tip = seen.head.ref == ref || seen.head.ref.empty() ? seen.head.commit : "";
-    for (const auto& other : seen.tips) {
-      if (!ref.empty() && other.ref == ref) tip = other.commit;
-    }
-    if (!reset && !(is_safe(seen.head.commit) && (holds(state_.shared, tip) || is_safe(tip)))) {
-      auto refusal =
-          stay(state_,
-               "the sandbox has commits that the host's branch lacks, and the host has moved too");
+    const auto displaced = displaced_commits(store, seen, ref);
+    if (!reset && !options_.overrule && !displaced.empty()) {
+      auto refusal = stay(state_, "both sides have new commits; restore first");
       refusal.kind = Departure::Kind::refused;
       return refusal;
     }
@@ -119,21 +112,37 @@ class Sender {
     auto next = sent(ref);
     for (const auto& id : seen.commits()) {
       if (holds(state_.shared, id)) add_once(next.shared, id);
-      if (reset || holds(state_.known, id)) add_once(next.known, id);
+      if (reset || holds(state_.known, id) || holds(displaced, id)) add_once(next.known, id);
     }
     auto departure = stay(next);
     departure.kind = Departure::Kind::update;
     departure.adopts = is_first_;
     departure.report.base = state_.base;
+    const auto kept = options_.replace ? Args{} : displaced;
+    for (const auto& id : kept) departure.report.refs_kept.push_back("refs/sandsync/" + id);
     departure.parcel = std::make_shared<Parcel>(repository_, scratch_);
     departure.parcel->make_update(now_, commits_among(store.git(), present),
                                   paths_to_set(seen, reset), options_.depth);
     departure.script = assign("seen", seen.head.commit) + assign("commit", commit) +
                        assign("ref", ref) + assign("reset", reset ? "yes" : "") +
-                       assign("displaced", is_first_ && !is_safe(tip) ? tip : "") +
-                       std::string(git_scripts::update);
+                       assign("displaced", joined(kept, ' ')) + std::string(git_scripts::update);
     if (is_first_) departure.script += adoption();
     return departure;
+  }
+
+  /// The sandbox's own commits that moving its HEAD to `ref`, and `ref` to the host's, would leave.
+  [[nodiscard]] Args displaced_commits(const Store& store, const Sighting& seen,
+                                       const std::string& ref) const {
+    Args tips;
+    add_once(tips, seen.head.commit);
+    for (const auto& tip : seen.tips) {
+      if (!ref.empty() && tip.ref == ref && !holds(state_.shared, tip.commit))
+        add_once(tips, tip.commit);
+    }
+    std::erase_if(tips, [&](const std::string& tip) {
+      return tip == state_.base || store.is_ancestor(tip, now_.head.commit);
+    });
+    return tips;
   }
 
   /// The rest of the sandbox's index stays as the sandbox has it.

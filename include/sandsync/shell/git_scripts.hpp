@@ -57,8 +57,8 @@ repo config user.name >/dev/null || repo config user.name "$name"
 repo config user.email >/dev/null || repo config user.email "$email"
 )sh";
 
-/// Moves HEAD from `seen` to `commit` on `ref`, and changes the index to match. `displaced` is a
-/// commit to keep a ref to. With `reset`, whatever was staged or under way is dropped.
+/// Moves HEAD from `seen` to `commit` on `ref`, and changes the index to match. `displaced` lists
+/// commits to keep a ref to. With `reset`, whatever was staged or under way is dropped.
 inline constexpr std::string_view update = R"sh(now=$(repo rev-parse -q --verify HEAD) || now=
 if [ "$now" != "$seen" ] && [ "$now" != "$commit" ]; then
   echo "a commit was made in the sandbox during the stage" >&2
@@ -85,7 +85,7 @@ repo update-index -z --index-info <"$incoming/entries"
 for flag in skip-worktree assume-unchanged; do
   if [ -s "$incoming/$flag" ]; then repo update-index -z "--$flag" --stdin <"$incoming/$flag"; fi
 done
-if [ -n "$displaced" ]; then repo update-ref "refs/sandsync/$displaced" "$displaced"; fi
+for tip in $displaced; do repo update-ref "refs/sandsync/$tip" "$tip"; done
 if [ -z "$commit" ]; then
   repo update-ref -d "$ref"
 else

@@ -9,6 +9,7 @@
 #include "sandsync/tree/reconcile.hpp"
 #include "sandsync/workspace/merge_bases.hpp"
 #include "sandsync/workspace/session.hpp"
+#include "sandsync/workspace/stage_plan.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -40,7 +41,9 @@ class WorkspaceGit {
 
   /// Plans the history of a stage, changing nothing. False if that would discard a commit of the
   /// sandbox, which is then reported as a conflict.
-  bool plan_stage(const Selection& selection, const git::SendOptions& options) {
+  bool plan_stage(const Selection& selection, git::SendOptions options,
+                  OnConflict policy = OnConflict::keep_both) {
+    options.overrule = policy == OnConflict::host;
     departure_.reset();
     if (!repository_ || !repository_->is_top() || excludes_tracked(selection)) return true;
     session_->narrator.open(Phase::git_sync, "Syncing git history to sandbox");
@@ -49,8 +52,9 @@ class WorkspaceGit {
     departure_ = history_->plan_stage(options);
     if (departure_->kind != git::Departure::Kind::refused) return true;
     session_->site->check(session_->state.marker);
-    session_->report.conflicts.push_back({.path = ".", .reason = departure_->remark});
-    return false;
+    session_->report.conflicts.push_back(
+        {.path = ".", .reason = std::exchange(departure_->remark, {})});
+    return policy == OnConflict::sandbox;
   }
 
   /// The planned history, to go first in a first stage.
@@ -78,6 +82,10 @@ class WorkspaceGit {
       state.history = departure_->state;
       report.git = departure_->report;
       if (!departure_->remark.empty()) report.warnings.push_back(departure_->remark);
+      for (const auto& ref : first ? git::Args{} : departure_->report.refs_kept) {
+        report.conflicts.push_back(
+            {.path = ".", .reason = "both sides have new commits", .kept_at = ref});
+      }
     }
     std::vector<const Entry*> fresh;
     const auto held = first ? git::held_files(*repository_) : PathSet();
@@ -116,6 +124,26 @@ class WorkspaceGit {
                                                   const git::Arrival::Accepts& accepts) const {
     if (!arrival_) return std::nullopt;
     return arrival_->judge(commit_files(changes), accepts);
+  }
+
+  /// Whether a commit would begin to track a file that the host ignores and has never sent.
+  [[nodiscard]] bool claims_ignored_file(const std::string& path,
+                                         const git::EntryChange& change) const {
+    const auto& state = session_->state;
+    return change.before.empty() && find_entry(state.baseline, path) == nullptr &&
+           !PathFilter({.rules = state.rules}).check(path, false).travels() &&
+           Walker(session_->host).status(path).kind != EntryKind::absent;
+  }
+
+  /// After a restore that found nothing to bring back, says so if the host has edits of its own.
+  void warn_of_host_edits() const {
+    if (!repository_) return;
+    auto cargo = scan_host(*session_, repository_, session_->state.selection);
+    const auto edits = host_changes(cargo, session_->state.baseline, false).entries;
+    if (edits.empty()) return;
+    session_->report.warnings.push_back(
+        "the sandbox has no changes; the host keeps its own, such as to " +
+        in_quotes(edits.front().path));
   }
 
   void keep_objects() const {

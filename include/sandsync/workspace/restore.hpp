@@ -33,6 +33,7 @@ class Restore {
     const bool is_news = !changes_.empty() || incoming_.saw_changes() ||
                          (outcome_ && outcome_->state != state_->history);
     if (moves_refs) git_.keep_objects();
+    if (!moves_refs && changes_.empty() && session_->report.conflicts.empty()) git_.warn_of_host_edits();
     advance_state();
     const auto settlement = settle(std::move(plan), moves_refs ? outcome_->plan.serialize() : "");
     if (has_actions_ || moves_refs) {
@@ -94,8 +95,8 @@ class Restore {
     auto& report = session_->report;
     screen(changes_, report.skipped, session_->spool(), session_->host, state_->baseline);
     const auto withheld = paths_withheld();
-    outcome_ = git_.judge(changes_, [&](const std::string& path, const git::EntryChange&) {
-      return incoming_.is_declared(path) && !withheld.covers(path) &&
+    outcome_ = git_.judge(changes_, [&](const std::string& path, const git::EntryChange& change) {
+      return incoming_.is_declared(path) && !git_.claims_ignored_file(path, change) && !withheld.covers(path) &&
              (incoming_.refusal_of(path, false).empty() || is_only_ignored(path));
     });
     if (outcome_) {
@@ -105,7 +106,9 @@ class Restore {
                               outcome_->conflicts.end());
       if (outcome_->verdict == git::Verdict::diverged) changes_.clear();
     }
-    return {*session_, git_, changes_,
+    untaken_ = changes_;
+    std::erase_if(untaken_, [&](const Entry& entry) { return outcome_ && outcome_->taken.contains(entry.path); });
+    return {*session_, git_, untaken_,
             [&](const std::string& path, bool is_directory) {
               return incoming_.shelters(path, is_directory);
             },
@@ -188,6 +191,7 @@ class Restore {
   WorkspaceGit git_;
   Incoming incoming_;
   Manifest changes_;
+  Manifest untaken_;  ///< Those of them that the user has not merged by hand.
   std::optional<git::Outcome> outcome_;
   bool has_actions_ = false;
 };
