@@ -92,6 +92,13 @@ struct RunArguments {
   std::optional<Duration> command_timeout{};
 };
 
+struct StoreArguments {
+  std::string via{};
+  std::string role{};
+  std::string name{};
+  Words protect{};
+};
+
 struct StateArguments {
   Words entries{};
   std::optional<unsigned> older_than_days{};
@@ -122,6 +129,7 @@ struct Arguments {
   StageArguments stage{};
   RestoreArguments restore{};
   RunArguments run{};
+  StoreArguments store{};
   StateArguments state{};
 };
 

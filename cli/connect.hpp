@@ -9,6 +9,7 @@
 #include "sandsync/transport/make_transport.hpp"
 #include "session.hpp"
 #include "ssh_target.hpp"
+#include "store.hpp"
 
 // From a sandbox's address to its transport.
 namespace sandsync::cli {
@@ -74,13 +75,19 @@ inline Connection connect_by_ssh(const Session& session, const Target& target) {
   return connection(StreamTransport(runner, transport_options(arguments.channel)), runner);
 }
 
-inline Connection connect(const Session& session, const Sandbox& sandbox) {
+inline Connection connect_directly(const Session& session, const Sandbox& sandbox) {
   switch (sandbox.target.scheme) {
     case Scheme::ssh: return connect_by_ssh(session, sandbox.target);
     case Scheme::local:
     case Scheme::exec: break;
   }
   return connect_by_process(session.arguments.channel, sandbox);
+}
+
+inline Connection connect(const Session& session, const Sandbox& sandbox) {
+  auto made = connect_directly(session, sandbox);
+  made.transport = with_via(session, made.transport);
+  return made;
 }
 
 }  // namespace sandsync::cli

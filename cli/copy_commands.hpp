@@ -32,6 +32,8 @@ inline CopyOptions copy_options(const Session& session) {
 
 inline int copy_command(const Session& session) {
   const auto& arguments = session.arguments;
+  check_store_options(arguments);
+  if (has_store_target(arguments)) return store_command(session);
   const auto sandbox = only_sandbox(arguments, session.stop());
   const auto transport = connect(session, sandbox).transport;
   const auto there = sandbox.target.path + (sandbox.target.text.ends_with('/') ? "/" : "");

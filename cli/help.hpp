@@ -36,6 +36,7 @@ inline constexpr std::string_view target_help = R"(TARGET is one of:
   /path, ./path                    a directory on this machine; commands run with no isolation
   exec:/path --exec 'PREFIX'       whatever 'PREFIX sh -c SCRIPT' reaches
   ssh://[user@]host[:port]/path    SSH, also written [user@]host:/path
+  s3://bucket/prefix, store:/dir   an object store, for push and pull; S3 reads AWS_* variables
 )";
 
 struct VerbHelp {
@@ -80,11 +81,13 @@ is not contacted.)",
      R"(Copies one file or tree into the sandbox, keeping no state. A tree's contents are merged into
 TARGET. A file goes inside a TARGET that is a directory or ends in a slash, and else becomes it.)",
      R"(  sandsync push data dev@build-host:/srv/data
-  sandsync push config.toml exec:/etc/agent/ --exec 'docker exec -i box')"},
+  sandsync push config.toml exec:/etc/agent/ --exec 'docker exec -i box'
+  sandsync push . s3://bucket/run-1 --exclude node_modules)"},
     {Verb::pull, "pull", "TARGET PATH [OPTION...]",
      R"(Copies one file or tree out of the sandbox, keeping no state. A tree's contents are merged into
 PATH. A file goes inside a PATH that is a directory or ends in a slash, and else becomes it.)",
-     R"(  sandsync pull dev@build-host:/srv/work/reports reports --max-bytes 1G)"},
+     R"(  sandsync pull dev@build-host:/srv/work/reports reports --max-bytes 1G
+  sandsync pull s3://bucket/run-1 results --only reports)"},
     {Verb::apply, "apply", "FILE TARGET --source-root DIR [OPTION...]",
      R"(Runs the operations in FILE, or on standard input when FILE is -. Sandbox paths must be under
 TARGET's path and host paths under a --source-root; otherwise nothing is done. FILE holds:

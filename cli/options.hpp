@@ -92,6 +92,21 @@ inline void add_copy_options(CLI::App& app, Arguments& arguments) {
   group.flag("-L,--follow-symlinks", "Copy what links point to", arguments.follow_symlinks);
 }
 
+inline void add_store_options(CLI::App& app, Arguments& arguments) {
+  auto& store = arguments.store;
+  OptionGroup group(app, "When TARGET is an object store: s3://bucket/prefix or store:/dir");
+  group.choice({"--role", "WHO", "host pushes inputs and pulls outputs; guest the reverse [host]"},
+               {"host", "guest"}, store.role);
+  if (arguments.verb == Verb::pull) {
+    group.list({"--only", "GLOB", "Accept these paths alone"}, arguments.restore.only);
+    return;
+  }
+  group.text({"--name", "NAME", "The archive's name [workspace; output for a guest]"}, store.name);
+  group.list({"--path", "SUBTREE", "Send these alone; a guest may use globs"},
+             arguments.stage.paths);
+  group.list({"--protect", "PATH", "Travels although it is excluded"}, store.protect);
+}
+
 inline void add_apply_options(CLI::App& app, Arguments& arguments) {
   OptionGroup group(app, "Operations");
   group.list({"--source-root", "DIR", "Host paths must be under one of these"},
@@ -166,6 +181,7 @@ inline void add_options(CLI::App& app, Arguments& arguments) {
   if (is_any(verb, {run, diff, restore})) add_restore_options(app, verb, arguments.restore);
   if (is_any(verb, {run, stage, diff, restore, undo})) add_workspace_options(app, arguments);
   if (is_any(verb, {push, pull})) add_copy_options(app, arguments);
+  if (is_any(verb, {push, pull})) add_store_options(app, arguments);
   if (verb == apply) add_apply_options(app, arguments);
   if (verb == doctor) {
     OptionGroup(app, "Checks").flag("--check", "Run the conformance kit there", arguments.check);
@@ -174,6 +190,9 @@ inline void add_options(CLI::App& app, Arguments& arguments) {
   if (!is_any(verb, {state_list, state_remove})) {
     add_limit_options(app, arguments.limits);
     add_channel_options(app, arguments.channel);
+    OptionGroup(app, "Reaching the sandbox")
+        .text({"--via", "STORE", "Large transfers go through s3://bucket/prefix"},
+              arguments.store.via);
     add_ssh_options(app, arguments.ssh);
   }
   add_common_options(app, arguments);

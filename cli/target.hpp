@@ -56,6 +56,9 @@ inline Target parse_target(const std::string& text) {
 
   const auto scheme = view.substr(0, mark);
   const auto rest = view.substr(mark + 1);
+  if (scheme == "s3" || scheme == "store") {
+    refuse("a store runs no commands: it can be the TARGET of push and pull, or follow --via");
+  }
   if (scheme == "exec") {
     return {.scheme = Scheme::exec, .text = text, .path = remote_path(text, rest)};
   }

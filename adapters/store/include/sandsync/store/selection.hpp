@@ -46,14 +46,14 @@ inline Scan scan_plainly(const Dir& root, std::vector<std::string> exclude,
   return scan(root, filter, stop);
 }
 
-/// The gitignore line that takes exactly `path` back from earlier lines.
-inline std::string exemption(std::string_view path) {
-  std::string line = "!/";
+/// The glob, or gitignore pattern, that matches exactly `path`.
+inline std::string escape_glob(std::string_view path) {
+  std::string glob;
   for (const char byte : path) {
-    if (std::string_view("*?[\\ ").find(byte) != std::string_view::npos) line += '\\';
-    line += byte;
+    if (std::string_view("*?[\\ ").find(byte) != std::string_view::npos) glob += '\\';
+    glob += byte;
   }
-  return line;
+  return glob;
 }
 
 /// Adds to `found` the paths of `protect` that `exclude` held back. An excluded directory above
@@ -78,7 +78,7 @@ inline void add_protected(Scan& found, const Dir& root, std::vector<std::string>
     for (; !path.empty(); path = parent_path(path)) exempt.emplace_back(path);
   }
   const PathSet distinct(std::move(exempt));
-  for (const auto& path : distinct.paths()) exclude.push_back(exemption(path));
+  for (const auto& path : distinct.paths()) exclude.push_back("!/" + escape_glob(path));
 
   auto more = scan_plainly(root, std::move(exclude), std::move(wanted), stop);
   std::erase_if(found.skipped, [&](const Skipped& skipped) {
