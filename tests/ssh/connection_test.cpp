@@ -143,12 +143,11 @@ BOOST_AUTO_TEST_CASE(a_tcp_connection_sends_small_packets_at_once) {
   BOOST_TEST(no_delay != 0);
 }
 
-BOOST_AUTO_TEST_CASE(the_cipher_is_the_fastest_that_this_libssh2_has) {
+BOOST_AUTO_TEST_CASE(the_cipher_is_our_choice_and_not_the_first_of_libssh2) {
   if (!SshServer::installed()) return;
   const SshServer server({.config = "LogLevel DEBUG1"});
   SshRunner(server.options()).exec({});
-  const std::string cipher = ::libssh2_version(0x010b00) != nullptr ? "aes128-gcm" : "aes128-ctr";
-  BOOST_TEST(contains(read_file(server.path("log")), "server->client cipher: " + cipher));
+  BOOST_TEST(contains(read_file(server.path("log")), "server->client cipher: aes128-ctr"));
 }
 
 BOOST_AUTO_TEST_CASE(many_runners_start_at_once_on_their_own_threads) {

@@ -1,3 +1,4 @@
+#include "sandsync/sandsync.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 
@@ -65,6 +66,53 @@ BOOST_AUTO_TEST_CASE(a_transfer_that_is_cut_is_repeated_and_its_command_runs_onc
   BOOST_TEST(proxy.cuts() == 2);
   BOOST_TEST(sides.came_back());
   BOOST_TEST(read_file(sides.box / "log") == "ran\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_workspace_makes_its_round_trip_although_each_transfer_is_cut) {
+  if (!SshServer::installed()) return;
+  const SshServer server;
+  CuttingProxy proxy(server);
+  const Sides sides;
+  Workspace workspace(SshTransport(proxy.options(), {.backoff = 1ms}),
+                      {.host_dir = sides.host / "in", .sandbox_dir = sides.box / "work", .state_dir = sides.host / "state"});
+  const auto same = [&] {
+    return try_sh(sides.host.path(), "diff -r --no-dereference -x .sandsync in " + sides.box / "work").first == 0;
+  };
+  proxy.cut_after(500'000);
+  workspace.stage();
+  BOOST_TEST(same());
+
+  BOOST_TEST(workspace.run("head -c 1000000 /dev/urandom >made; rm tool").status == 0);
+  proxy.cut_after(500'000);
+  const auto report = workspace.restore();
+  BOOST_TEST((report.added.size() == 1 && report.deleted.size() == 1));
+  BOOST_TEST(same());
+
+  write_file(sides.host / "in/big", random_bytes(1 << 20, 2));
+  proxy.cut_after(500'000);
+  BOOST_TEST(workspace.stage().modified.size() == 1U);
+  BOOST_TEST(same());
+  BOOST_TEST(proxy.cuts() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_comes_back_on_the_connection_of_a_running_command) {
+  for (const bool dropbear : {false, true}) {
+    if (!SshServer::installed({.dropbear = dropbear})) continue;
+    const SshServer server({.dropbear = dropbear});
+    const Sides sides;
+    Workspace workspace(SshTransport(server.options()),
+                        {.host_dir = sides.host / "in", .sandbox_dir = sides.box / "work", .state_dir = sides.host / "state"});
+    workspace.stage();
+    const auto result = workspace.run(
+        "echo half >draft; echo ready; until [ -e ../go ]; do sleep 0.05; done; exit 5",
+        {.timeout = 60s, .on_out = [&](auto) {
+           workspace.restore();
+           write_file(sides.box / "go", "");
+         }});
+    BOOST_TEST(result.status == 5);
+    BOOST_TEST(read_file(sides.host / "in/draft") == "half\n");
+    BOOST_TEST(server.connections() == 1);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_users_command_that_loses_its_connection_is_ended_and_never_repeated) {

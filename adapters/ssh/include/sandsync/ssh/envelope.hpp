@@ -130,9 +130,9 @@ class MarkedStream {
   /// Where a mark starts, or may turn out to start; else the size.
   [[nodiscard]] std::size_t find_mark(std::string_view bytes) const {
     if (const auto at = bytes.find(mark_); at != std::string_view::npos) return at;
-    const auto last = bytes.rfind(mark_[0]);
-    return last != std::string_view::npos && mark_.starts_with(bytes.substr(last)) ? last
-                                                                                   : bytes.size();
+    auto at = bytes.size() - std::min(bytes.size(), mark_.size());
+    while (!mark_.starts_with(bytes.substr(at))) ++at;
+    return at;
   }
 
   void pass(std::string_view bytes) {

@@ -13,11 +13,11 @@
 namespace sandsync::detail {
 
 inline void choose_algorithms(SshSession& session, const std::vector<std::string>& key_types) {
-  // libssh2 drops the names that it lacks. Its own first choice, ChaCha20 in 1.11.1, runs without
-  // the processor's help.
+  // libssh2 drops the names that it lacks. It encrypts 16 bytes at a time, which makes GCM its
+  // slowest cipher. CTR costs it about as much as ChaCha20, and lets the server use AES hardware.
   constexpr const char* ciphers =
-      "aes128-gcm@openssh.com,aes256-gcm@openssh.com,aes128-ctr,aes256-ctr,aes192-ctr,"
-      "chacha20-poly1305@openssh.com";
+      "aes128-ctr,aes256-ctr,aes192-ctr,chacha20-poly1305@openssh.com,aes128-gcm@openssh.com,"
+      "aes256-gcm@openssh.com";
   constexpr const char* macs =
       "hmac-sha2-256,hmac-sha2-256-etm@openssh.com,hmac-sha2-512,hmac-sha2-512-etm@openssh.com,"
       "hmac-sha1";
