@@ -29,7 +29,7 @@ sandsync_tests(unit FOLDERS protocol archive os tree json LIBRARIES sandsync::js
 sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core)
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core)
-sandsync_tests(ssh FOLDERS ssh LIBRARIES sandsync::ssh)
+sandsync_tests(ssh FOLDERS ssh async LIBRARIES sandsync::ssh sandsync::async)
 sandsync_tests(service FOLDERS store http toolkit
                LIBRARIES sandsync::store sandsync::http sandsync::toolkit)
 if(SANDSYNC_BUILD_CLI)
