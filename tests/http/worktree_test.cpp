@@ -1,6 +1,8 @@
 #include "sandsync/http/worktree.hpp"
 
 #include "http/loopback_server.hpp"
+#include "sandsync/toolkit/sandbox.hpp"
+#include "sandsync/transport/make_transport.hpp"
 
 BOOST_AUTO_TEST_SUITE(server_worktree)
 using namespace sandsync;
@@ -39,6 +41,20 @@ BOOST_FIXTURE_TEST_CASE(a_timeout_or_a_signal_never_looks_like_an_exit, Served) 
   BOOST_TEST(tree.exec({.command = "kill -9 $$"}).status == 137);
   BOOST_TEST(error_of([&] { tree.exec({.command = "sleep 60", .timeout = 50ms}); }).errc() ==
              Errc::timed_out);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_transport_carries_what_the_routes_cannot, Served) {
+  const ServerWorktree tree(server, "t");
+  const Sandbox sandbox{make_transport(tree), {.root = tree.path()}};
+  const auto content = random_bytes(1'200'000, 1);
+  sandbox.write("\xFF", content);
+  BOOST_TEST((read_file(tree.path() + "/\xFF") == content));
+  BOOST_TEST((sandbox.read("\xFF") == content));
+  const auto result = sandbox.run("head -c 300000 '\xFF'; echo; echo; exit 3");
+  BOOST_TEST((result.out == content.substr(0, 300'000) + "\n\n"));
+  BOOST_TEST(result.status == 3);
+  server.delete_worktree("t");
+  BOOST_TEST(error_of([&] { sandbox.write("a", ""); }).errc() == Errc::sandbox_lost);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -145,6 +145,13 @@ class JsonObject {
     return value;
   }
 
+  [[nodiscard]] std::vector<std::pair<std::string, JsonValue>> fields() const {
+    std::vector<std::pair<std::string, JsonValue>> all;
+    if (!object_) return all;
+    for (const auto field : *object_) all.emplace_back(field.key, member(field.key, field.value));
+    return all;
+  }
+
   /// Records a problem for each field that was not asked for.
   void reject_unknown() const {
     if (!object_) return;

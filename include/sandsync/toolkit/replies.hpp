@@ -1,0 +1,95 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandsync/toolkit/types.hpp"
+#include "sandsync/tree/entry.hpp"
+#include "sandsync/tree/names.hpp"
+
+// Parsers of what the toolkit's scripts print. None of it is trusted.
+namespace sandsync::detail {
+
+/// A glob, or a part of a gitignore line, that matches exactly `text`.
+inline std::string literal_glob(std::string_view text) {
+  std::string glob;
+  for (const char byte : text) {
+    if (std::string_view("\\*?[ ").find(byte) != std::string_view::npos) glob += '\\';
+    glob += byte;
+  }
+  return glob;
+}
+
+[[noreturn]] inline void fail_reply(std::string_view what) {
+  throw Error(Errc::corrupt_data, "the sandbox gave a malformed " + std::string(what));
+}
+
+inline EntryKind kind_of_mode(unsigned mode) {
+  if (S_ISREG(mode)) return EntryKind::file;
+  if (S_ISDIR(mode)) return EntryKind::directory;
+  return S_ISLNK(mode) ? EntryKind::symlink : EntryKind::special;
+}
+
+inline std::vector<FileInfo> parse_file_list(std::string_view reply, const Limits& limits) {
+  constexpr std::string_view terminator = "//\n";
+  std::vector<FileInfo> files;
+  while (!reply.empty()) {
+    const auto end = reply.find(terminator);
+    if (end == std::string_view::npos) fail_reply("listing");
+    auto record = reply.substr(0, end);
+    reply.remove_prefix(end + terminator.size());
+    const auto mode = parse_number<unsigned>(take_until(record, ' '), 16);
+    const auto size = parse_number<std::uint64_t>(take_until(record, ' '));
+    auto path = admit_path(record, limits);
+    if (!mode || !size || path.empty()) fail_reply("listing");
+    const auto kind = kind_of_mode(*mode);
+    files.push_back({.path = std::move(path),
+                     .kind = kind,
+                     .size = kind == EntryKind::directory ? 0 : *size,
+                     .mode = static_cast<Mode>(*mode & 0777U)});
+    check_file_count(files.size(), limits);
+  }
+  std::sort(files.begin(), files.end(),
+            [](const FileInfo& a, const FileInfo& b) { return path_less(a.path, b.path); });
+  return files;
+}
+
+inline SearchResult parse_matches(std::string_view reply, std::size_t most, const Limits& limits) {
+  constexpr std::size_t longest_text = 2000;
+  SearchResult result;
+  std::string path;
+  for (;;) {
+    auto line = take_until(reply, '\n');
+    if (line == "!") break;
+    if (line.starts_with("./")) {
+      path = line;
+      std::replace(path.begin(), path.end(), '\0', '\n');
+      path = admit_path(path, limits);
+      continue;
+    }
+    const auto number = parse_number<std::uint64_t>(take_until(line, ':'));
+    if (!number || path.empty()) fail_reply("list of matches");
+    result.truncated = result.matches.size() == most;
+    if (result.truncated) continue;
+    result.matches.push_back({path, *number, std::string(line.substr(0, longest_text))});
+  }
+  result.errors = reply;
+  return result;
+}
+
+inline std::vector<GitStatusEntry> parse_git_status(std::string_view reply, const Limits& limits) {
+  std::vector<GitStatusEntry> entries;
+  while (!reply.empty()) {
+    const auto record = take_until(reply, '\0');
+    if (record.size() < 4 || record[2] != ' ') fail_reply("git status");
+    entries.push_back({admit_path(record.substr(3), limits), record[0], record[1]});
+    check_file_count(entries.size(), limits);
+  }
+  return entries;
+}
+
+}  // namespace sandsync::detail

@@ -1,0 +1,236 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "sandsync/toolkit/copy.hpp"
+#include "sandsync/toolkit/event_log.hpp"
+#include "sandsync/toolkit/roster.hpp"
+#include "sandsync/toolkit/turns.hpp"
+#include "sandsync/workspace/saved.hpp"
+#include "sandsync/workspace/workspace.hpp"
+
+namespace sandsync::detail {
+
+/// What all of a manager's owners share.
+struct ManagerContext {
+  explicit ManagerContext(ManagerOptions given)
+      : options(std::move(given)),
+        roster(options.state_dir),
+        log(roster.directory(), options.on_event) {}
+
+  void emit(const std::string& owner, const std::string& id, decltype(Event::what) what) {
+    log.append({.time = std::chrono::floor<Duration>(options.clock()),
+                .owner = owner,
+                .sandbox_id = id,
+                .what = std::move(what)});
+  }
+
+  ManagerOptions options;
+  Roster roster;
+  EventLog log;
+};
+
+/// Looks after one owner's sandbox. Every member but `turns` needs a turn.
+class Steward {
+ public:
+  using Action = std::function<void(const Sandbox<>&, Workspace&)>;
+
+  Steward(ManagerContext& context, std::string owner)
+      : context_(&context), owner_(std::move(owner)), last_used_(context.options.clock()) {}
+
+  Turns& turns() { return turns_; }
+  [[nodiscard]] OwnerRecord record() const { return context_->roster.of(owner_); }
+  void emit(decltype(Event::what) what) {
+    context_->emit(owner_, record().sandbox_id, std::move(what));
+  }
+
+  [[nodiscard]] bool is_idle() const {
+    const auto unused = std::chrono::floor<Duration>(context_->options.clock() - last_used_);
+    return record().state == SandboxState::ready && unused >= context_->options.idle_timeout;
+  }
+
+  /// Calls `action` on a staged sandbox. After a loss, it makes a new one and throws instead.
+  void use(const Action& action, const std::stop_token& stop) {
+    check(stop);
+    if (record().state != SandboxState::ready) start(stop);
+    tell_of_loss();
+    try {
+      action(*sandbox_, *workspace_);
+      last_used_ = context_->options.clock();
+    } catch (const Error& error) {
+      last_used_ = context_->options.clock();
+      if (!is_lost_after(error, stop)) throw;
+      start(stop);
+      tell_of_loss();
+    }
+  }
+
+  Report restore(Workspace& workspace, const RestoreOptions& options) {
+    auto report = workspace.restore(options);
+    emit(Restored{report.added.size() + report.modified.size() + report.deleted.size(),
+                  report.conflicts});
+    return report;
+  }
+
+  /// Restores the sandbox and then stops it, unless it turns out to be lost.
+  Report retire(const std::string& reason, bool discard) {
+    Report report;
+    if (!discard) check({});
+    if (record().state != SandboxState::ready) return report;
+    try {
+      if (!discard) report = restore(*workspace_, {.assets = stage_options({}).assets});
+    } catch (const Error& error) {
+      if (is_lost_after(error, {})) return report;
+      throw;
+    }
+    drop(SandboxState::stopped, reason);
+    return report;
+  }
+
+  [[nodiscard]] StageOptions stage_options(const std::stop_token& stop) const {
+    const auto& ask = context_->options.stage_options;
+    auto options = ask ? ask(owner_) : StageOptions{};
+    if (stop.stop_possible()) options.stop = stop;
+    return options;
+  }
+
+  void remove_baselines() const {
+    for (const auto& saved : list_saved_state(baselines())) {
+      if (saved.sandbox_id == owner_) remove_saved_state(saved);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string baselines() const {
+    return context_->roster.directory().path("workspaces");
+  }
+
+  /// The saved state goes by the owner, so that what a sandbox did to the ignore rules is still
+  /// held against its successors.
+  void connect(const Sandbox<>& sandbox) {
+    const auto& options = sandbox.options();
+    sandbox_.reset();
+    workspace_.emplace(sandbox.transport(),
+                       WorkspaceOptions{.host_dir = record().assignment.host_dir,
+                                        .sandbox_dir = options.root,
+                                        .sandbox_id = owner_,
+                                        .state_dir = baselines(),
+                                        .runtime_dir = options.runtime_dir,
+                                        .limits = options.limits,
+                                        .on_progress = [this](const auto& step) { emit(step); }});
+    sandbox_ = sandbox;
+  }
+
+  void start(const std::stop_token& stop) {
+    const SandboxSpec spec{context_->roster.new_id(), owner_,
+                           granted(record().assignment.resources, context_->options.ceilings)};
+    set(SandboxState::starting, spec.id, "");
+    try {
+      connect(context_->options.factory.create(spec));
+      const auto report = workspace_->stage(stage_options(stop));
+      if (!report.conflicts.empty()) {
+        throw Error(Errc::conflict, "the new sandbox already holds other work", {.report = report});
+      }
+      set(SandboxState::ready, spec.id, "");
+    } catch (const std::exception& error) {
+      drop(record().untold_loss.empty() ? SandboxState::stopped : SandboxState::lost,
+           std::string("it did not start: ") + error.what());
+      throw;
+    }
+    last_used_ = context_->options.clock();
+  }
+
+  /// Costs one call while all is well.
+  void check(const std::stop_token& stop) {
+    if (record().state != SandboxState::ready) return;
+    try {
+      if (sandbox_ && sandbox_->exists(sandbox_->options().runtime_dir)) return;
+    } catch (const Error& error) {
+      if (error.errc() == Errc::cancelled) throw;
+    }
+    settle(stop);
+  }
+
+  bool is_lost_after(const Error& error, const std::stop_token& stop) {
+    const auto code = error.errc();
+    return (code == Errc::sandbox_lost || code == Errc::not_staged || code == Errc::not_started ||
+            code == Errc::outcome_unknown || code == Errc::sandbox_failed) &&
+           settle(stop);
+  }
+
+  /// Connects afresh, and says whether the sandbox is lost. Only the provider's word or the staging
+  /// marker proves that: one that merely cannot be reached is an error, and is kept.
+  bool settle(const std::stop_token& stop) {
+    const auto found = context_->options.factory.find(record().sandbox_id);
+    if (!found) {
+      drop(SandboxState::lost, "the provider no longer has it");
+      return true;
+    }
+    connect(*found);
+    try {
+      workspace_->diff({.only = {found->options().runtime_dir}, .stop = stop});
+      return false;
+    } catch (const Error& error) {
+      // Commands must still run in a sandbox that holds too much, since they are the remedy.
+      if (error.errc() == Errc::limit_exceeded) return false;
+      if (error.errc() != Errc::sandbox_lost && error.errc() != Errc::not_staged) throw;
+    }
+    drop(SandboxState::lost, "it no longer holds what was staged" + rescue(*found));
+    return true;
+  }
+
+  /// A sandbox whose marker is gone may still hold work, and is about to be destroyed.
+  std::string rescue(const Sandbox<>& sandbox) const {
+    if (!sandbox.exists("") || sandbox.list().empty()) return "";
+    const auto path = context_->roster.directory().path("rescued/" + record().sandbox_id);
+    copy_from_sandbox(sandbox, "", path, {.exclude = default_excludes().lines(), .replace = true});
+    return "; its files are saved in " + in_quotes(path);
+  }
+
+  void tell_of_loss() {
+    const auto loss = record().untold_loss;
+    if (loss.empty()) return;
+    context_->roster.change([&](auto& records) { records.at(owner_).untold_loss.clear(); });
+    throw Error(Errc::sandbox_lost,
+                "the sandbox of " + in_quotes(owner_) + " was lost (" + loss +
+                    "), and a new one holds the last restored state",
+                {.path = owner_});
+  }
+
+  void set(SandboxState state, const std::string& id, const std::string& reason) {
+    const auto subject = id.empty() ? record().sandbox_id : id;
+    context_->roster.change([&](auto& records) {
+      auto& own = records.at(owner_);
+      own.state = state;
+      own.sandbox_id = id;
+      if (state == SandboxState::lost && own.untold_loss.empty()) own.untold_loss = reason;
+    });
+    context_->emit(owner_, subject, StateChanged{state, reason});
+  }
+
+  /// The record goes first: if the provider then fails, the sandbox is an orphan for the sweep.
+  void drop(SandboxState state, const std::string& reason) {
+    const auto id = record().sandbox_id;
+    set(state, "", reason);
+    workspace_.reset();
+    sandbox_.reset();
+    try {
+      context_->options.factory.stop(id);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the sweep reports it
+    }
+  }
+
+  ManagerContext* context_;
+  std::string owner_;
+  Turns turns_;
+  std::chrono::system_clock::time_point last_used_;
+  std::optional<Sandbox<>> sandbox_;
+  std::optional<Workspace> workspace_;
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,87 @@
+#include "toolkit/scene.hpp"
+
+BOOST_AUTO_TEST_SUITE(tree_copies)
+using namespace sandsync;
+using namespace sandsync::test;
+using Scene = ToolkitScene;
+
+EVERY_TRANSPORT_CASE(every_direction_follows_the_same_rules) {
+  const Scene scene(transport);
+  sh(scene.host,
+     "mkdir -p from/deps/{a,b,'[c] '} from/src; cd from; ln -s src/m link;"
+     "touch x.log keep.log src/{m,y.log} deps/{top,a/{1,2.log},b/3,'[c] '/{4,keep.log}};"
+     "chmod 750 src/m; cp -a . " +
+         shell_quote(scene.root + "/from"));
+  const TreeCopyOptions rules{.exclude = {"*.log", "deps/"},
+                              .include = {"keep.log", "deps/a/"},
+                              .files = {{"src/made.log", std::string("\0\xFF", 2)}}};
+  sh(scene.root, "for d in {.,../host}/{1,2}; do mkdir $d; touch $d/old; done");
+  BOOST_TEST(copy_to_sandbox(scene.host + "/from", scene.sandbox, "1", rules).files_transferred >
+             5U);
+  copy_within_sandbox(scene.sandbox, "from", "/workspace/2", rules);
+  copy_from_sandbox(scene.sandbox, "from", scene.host + "/1", rules);
+  copy_on_host(scene.host + "/from", scene.host + "/2", rules);
+  for (const auto& copy :
+       {scene.root + "/1", scene.root + "/2", scene.host + "/1", scene.host + "/2"}) {
+    BOOST_TEST(Scene::files_in(copy) ==
+               "deps/[c] /keep.log deps/a/1 deps/a/2.log keep.log link old src/m src/made.log");
+    BOOST_TEST(sh(copy, "stat -c %a src/m; readlink link; ls deps") == "750\nsrc/m\n[c] \na");
+    BOOST_TEST(read_file(copy + "/src/made.log") == std::string("\0\xFF", 2));
+  }
+}
+
+EVERY_TRANSPORT_CASE(a_copy_can_replace_its_target_and_give_it_away) {
+  const Scene scene(transport);
+  const auto owner = ::geteuid() == 0 ? "1234:5678" : sh("/", "echo $(id -u):$(id -g)");
+  sh(scene.root, "mkdir to; touch to/old ../host/old");
+  copy_to_sandbox("", scene.sandbox, "to",
+                  {.files = {{"d/f", "1"}}, .owner = owner, .replace = true});
+  copy_from_sandbox(scene.sandbox, "to", scene.host, {.owner = owner, .replace = true});
+  for (const auto& copy : {scene.root + "/to", scene.host}) {
+    BOOST_TEST(Scene::files_in(copy) == "d/f");
+    BOOST_TEST(sh(copy, "stat -c %u:%g . d d/f | sort -u") == owner);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_bad_copy_moves_nothing, Scene) {
+  write_file(host + "/f", "");
+  const FileMap files{{"../up", ""}, {"/abs", ""}, {"a", ""}, {"a/b", ""}};
+  const auto error = error_of([&] { copy_to_sandbox(host, sandbox, "", {.files = files}); });
+  BOOST_TEST(error.details().problems.size() == 3U);
+  sh(root, "ln -s ../host out");
+  BOOST_TEST(code_of_failure([&] { copy_to_sandbox(host, sandbox, "out/x"); }) ==
+             Errc::not_confined);
+  BOOST_TEST(code_of_failure([&] { copy_within_sandbox(sandbox, "out", "x"); }) ==
+             Errc::not_confined);
+  BOOST_TEST(code_of_failure([&] { copy_from_sandbox(sandbox, "no", host); }) == Errc::not_found);
+  BOOST_TEST(code_of_failure([&] { copy_to_sandbox("", sandbox, "", {.replace = true}); }) ==
+             Errc::invalid_argument);
+  BOOST_TEST(files_in(root) + " " + files_in(host) == "out f");
+}
+
+EVERY_USERLAND_CASE(a_diff_follows_the_references_ignore_rules_and_applies) {
+  const Scene scene(transport);
+  sh(scene.host,
+     "git init -q; mkdir sub; printf '*.log\\nbuild/\\n' >.gitignore; echo '*.o' >sub/.gitignore;"
+     "echo private >.git/info/exclude; echo 1 | tee edited gone tracked.log host.log >mode;"
+     "git add -f tracked.log; cp -a . " +
+         shell_quote(scene.root));
+  BOOST_TEST(diff_against(scene.sandbox, "", scene.host).patch == "");
+  sh(scene.root,
+     "echo 2 | tee -a edited tracked.log new.log sub/x.o private >hidden; rm gone host.log;"
+     "chmod +x mode; mkdir build; touch build/out; echo hidden >>.gitignore;"
+     "printf '\\0\\1' >sub/binary; ln -s edited link; ln -s /etc escape");
+  const auto diff = diff_against(scene.sandbox, "/workspace", scene.host);
+  BOOST_REQUIRE(diff.skipped.size() == 1U);
+  BOOST_TEST(diff.skipped[0].path == "escape");
+  write_file(scene.top / "patch", diff.patch);
+  BOOST_TEST(sh(scene.host, "git apply --numstat ../patch | cut -f3 | paste -sd ' '") ==
+             ".gitignore edited gone hidden link mode sub/binary tracked.log");
+  sh(scene.host, "git apply ../patch");
+  BOOST_TEST(diff_against(scene.sandbox, "", scene.host).patch == "");
+  BOOST_TEST(
+      contains(diff_against(scene.sandbox, "sub", scene.host + "/sub", {.include = {"*.o"}}).patch,
+               "+++ b/x.o\n"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
