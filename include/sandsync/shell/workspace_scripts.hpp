@@ -125,9 +125,10 @@ end_with_nul() {
 describe() {
   : >"$work/odd"
   {
-    find "$@" \( -path '*
+    # No parentheses: BusyBox's find never runs the last batch of an -exec inside them.
+    find "$@" -path '*
 *' -exec sh -c "$one_by_one" "$work/odd" "$fields" {} + \
-      -o -type d -exec stat -c '%A %n' {} + -o -exec stat -c "$fields %n" {} + \)
+      -o -type d -exec stat -c '%A %n' {} + -o -exec stat -c "$fields %n" {} +
     echo $? >"$work/status"
   } | end_with_nul
   cat "$work/odd"
