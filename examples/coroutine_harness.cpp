@@ -38,7 +38,8 @@ struct Box {
 
 asio::awaitable<void> work(Sdk& sdk, sandsync::WorkspaceOptions where, std::string task) {
   const auto executor = co_await asio::this_coro::executor;
-  sandsync::Workspace workspace(sandsync::make_transport(sandsync::AsyncRunner(executor, Box{sdk})), where);
+  sandsync::Workspace workspace(sandsync::make_transport(sandsync::AsyncRunner(executor, Box{sdk})),
+                                where);
   const sandsync::StageOptions stage{.exclude = {"*.log"}};
   const sandsync::RunOptions run{.timeout = std::chrono::minutes(10)};
   const sandsync::RestoreOptions restore;
@@ -59,12 +60,14 @@ int main() try {
     const sandsync::WorkspaceOptions where{.host_dir = "project",
                                            .sandbox_dir = std::filesystem::absolute("box-" + tool),
                                            .sandbox_id = tool};
-    asio::co_spawn(io, work(sdk, where, tool + " words >by-" + tool), [](const std::exception_ptr& error) {
-      if (error) std::rethrow_exception(error);
-    });
+    asio::co_spawn(io, work(sdk, where, tool + " words >by-" + tool),
+                   [](const std::exception_ptr& error) {
+                     if (error) std::rethrow_exception(error);
+                   });
   }
   io.run();
-  return std::filesystem::exists("project/by-sort") && std::filesystem::exists("project/by-wc") ? 0 : 1;
+  return std::filesystem::exists("project/by-sort") && std::filesystem::exists("project/by-wc") ? 0
+                                                                                                : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -27,7 +27,8 @@ int main(int argc, char** argv) try {
   const auto report = workspace.restore();
 
   std::cerr << result.err;
-  for (const auto& added : report.added) std::cout << "new: " << sandsync::printable(added.path) << '\n';
+  for (const auto& added : report.added)
+    std::cout << "new: " << sandsync::printable(added.path) << '\n';
   return result.status;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

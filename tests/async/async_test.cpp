@@ -63,7 +63,8 @@ struct SleepyBox {
   }
 };
 
-static_assert(AsyncProvider<CallbackBox> && AsyncProvider<SleepyBox> && !AsyncProvider<ProcessRunner>);
+static_assert(AsyncProvider<CallbackBox> && AsyncProvider<SleepyBox> &&
+              !AsyncProvider<ProcessRunner>);
 
 struct Scene {
   TempDir root;
@@ -74,7 +75,8 @@ struct Scene {
   Scene() { write_file(root / "host/file", "one\n"); }
 
   [[nodiscard]] Workspace workspace_on(const Transport& transport) const {
-    return {transport, {.host_dir = root / "host", .sandbox_dir = root / "box", .state_dir = root / "state"}};
+    return {transport,
+            {.host_dir = root / "host", .sandbox_dir = root / "box", .state_dir = root / "state"}};
   }
 
   /// Runs the operation that `start` begins with the token that it is given; returns its error.
@@ -176,7 +178,8 @@ BOOST_FIXTURE_TEST_CASE(cancelling_at_any_call_loses_nothing_on_either_side, Sce
   until_done(&Scene::stage);
   until_done(&Scene::restore);
   for (const std::string side : {"host", "box"}) {
-    BOOST_TEST(read_file(root / (side + "/file")) + read_file(root / (side + "/made")) == "herethere");
+    BOOST_TEST(read_file(root / (side + "/file")) + read_file(root / (side + "/made")) ==
+               "herethere");
   }
 }
 
@@ -185,10 +188,13 @@ BOOST_FIXTURE_TEST_CASE(cancelling_in_the_middle_of_a_stream_loses_nothing, Scen
     std::function<void(const std::stop_token&)> stall;
     int exec_stream(const ExecRequest& request, const ExecStreams& streams) {
       std::size_t seen = 0;
-      return ProcessRunner::exec_stream(request, {streams.input, [&](std::string_view bytes) {
-        streams.out(bytes);
-        if ((seen += bytes.size()) > 300'000 && stall) std::exchange(stall, nullptr)(request.stop);
-      }, streams.err});
+      return ProcessRunner::exec_stream(request, {streams.input,
+                                                  [&](std::string_view bytes) {
+                                                    streams.out(bytes);
+                                                    if ((seen += bytes.size()) > 300'000 && stall)
+                                                      std::exchange(stall, nullptr)(request.stop);
+                                                  },
+                                                  streams.err});
     }
   };
   const auto runner = std::make_shared<Stalling>();
@@ -209,15 +215,19 @@ BOOST_FIXTURE_TEST_CASE(cancelling_in_the_middle_of_a_stream_loses_nothing, Scen
 BOOST_FIXTURE_TEST_CASE(cancellation_reaches_one_operation_and_total_is_not_offered, Scene) {
   auto workspace = workspace_on(LocalTransport());
   workspace.stage();
-  auto other = async_run(executor, workspace, "until [ -e go ]; do sleep 0.02; done", {}, asio::use_future);
+  auto other =
+      async_run(executor, workspace, "until [ -e go ]; do sleep 0.02; done", {}, asio::use_future);
   const auto run = [&](const std::string& command, asio::cancellation_type type) {
     return finish([&](auto token) {
-      async_run(executor, workspace, "echo started; " + command, {.on_out = [&](auto) {
-        asio::post(io, [&] {
-          signal.emit(type);
-          write_file(root / "box/go", "");
-        });
-      }}, token);
+      async_run(executor, workspace, "echo started; " + command,
+                {.on_out =
+                     [&](auto) {
+                       asio::post(io, [&] {
+                         signal.emit(type);
+                         write_file(root / "box/go", "");
+                       });
+                     }},
+                token);
     });
   };
   BOOST_TEST((run("sleep 1000", asio::cancellation_type::partial) == Errc::cancelled));
@@ -246,8 +256,9 @@ BOOST_FIXTURE_TEST_CASE(cancelling_a_coroutine_unwinds_the_providers_coroutine_t
   auto workspace = workspace_on(make_transport(
       AsyncRunner(executor, Announcing{{&unwound}, [&] { asio::post(io, [&] { cancel(); }); }})));
   std::exception_ptr failure;
-  asio::co_spawn(io, round_trip(workspace),
-                 asio::bind_cancellation_slot(signal.slot(), [&](auto error, auto) { failure = error; }));
+  asio::co_spawn(
+      io, round_trip(workspace),
+      asio::bind_cancellation_slot(signal.slot(), [&](auto error, auto) { failure = error; }));
   io.run();
   BOOST_REQUIRE(failure);
   BOOST_TEST(error_of([&] { std::rethrow_exception(failure); }).errc() == Errc::cancelled);
@@ -268,7 +279,8 @@ BOOST_FIXTURE_TEST_CASE(destroying_the_context_ends_its_operations_without_their
 }
 
 BOOST_FIXTURE_TEST_CASE(a_blocking_call_on_the_providers_thread_is_an_error_not_a_deadlock, Scene) {
-  auto workspace = workspace_on(make_transport(AsyncRunner(executor, std::make_shared<CallbackBox>(io))));
+  auto workspace =
+      workspace_on(make_transport(AsyncRunner(executor, std::make_shared<CallbackBox>(io))));
   asio::post(io, [&] { workspace.stage(); });
   BOOST_TEST(contains(error_of([&] { io.run(); }).what(), "use async_stage"));
 }
@@ -284,7 +296,9 @@ BOOST_AUTO_TEST_CASE(a_providers_limits_errors_and_dropped_handlers_come_through
   asio::thread_pool pool(1);
   const AsyncRunner runner(pool.get_executor(), Careless{});
   BOOST_TEST((runner.limits().has_stdin == false));
-  for (const auto& [command, code] : {std::pair{"throw", Errc::not_started}, {"fail", Errc::busy}, {"drop", Errc::outcome_unknown}}) {
+  for (const auto& [command, code] : {std::pair{"throw", Errc::not_started},
+                                      {"fail", Errc::busy},
+                                      {"drop", Errc::outcome_unknown}}) {
     const ExecRequest request{.command = command};
     BOOST_TEST(error_of([&] { runner.exec(request); }).errc() == code);
   }

@@ -74,9 +74,13 @@ BOOST_AUTO_TEST_CASE(a_workspace_makes_its_round_trip_although_each_transfer_is_
   CuttingProxy proxy(server);
   const Sides sides;
   Workspace workspace(SshTransport(proxy.options(), {.backoff = 1ms}),
-                      {.host_dir = sides.host / "in", .sandbox_dir = sides.box / "work", .state_dir = sides.host / "state"});
+                      {.host_dir = sides.host / "in",
+                       .sandbox_dir = sides.box / "work",
+                       .state_dir = sides.host / "state"});
   const auto same = [&] {
-    return try_sh(sides.host.path(), "diff -r --no-dereference -x .sandsync in " + sides.box / "work").first == 0;
+    return try_sh(sides.host.path(),
+                  "diff -r --no-dereference -x .sandsync in " + sides.box / "work")
+               .first == 0;
   };
   proxy.cut_after(500'000);
   workspace.stage();
@@ -100,8 +104,9 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_comes_back_on_the_connection_of_a_running_comm
     if (!SshServer::installed({.dropbear = dropbear})) continue;
     const SshServer server({.dropbear = dropbear});
     const Sides sides;
-    Workspace workspace(SshTransport(server.options()),
-                        {.host_dir = sides.host / "in", .sandbox_dir = sides.box / "work", .state_dir = sides.host / "state"});
+    Workspace workspace(SshTransport(server.options()), {.host_dir = sides.host / "in",
+                                                         .sandbox_dir = sides.box / "work",
+                                                         .state_dir = sides.host / "state"});
     workspace.stage();
     const auto result = workspace.run(
         "echo half >draft; echo ready; until [ -e ../go ]; do sleep 0.05; done; exit 5",

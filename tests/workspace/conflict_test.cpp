@@ -9,8 +9,8 @@ using namespace sandsync::test;
 const std::vector<std::string> file_changes{"echo $who > $p", "rm $p", "chmod $mode $p",
                                             "rm $p; mkdir $p; echo $who > $p/in",
                                             "rm $p; ln -s $who $p"};
-const std::vector<std::string> directory_changes{
-    "echo $who > $p/old", "echo $who > $p/new", "rm -r $p", "rm -r $p; echo $who > $p"};
+const std::vector<std::string> directory_changes{"echo $who > $p/old", "echo $who > $p/new",
+                                                 "rm -r $p", "rm -r $p; echo $who > $p"};
 
 /// Makes each pair of changes, each at a path of its own. A side's words are "SIDE-PATH".
 struct EveryPair : Staged {
@@ -23,7 +23,8 @@ struct EveryPair : Staged {
       for (const auto& on_host : *changes) {
         for (const auto& in_box : *changes) {
           const auto p = "p" + std::to_string(++count) + "x";
-          setup += changes == &file_changes ? "echo 0 > " + p : "mkdir " + p + "; echo 0 > " + p + "/old";
+          setup += changes == &file_changes ? "echo 0 > " + p
+                                            : "mkdir " + p + "; echo 0 > " + p + "/old";
           setup += '\n';
           ours += "p=" + p + " who=host-" + p + "; " + on_host + '\n';
           theirs += "p=" + p + " who=box-" + p + "; " + in_box + '\n';
@@ -41,7 +42,8 @@ struct EveryPair : Staged {
   /// One side's words that the files and links under some directories hold.
   [[nodiscard]] std::string words(const std::string& side, const std::string& places) const {
     return sides.sh("{ find " + places + " -name .sandsync -prune -o -type l -printf '%l\\n' " +
-                    "-o -type f -exec cat {} +; } | grep -ax '" + side + "-p[0-9]*x' | sort -u | xargs");
+                    "-o -type f -exec cat {} +; } | grep -ax '" + side +
+                    "-p[0-9]*x' | sort -u | xargs");
   }
 
   static std::string shelves(const Report& report) {
@@ -61,8 +63,10 @@ EVERY_TRANSPORT_CASE(no_pair_of_changes_loses_work_under_any_policy_of_restore) 
     const EveryPair w(transport);
     const auto report = w.restore({.on_conflict = policy});
     const auto shelves = EveryPair::shelves(report);
-    BOOST_TEST(w.words("host", policy == OnConflict::sandbox ? "host" + shelves : "host") == w.host_words);
-    BOOST_TEST(w.words("box", policy == OnConflict::host ? "host" + shelves : "host") == w.box_words);
+    BOOST_TEST(w.words("host", policy == OnConflict::sandbox ? "host" + shelves : "host") ==
+               w.host_words);
+    BOOST_TEST(w.words("box", policy == OnConflict::host ? "host" + shelves : "host") ==
+               w.box_words);
     BOOST_TEST(summary(w.restore()) == "");
     BOOST_TEST(w.stage().conflicts.empty());
     BOOST_TEST(w.box("find . -name '*sandsync-conflict*'") == "");
@@ -134,7 +138,9 @@ EVERY_TRANSPORT_CASE(diff_changes_nothing_and_its_patch_applies) {
   if (!have_tool("git")) return;
   const Staged w(transport, "seq 9 > e; echo 0 > gone; echo 0 > m; echo 0 > both");
   w.stage();
-  w.box("sed -i s/5/x/ e; rm gone; chmod 755 m; head -c 99 /dev/urandom > bin; ln -s e l; echo box > both");
+  w.box(
+      "sed -i s/5/x/ e; rm gone; chmod 755 m; head -c 99 /dev/urandom > bin; ln -s e l; echo box > "
+      "both");
   w.host("echo host > both");
   const auto before = Staged::fingerprint(w.sides.host);
   const auto report = w.workspace().diff({.patch = true});

@@ -10,8 +10,7 @@ std::uint64_t bytes_of(const Report& report) {
   return report.traffic.bytes_sent + report.traffic.bytes_received;
 }
 
-const std::string random_tree =
-    "mkdir d; head -c 3000000 /dev/urandom | split -b 10000 -a 3 - d/f";
+const std::string random_tree = "mkdir d; head -c 3000000 /dev/urandom | split -b 10000 -a 3 - d/f";
 
 BOOST_AUTO_TEST_CASE(a_few_edits_take_one_call_each_way) {
   for (const auto& transport : {OnStream().make(), OnBase64().make()}) {
@@ -36,7 +35,8 @@ EVERY_TRANSPORT_CASE(what_was_touched_moved_or_copied_does_not_travel_again) {
   w.box("mv d moved; cp -r moved copied");
   BOOST_TEST(bytes_of(w.restore()) < 150'000U);
   w.check_same();
-  w.host("mv moved back; cp back/faaa copied/renamed; cp back/faab copied/faac; chmod 600 back/faad");
+  w.host(
+      "mv moved back; cp back/faaa copied/renamed; cp back/faab copied/faac; chmod 600 back/faad");
   BOOST_TEST(bytes_of(w.stage()) < 150'000U);
   w.check_same();
   BOOST_TEST(summary(w.restore()) == "");
@@ -45,7 +45,8 @@ EVERY_TRANSPORT_CASE(what_was_touched_moved_or_copied_does_not_travel_again) {
 EVERY_TRANSPORT_CASE(only_the_changed_blocks_of_a_large_file_travel) {
   const Staged w(transport, "head -c 9000000 /dev/urandom > big; chmod 444 big");
   w.stage();
-  const std::string overwrite = "chmod 644 big; echo $RANDOM | dd of=big bs=1 seek=2500000 conv=notrunc status=none";
+  const std::string overwrite =
+      "chmod 644 big; echo $RANDOM | dd of=big bs=1 seek=2500000 conv=notrunc status=none";
   const std::string append = "head -c 50000 /dev/urandom >> big";
   for (const auto& change : {overwrite, append}) {
     w.host(change);
@@ -58,7 +59,8 @@ EVERY_TRANSPORT_CASE(only_the_changed_blocks_of_a_large_file_travel) {
 }
 
 EVERY_TRANSPORT_CASE(a_fleet_reads_the_host_once_and_each_sandbox_fails_alone) {
-  const Staged w(transport, "mkdir d; echo a > d/a; ln -s d/a l; mkdir ../box/2; echo x > ../box/2/x");
+  const Staged w(transport,
+                 "mkdir d; echo a > d/a; ln -s d/a l; mkdir ../box/2; echo x > ../box/2/x");
   std::vector<Workspace> fleet;
   for (const auto* name : {"1", "2", "3"}) {
     auto options = w.options;

@@ -48,10 +48,13 @@ EVERY_TRANSPORT_CASE(a_sandbox_without_its_marker_can_be_adopted) {
 
 EVERY_TRANSPORT_CASE(a_foreign_directory_is_refused_unless_it_is_to_be_replaced) {
   const Staged w(transport, "echo a > a; echo same > same; mkdir d; echo 1 > d/f");
-  w.box("echo precious > thesis; echo same > same; echo file > d; mkdir a cache; echo 1 | tee a/x cache/x");
+  w.box(
+      "echo precious > thesis; echo same > same; echo file > d; mkdir a cache; echo 1 | tee a/x "
+      "cache/x");
   BOOST_TEST(error_of([&] { w.stage(); }).errc() == Errc::not_empty);
   BOOST_TEST(w.sides.tree("box") == "a/ a/x cache/ cache/x d same thesis");
-  BOOST_TEST(summary(w.stage({.exclude = {"cache"}, .replace = true})) == "+d/f ~a ~d -a/x -thesis");
+  BOOST_TEST(summary(w.stage({.exclude = {"cache"}, .replace = true})) ==
+             "+d/f ~a ~d -a/x -thesis");
   w.box("rm -r cache");
   w.check_same();
   w.box("echo edit > a; echo new > new; rm same");

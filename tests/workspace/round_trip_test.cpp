@@ -162,7 +162,8 @@ BOOST_AUTO_TEST_CASE(bad_options_are_refused_by_name) {
     return error_of([&] { const Workspace unused(w.transport, options); }).message();
   };
   BOOST_TEST(refusal(&WorkspaceOptions::host_dir, "/no/such") == "'/no/such' does not exist");
-  BOOST_TEST(contains(refusal(&WorkspaceOptions::host_dir, w.sides.host + "/a"), "not a directory"));
+  BOOST_TEST(
+      contains(refusal(&WorkspaceOptions::host_dir, w.sides.host + "/a"), "not a directory"));
   BOOST_TEST(refusal(&WorkspaceOptions::host_dir, "/") == "'/' cannot be a workspace");
   BOOST_TEST(refusal(&WorkspaceOptions::sandbox_dir, "//") == "'/' cannot be a workspace");
   BOOST_TEST(refusal(&WorkspaceOptions::sandbox_dir, "w") == "'w' is not an absolute path");

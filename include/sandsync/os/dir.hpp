@@ -65,7 +65,7 @@ class Dir {
   }
 
   [[nodiscard]] Status status(std::string_view name) const {
-    struct stat raw {};
+    struct stat raw{};
     const auto result = at("stat", name, [&](const char* text) {
       return ::fstatat(fd_.get(), text, &raw, AT_SYMLINK_NOFOLLOW);
     });
@@ -239,8 +239,8 @@ class Dir {
   }
 
   [[nodiscard]] Fd open_at(std::string_view name, int flags, Mode mode = 0) const {
-    return Fd(at("open", name,
-                 [&](const char* text) { return ::openat(fd_.get(), text, flags, mode); }));
+    return Fd(
+        at("open", name, [&](const char* text) { return ::openat(fd_.get(), text, flags, mode); }));
   }
 
   [[nodiscard]] int unlink(std::string_view name, int flags) const {

@@ -21,7 +21,8 @@ class DirLock {
     const auto deadline = std::chrono::steady_clock::now() + patience;
     const int operation = (kind == Kind::shared ? LOCK_SH : LOCK_EX) | LOCK_NB;
     while (::flock(own_.fd().get(), operation) != 0) {
-      // NFS and some FUSE filesystems cannot lock a directory; the checks before each rename remain.
+      // NFS and some FUSE filesystems cannot lock a directory; the checks before each rename
+      // remain.
       if (errno == EBADF || errno == ENOLCK || errno == ENOTSUP || errno == ENOSYS) return;
       if (errno != EWOULDBLOCK && errno != EINTR) fail_io("lock", own_.path());
       throw_if_stopped(stop);

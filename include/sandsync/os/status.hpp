@@ -66,7 +66,7 @@ inline Status to_status(const struct stat& raw) {
 }
 
 inline Status status_of(const Fd& file, std::string_view path) {
-  struct stat raw {};
+  struct stat raw{};
   if (system_call("stat", [&] { return ::fstat(file.get(), &raw); }) != 0) fail_io("inspect", path);
   return to_status(raw);
 }

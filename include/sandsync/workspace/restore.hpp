@@ -33,7 +33,8 @@ class Restore {
     const bool is_news = !changes_.empty() || incoming_.saw_changes() ||
                          (outcome_ && outcome_->state != state_->history);
     if (moves_refs) git_.keep_objects();
-    if (!moves_refs && changes_.empty() && session_->report.conflicts.empty()) git_.warn_of_host_edits();
+    if (!moves_refs && changes_.empty() && session_->report.conflicts.empty())
+      git_.warn_of_host_edits();
     advance_state();
     const auto settlement = settle(std::move(plan), moves_refs ? outcome_->plan.serialize() : "");
     if (has_actions_ || moves_refs) {
@@ -96,7 +97,8 @@ class Restore {
     screen(changes_, report.skipped, session_->spool(), session_->host, state_->baseline);
     const auto withheld = paths_withheld();
     outcome_ = git_.judge(changes_, [&](const std::string& path, const git::EntryChange& change) {
-      return incoming_.is_declared(path) && !git_.claims_ignored_file(path, change) && !withheld.covers(path) &&
+      return incoming_.is_declared(path) && !git_.claims_ignored_file(path, change) &&
+             !withheld.covers(path) &&
              (incoming_.refusal_of(path, false).empty() || is_only_ignored(path));
     });
     if (outcome_) {
@@ -107,7 +109,9 @@ class Restore {
       if (outcome_->verdict == git::Verdict::diverged) changes_.clear();
     }
     untaken_ = changes_;
-    std::erase_if(untaken_, [&](const Entry& entry) { return outcome_ && outcome_->taken.contains(entry.path); });
+    std::erase_if(untaken_, [&](const Entry& entry) {
+      return outcome_ && outcome_->taken.contains(entry.path);
+    });
     return {*session_, git_, untaken_,
             [&](const std::string& path, bool is_directory) {
               return incoming_.shelters(path, is_directory);

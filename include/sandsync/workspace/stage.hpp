@@ -122,9 +122,11 @@ class Stage {
   bool update(UpdateOptions how) {
     how.on_conflict = options_->on_conflict;
     const auto history = state_->history;
-    if (!git_.plan_stage(cargo_.scope.selection, {.depth = options_->git_depth,
-                                                  .attach = history.empty() && !options_->replace,
-                                                  .replace = options_->replace}, options_->on_conflict)) {
+    if (!git_.plan_stage(cargo_.scope.selection,
+                         {.depth = options_->git_depth,
+                          .attach = history.empty() && !options_->replace,
+                          .replace = options_->replace},
+                         options_->on_conflict)) {
       return false;
     }
     session_->narrator.open(Phase::config_sync, std::string(label));
