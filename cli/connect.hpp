@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "http_target.hpp"
 #include "sandboxes.hpp"
 #include "sandsync/testing/conformance.hpp"
 #include "sandsync/transport/make_transport.hpp"
@@ -18,6 +19,7 @@ struct Connection {
   Transport transport;
   /// Checks the runner beneath the transport, for `doctor --check`.
   std::function<testing::ConformanceReport(const testing::ConformanceOptions&)> check_runner;
+  std::string path{};  ///< The target's absolute path in the sandbox.
 };
 
 template <Runner R>
@@ -75,13 +77,21 @@ inline Connection connect_by_ssh(const Session& session, const Target& target) {
   return connection(StreamTransport(runner, transport_options(arguments.channel)), runner);
 }
 
+inline Connection connect_by_http(const Session& session, const Sandbox& sandbox) {
+  const auto runner = std::make_shared<DeferredWorktree>(session, sandbox.target);
+  const auto options = transport_options(session.arguments.channel);
+  auto made = connection(Base64TarTransport(runner, options), runner);
+  made.path = worktree_dir(session.arguments, sandbox, *runner);
+  return made;
+}
+
 inline Connection connect_directly(const Session& session, const Sandbox& sandbox) {
-  switch (sandbox.target.scheme) {
-    case Scheme::ssh: return connect_by_ssh(session, sandbox.target);
-    case Scheme::local:
-    case Scheme::exec: break;
-  }
-  return connect_by_process(session.arguments.channel, sandbox);
+  const auto& target = sandbox.target;
+  if (target.scheme == Scheme::http) return connect_by_http(session, sandbox);
+  auto made = target.scheme == Scheme::ssh ? connect_by_ssh(session, target)
+                                           : connect_by_process(session.arguments.channel, sandbox);
+  made.path = target.path;
+  return made;
 }
 
 inline Connection connect(const Session& session, const Sandbox& sandbox) {

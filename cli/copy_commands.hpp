@@ -35,8 +35,9 @@ inline int copy_command(const Session& session) {
   check_store_options(arguments);
   if (has_store_target(arguments)) return store_command(session);
   const auto sandbox = only_sandbox(arguments, session.stop());
-  const auto transport = connect(session, sandbox).transport;
-  const auto there = sandbox.target.path + (sandbox.target.text.ends_with('/') ? "/" : "");
+  const auto connection = connect(session, sandbox);
+  const auto& transport = connection.transport;
+  const auto there = connection.path + (sandbox.target.text.ends_with('/') ? "/" : "");
   const auto options = copy_options(session);
   return present(session, arguments.verb == Verb::push
                               ? push(transport, arguments.path, there, options)
@@ -51,13 +52,13 @@ inline void add_spellings(Words& roots, const std::string& path) {
   }
 }
 
-inline Roots roots_of(const Arguments& arguments, const Target& target) {
+inline Roots roots_of(const Arguments& arguments, Scheme scheme, const std::string& path) {
   Roots roots;
   for (const auto& root : arguments.source_roots) add_spellings(roots.host, root);
-  if (target.scheme == Scheme::local) {
-    add_spellings(roots.sandbox, target.path);
+  if (scheme == Scheme::local) {
+    add_spellings(roots.sandbox, path);
   } else {
-    roots.sandbox = {target.path};
+    roots.sandbox = {path};
   }
   return roots;
 }
@@ -66,8 +67,9 @@ inline int apply_command(const Session& session) {
   const auto& arguments = session.arguments;
   const auto sandbox = only_sandbox(arguments, session.stop());
   const auto operations = json::read_operations(read_input(arguments.path, session.stop()));
-  const auto roots = roots_of(arguments, sandbox.target);
-  const auto transport = connect(session, sandbox).transport;
+  const auto connection = connect(session, sandbox);
+  const auto& transport = connection.transport;
+  const auto roots = roots_of(arguments, sandbox.target.scheme, connection.path);
   const SyncOptions options{.limits = arguments.limits, .stop = session.stop()};
   const auto result = arguments.out
                           ? transport.sync_out(confine<Direction::out>(operations, roots), options)

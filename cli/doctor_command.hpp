@@ -38,9 +38,8 @@ inline void write_checks(detail::JsonWriter& json, const testing::ConformanceRep
   json.end();
 }
 
-inline testing::ConformanceReport run_checks(const Session& session, const Connection& connection,
-                                             const Target& target) {
-  testing::ConformanceOptions options{.sandbox_dir = target.path, .stop = session.stop()};
+inline testing::ConformanceReport run_checks(const Session& session, const Connection& connection) {
+  testing::ConformanceOptions options{.sandbox_dir = connection.path, .stop = session.stop()};
   if (session.arguments.channel.timeout) options.patience = *session.arguments.channel.timeout;
   session.console.progress("Checking the calls", {});
   auto checks = connection.check_runner(options);
@@ -58,7 +57,7 @@ inline int doctor_command(const Session& session) {
   testing::ConformanceReport checks;
   std::optional<Error> failure;
   try {
-    diagnosis = diagnose(connection.transport, sandbox.target.path, session.stop());
+    diagnosis = diagnose(connection.transport, connection.path, session.stop());
     session.print(diagnosis_text(diagnosis));
   } catch (const Error& error) {
     // A provider that garbles the probe is what the checks are for. One that refuses us is not.
@@ -69,7 +68,7 @@ inline int doctor_command(const Session& session) {
     failure = error;
   }
   if (session.arguments.check) {
-    checks = run_checks(session, connection, sandbox.target);
+    checks = run_checks(session, connection);
     session.print("\n" + to_string(checks));
   }
   if (!checks.passed()) {

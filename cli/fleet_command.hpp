@@ -26,17 +26,15 @@ class Fleet {
   int perform() {
     check_destinations();
     allow_many_descriptors();
-    // A wrong argument in any of them is found before the first is touched.
-    std::vector<Workspace> workspaces;
-    for (const auto& sandbox : sandboxes_) {
-      workspaces.push_back(open_workspace(
-          session_, sandbox, [this](const ProgressEvent& event) { count_if_last(event); }));
-    }
+    open_all();
     if (arguments_.verb == Verb::stage) {
-      results_ = stage_all(workspaces, stage_options(session_), arguments_.jobs);
+      auto staged = stage_all(workspaces_, stage_options(session_, sandboxes_), arguments_.jobs);
+      for (std::size_t at = 0; at < staged.size(); ++at)
+        results_[opened_[at]] = std::move(staged[at]);
     } else {
       detail::parallel_for(
-          workspaces.size(), [&](std::size_t at) { fetch(workspaces[at], at); }, arguments_.jobs);
+          workspaces_.size(), [&](std::size_t at) { fetch(workspaces_[at], opened_[at]); },
+          arguments_.jobs);
     }
     for (std::size_t at = 0; at < results_.size(); ++at) tell(at);
     session_.publish([this](detail::JsonWriter& json) { write(json); });
@@ -50,6 +48,22 @@ class Fleet {
     if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65'536));
     ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+
+  /// A wrong argument for any of them is found before the first is sent anything.
+  void open_all() {
+    for (std::size_t at = 0; at < sandboxes_.size(); ++at) {
+      try {
+        workspaces_.push_back(
+            open_workspace(session_, sandboxes_[at],
+                           [this](const ProgressEvent& event) { count_if_last(event); }));
+        opened_.push_back(at);
+      } catch (const Error& error) {
+        const bool is_servers = sandboxes_[at].target.scheme == Scheme::http;
+        if (!is_servers || error.errc() == Errc::invalid_argument) throw;
+        results_[at].error = error;
+      }
+    }
   }
 
   void check_destinations() const {
@@ -85,7 +99,7 @@ class Fleet {
 
   void count_if_last(const ProgressEvent& event) {
     if (event.phase != Phase::finalize) return;
-    const TransferProgress share{.done = ++finished_, .total = sandboxes_.size()};
+    const TransferProgress share{.done = ++finished_, .total = workspaces_.size()};
     session_.console.progress(
         "Sandboxes: " + std::to_string(share.done) + "/" + std::to_string(share.total), share);
   }
@@ -143,6 +157,8 @@ class Fleet {
   const Arguments& arguments_;
   std::vector<Sandbox> sandboxes_;
   std::vector<FleetResult> results_;
+  std::vector<Workspace> workspaces_;
+  std::vector<std::size_t> opened_;  ///< For each of those, its place among the sandboxes.
   std::atomic<std::uint64_t> finished_{0};
 };
 

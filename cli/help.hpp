@@ -36,6 +36,7 @@ inline constexpr std::string_view target_help = R"(TARGET is one of:
   /path, ./path                    a directory on this machine; commands run with no isolation
   exec:/path --exec 'PREFIX'       whatever 'PREFIX sh -c SCRIPT' reaches
   ssh://[user@]host[:port]/path    SSH, also written [user@]host:/path
+  http://host:port/TASK            a sandbox server's worktree, created if needed
   s3://bucket/prefix, store:/dir   an object store, for push and pull; S3 reads AWS_* variables
 )";
 

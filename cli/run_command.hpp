@@ -21,10 +21,13 @@ namespace sandsync::cli {
 class Run {
  public:
   explicit Run(const Session& session)
-      : session_(session), arguments_(session.arguments), workspace_(open_workspace(session)) {}
+      : session_(session),
+        arguments_(session.arguments),
+        sandbox_(only_sandbox(arguments_, session.stop())),
+        workspace_(open_workspace(session, sandbox_)) {}
 
   int perform() {
-    staged_ = workspace_.stage(stage_options(session_));
+    staged_ = workspace_.stage(stage_options(session_, {&sandbox_, 1}));
     summarise(session_, Verb::stage, staged_);
     if (was_refused(arguments_, staged_)) {
       throw Error(Errc::conflict, "the command was not run, because the stage met conflicts",
@@ -175,6 +178,7 @@ class Run {
 
   const Session& session_;
   const Arguments& arguments_;
+  Sandbox sandbox_;
   Workspace workspace_;
   Report staged_;
   NetChanges restored_;

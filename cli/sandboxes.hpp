@@ -25,10 +25,8 @@ struct Sandbox {
 /// The same for every spelling of one target and prefix.
 inline std::string default_id(const Target& target, const Words& prefix) {
   if (target.scheme == Scheme::local) return detail::resolve_path(target.path);
-  auto id = target.text.substr(0, target.text.find(':') + 1);
-  if (target.scheme == Scheme::ssh) id = "ssh:";
-  if (!target.server.empty()) id += "//" + target.server;
-  id += target.path;
+  if (target.scheme == Scheme::http) return target.server + '/' + target.task + target.path;
+  auto id = (target.scheme == Scheme::ssh ? "ssh://" + target.server : "exec:") + target.path;
   for (const auto& word : prefix) {
     const bool plain = !word.empty() && word.find_first_of(" \t\n'\"\\") == std::string::npos;
     id += " " + (plain ? word : shell_quote(word));

@@ -9,14 +9,15 @@
 
 namespace sandsync::cli {
 
-enum class Scheme : std::uint8_t { local, exec, ssh };
+enum class Scheme : std::uint8_t { local, exec, ssh, http };
 
 /// A TARGET operand, taken apart.
 struct Target {
   Scheme scheme = Scheme::local;
   std::string text{};    ///< As it was typed.
   std::string path{};    ///< As it was typed for a local target; otherwise absolute and normal.
-  std::string server{};  ///< `[user@]host[:port]`, where the scheme has one.
+  std::string server{};  ///< `[user@]host[:port]` for SSH, and the base URL of a sandbox server.
+  std::string task{};    ///< Of a sandbox server; `path` then starts at its worktree.
 };
 
 [[noreturn]] inline void refuse_target(std::string_view text, std::string_view cause) {
@@ -42,6 +43,19 @@ inline Target ssh_target(const std::string& text, std::string_view login, std::s
           .text = text,
           .path = remote_path(text, path),
           .server = std::string(login)};
+}
+
+inline Target http_target(const std::string& text, std::string base_url, std::string_view path) {
+  if (base_url.find('@') != std::string::npos) refuse("a target cannot hold a user or a password");
+  if (base_url.ends_with("//")) refuse_target(text, "names no host");
+  if (path.starts_with('/')) path.remove_prefix(1);
+  const auto task = detail::take_until(path, '/');
+  if (task.empty()) refuse_target(text, "names no task; write http://host:port/TASK");
+  return {.scheme = Scheme::http,
+          .text = text,
+          .path = remote_path(text, "/" + std::string(path)),
+          .server = std::move(base_url),
+          .task = std::string(task)};
 }
 
 inline Target parse_target(const std::string& text) {
@@ -73,6 +87,9 @@ inline Target parse_target(const std::string& text) {
   const auto server = rest.substr(2, rest.find('/', 2) - 2);
   const auto path = rest.substr(2 + server.size());
   if (scheme == "ssh") return ssh_target(text, server, path);
+  if (scheme == "http" || scheme == "https") {
+    return http_target(text, text.substr(0, text.size() - path.size()), path);
+  }
   refuse_target(text, "has an unknown scheme; 'sandsync stage --help' lists the forms");
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -19,25 +21,29 @@ inline OnConflict conflict_policy(const Arguments& arguments) {
 inline Workspace open_workspace(const Session& session, const Sandbox& sandbox,
                                 ProgressHandler on_progress) {
   const auto& arguments = session.arguments;
+  const auto connection = connect(session, sandbox);
   WorkspaceOptions options{.host_dir = arguments.path,
-                           .sandbox_dir = sandbox.target.path,
+                           .sandbox_dir = connection.path,
                            .sandbox_id = sandbox.id,
                            .state_dir = arguments.state_dir,
                            .limits = arguments.limits,
                            .on_progress = std::move(on_progress)};
   if (!arguments.runtime_dir.empty()) options.runtime_dir = arguments.runtime_dir;
   if (arguments.lock_timeout) options.lock_timeout = *arguments.lock_timeout;
-  return {connect(session, sandbox).transport, std::move(options)};
+  return {connection.transport, std::move(options)};
 }
 
-inline Workspace open_workspace(const Session& session) {
-  return open_workspace(
-      session, only_sandbox(session.arguments, session.stop()),
-      [&console = session.console](const ProgressEvent& event) { console.progress(event); });
+inline Workspace open_workspace(const Session& session, const Sandbox& sandbox) {
+  return open_workspace(session, sandbox, [&console = session.console](const ProgressEvent& event) {
+    console.progress(event);
+  });
 }
 
-inline StageOptions stage_options(const Session& session) {
+/// A sandbox server's worktree is never empty, so it is attached to unless it is to be replaced.
+inline StageOptions stage_options(const Session& session, std::span<const Sandbox> sandboxes) {
   const auto& stage = session.arguments.stage;
+  const bool worktrees = std::ranges::all_of(
+      sandboxes, [](const Sandbox& sandbox) { return sandbox.target.scheme == Scheme::http; });
   StageOptions options{.exclude = exclude_patterns(stage, session.stop()),
                        .include = stage.include,
                        .send_only = stage.send_only,
@@ -45,7 +51,7 @@ inline StageOptions stage_options(const Session& session) {
                        .preserve = stage.preserve,
                        .forget_lists = stage.forget_lists,
                        .replace = session.arguments.replace,
-                       .attach = stage.attach,
+                       .attach = stage.attach || (worktrees && !session.arguments.replace),
                        .assets_only = stage.assets_only,
                        .on_conflict = conflict_policy(session.arguments),
                        .git_depth = stage.git_depth,
@@ -71,9 +77,10 @@ inline DiffOptions diff_options(const Session& session) {
       .only = restore.only, .patch = restore.patch, .adopt = restore.adopt, .stop = session.stop()};
 }
 
-inline Report perform(const Session& session, Workspace& workspace) {
+inline Report perform(const Session& session, const Sandbox& sandbox) {
+  auto workspace = open_workspace(session, sandbox);
   switch (session.arguments.verb) {
-    case Verb::stage: return workspace.stage(stage_options(session));
+    case Verb::stage: return workspace.stage(stage_options(session, {&sandbox, 1}));
     case Verb::diff: return workspace.diff(diff_options(session));
     case Verb::undo: return workspace.undo(session.stop());
     default: return workspace.restore(restore_options(session));
@@ -81,8 +88,7 @@ inline Report perform(const Session& session, Workspace& workspace) {
 }
 
 inline int workspace_command(const Session& session) {
-  auto workspace = open_workspace(session);
-  return present(session, perform(session, workspace));
+  return present(session, perform(session, only_sandbox(session.arguments, session.stop())));
 }
 
 }  // namespace sandsync::cli
