@@ -29,6 +29,11 @@ sandsync_tests(unit FOLDERS protocol archive os tree json LIBRARIES sandsync::js
 sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core)
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core)
+add_library(coarse_clock MODULE support/coarse_clock.cpp)
+target_compile_options(coarse_clock PRIVATE -fno-sanitize=all)
+target_link_options(coarse_clock PRIVATE -fno-sanitize=all)
+add_dependencies(workspace_tests coarse_clock)
+target_compile_definitions(workspace_tests PRIVATE SANDSYNC_COARSE_CLOCK="$<TARGET_FILE:coarse_clock>")
 sandsync_tests(ssh FOLDERS ssh async LIBRARIES sandsync::ssh sandsync::async)
 sandsync_tests(service FOLDERS store http toolkit
                LIBRARIES sandsync::store sandsync::http sandsync::toolkit)

@@ -18,15 +18,15 @@ BOOST_AUTO_TEST_CASE(every_command_has_help_with_examples) {
 }
 
 BOOST_AUTO_TEST_CASE(the_manual_lists_every_option) {
-  must(R"(for verb in run stage diff restore undo push pull apply doctor 'state remove'; do
-            sandsync $verb --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -- '--[a-z-]+'
-          done | sort -u > options
-          test "$(wc -l < options)" -
-           gt 40 while read - r option;
-       do grep - qE-- "$option([^a-z-]|$)") " SANDSYNC_SOURCE_DIR R"(/ docs / cli.md ||
-                                                                     echo "$option" done <
-                                                                         options) ");
-      BOOST_TEST(out == "");
+  must("manual=" + sandsync::shell_quote(SANDSYNC_SOURCE_DIR "/docs/cli.md") + R"sh(
+    for verb in run stage diff restore undo push pull apply doctor 'state remove'; do
+      sandsync $verb --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -- '--[a-z-]+'
+    done | sort -u > options
+    test "$(wc -l < options)" -gt 40
+    while read -r option; do
+      grep -qE -- "$option([^a-z-]|$)" "$manual" || echo "$option"
+    done < options)sh");
+  BOOST_TEST(out == "");
 }
 
 BOOST_AUTO_TEST_CASE(the_version_is_one_line) {

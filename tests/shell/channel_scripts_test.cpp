@@ -1,3 +1,6 @@
+#include "sandsync/shell/copy.hpp"
+#include "sandsync/shell/git_scripts.hpp"
+#include "sandsync/shell/workspace_scripts.hpp"
 #include "transport/channel_fixture.hpp"
 
 BOOST_FIXTURE_TEST_SUITE(channel_scripts, sandsync::test::ChannelFixture)
@@ -41,7 +44,29 @@ BOOST_AUTO_TEST_CASE(every_script_passes_shellcheck) {
                             command_job_script,
                             begin_operation_script,
                             check_upload_script,
-                            operation_step_script}) {
+                            operation_step_script,
+                            scripts::workspace_prelude,
+                            scripts::inspect,
+                            scripts::gnu_listing,
+                            scripts::portable_listing,
+                            scripts::listing_tools,
+                            scripts::reading_tools,
+                            scripts::check,
+                            scripts::claim,
+                            scripts::fill,
+                            scripts::survey,
+                            scripts::query,
+                            scripts::deliver,
+                            git_scripts::prelude,
+                            git_scripts::rations,
+                            git_scripts::unpack,
+                            git_scripts::install,
+                            git_scripts::adopt,
+                            git_scripts::update,
+                            git_scripts::look,
+                            fence_script,
+                            place_script,
+                            list_script}) {
     write_file(temp + "/" + std::to_string(++count), script);
   }
   // Each is a fragment: other fragments set and use its variables, and write the file it sources.

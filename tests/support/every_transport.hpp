@@ -31,13 +31,18 @@ class OnBusyBox {
 
   static bool present() { return have_tool("busybox"); }
 
-  Transport make() const {
-    static const TempDir bin = [] {
+  /// A directory with a link for each of its programs.
+  static const std::string& bin() {
+    static const TempDir links = [] {
       TempDir directory;
       sh(directory.path(), "chmod 755 .; busybox --install -s .");
       return directory;
     }();
-    return Base64TarTransport(ProcessRunner({.prefix = {"env", "PATH=" + bin.path()}}));
+    return links.path();
+  }
+
+  Transport make() const {
+    return Base64TarTransport(ProcessRunner({.prefix = {"env", "PATH=" + bin()}}));
   }
 };
 

@@ -71,7 +71,7 @@ EVERY_TRANSPORT_CASE(excluded_preserved_and_new_host_files_survive_a_restore) {
   w.box("rm -r sub keep; mkdir cache; echo s > cache/x; echo changed > secret");
   const auto back = w.restore();
   BOOST_TEST(summary(back) == "-sub/a");
-  BOOST_TEST(paths_in(back.skipped) == "cache keep secret sub");
+  BOOST_TEST(paths_in(back.skipped) == "cache keep secret");
   BOOST_TEST(w.host("cat sub/cache/x ._a keep .sandsync/mine meanwhile secret") ==
              "h\nm\nk\nr\nnew\ns");
 }

@@ -107,6 +107,8 @@ class Sender {
       refusal.kind = Departure::Kind::refused;
       return refusal;
     }
+    // The index cannot be moved by a difference from a commit that the host does not have.
+    const bool reset_index = reset || holds(displaced, seen.head.commit);
     auto present = seen.commits();
     if (seen.has_base) add_once(present, state_.base);
     auto next = sent(ref);
@@ -122,9 +124,9 @@ class Sender {
     for (const auto& id : kept) departure.report.refs_kept.push_back("refs/sandsync/" + id);
     departure.parcel = std::make_shared<Parcel>(repository_, scratch_);
     departure.parcel->make_update(now_, commits_among(store.git(), present),
-                                  paths_to_set(seen, reset), options_.depth);
+                                  paths_to_set(seen, reset_index), options_.depth);
     departure.script = assign("seen", seen.head.commit) + assign("commit", commit) +
-                       assign("ref", ref) + assign("reset", reset ? "yes" : "") +
+                       assign("ref", ref) + assign("reset", reset_index ? "yes" : "") +
                        assign("displaced", joined(kept, ' ')) + std::string(git_scripts::update);
     if (is_first_) departure.script += adoption();
     return departure;

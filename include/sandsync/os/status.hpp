@@ -71,13 +71,16 @@ inline Status status_of(const Fd& file, std::string_view path) {
   return to_status(raw);
 }
 
-/// Whether another write could still get this same timestamp. One without a fraction may come from
-/// a filesystem that counts in steps of two seconds.
-inline bool is_young(std::int64_t timestamp) {
-  const std::int64_t step =
-      timestamp % nanoseconds_per_second == 0 ? 2 * nanoseconds_per_second : 0;
+/// The longest that a filesystem's clock may stay at this timestamp. One without a fraction may
+/// come from a filesystem that counts in steps of two seconds.
+inline std::int64_t clock_step(std::int64_t timestamp) {
   constexpr std::int64_t longest_tick = 20'000'000;
-  return timestamp > now_nanoseconds() - step - longest_tick;
+  return longest_tick + (timestamp % nanoseconds_per_second == 0 ? 2 * nanoseconds_per_second : 0);
+}
+
+/// Whether another write could still get this same timestamp.
+inline bool is_young(std::int64_t timestamp) {
+  return timestamp > now_nanoseconds() - clock_step(timestamp);
 }
 
 }  // namespace sandsync::detail

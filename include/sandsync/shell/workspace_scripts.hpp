@@ -144,9 +144,29 @@ changed_at() { stat -c %z "$1"; }
 
 /// Needs has_comm.
 inline constexpr std::string_view listing_tools = R"sh(
+# In each record of the input, replaces the first argument with the second.
+replace() {
+  # shellcheck disable=SC2016
+  xargs -0 sh -c 'new=$1; shift; for rest; do
+    while [ "${rest#*"$0"}" != "$rest" ]; do
+      printf %s "${rest%%"$0"*}$new"
+      rest=${rest#*"$0"}
+    done
+    printf "%s\0" "$rest"
+  done' "$1" "$2"
+}
 # The sorted records of the first file that the second lacks.
 minus() {
-  if [ -n "$has_comm" ]; then comm -z -23 "$1" "$2"; else sort -z "$1" "$2" "$2" | uniq -z -u; fi
+  if [ -n "$has_comm" ]; then
+    comm -z -23 "$1" "$2"
+  elif [ "$(cat "$1" "$2" | wc -l)" -eq 0 ]; then
+    sort -z "$1" "$2" "$2" | uniq -z -u
+  else
+    # BusyBox's uniq also ends a record at a newline. No path holds two slashes in a row.
+    newline='
+'
+    cat "$1" "$2" "$2" | replace "$newline" //n | sort -z | uniq -z -u | replace //n "$newline"
+  fi
 }
 # find gives 1 for a vanished file and an unreadable directory alike; the host is told its words.
 take_listing() {

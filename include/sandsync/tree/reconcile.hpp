@@ -19,8 +19,10 @@ struct Versions {
   Content from{};
   Content to{};
   std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
+  bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
 
   [[nodiscard]] bool changed() const { return !same(from, base); }
+  [[nodiscard]] bool receiver_changed() const { return !untouched && !same(to, base); }
 };
 
 enum class Winner : std::uint8_t { receiver, sender };
@@ -86,7 +88,7 @@ class Reconciler {
     const auto& v = versions_[tree.root];
     // Two new directories whose modes differ are two umasks, not a disagreement.
     if (v.changed() && !same(v.from, v.to) && v.base.is_directory()) {
-      if (same(v.to, v.base) ||
+      if (!v.receiver_changed() ||
           sender_wins({tree.root, tree.root}, "both sides changed its mode")) {
         write(tree.root, v.from);
       }
@@ -98,7 +100,7 @@ class Reconciler {
     const auto& v = versions_[tree.root];
     const bool is_new = !v.base.is_directory();
     if (!is_new && count_below(tree, brings_something) == 0) return;
-    if (v.to.exists() && !same(v.to, v.base) && !sender_wins(tree, different_types)) return;
+    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, different_types)) return;
     const auto earlier = result_.writes.size();
     visit_children(tree);
     // A directory that the receiver deleted comes back only to hold something.
@@ -124,7 +126,7 @@ class Reconciler {
 
   void leaf(Subtree tree) {
     const auto& v = versions_[tree.root];
-    if (same(v.to, v.base)) return write(tree.root, v.from);
+    if (!v.receiver_changed()) return write(tree.root, v.from);
     if (v.to.is_special() && !v.from.exists()) return;
     if (const auto both = combined(v)) {
       if (!same(*both, v.to)) write(tree.root, *both);
@@ -169,7 +171,7 @@ class Reconciler {
 
   static bool brings_something(const Versions& v) { return v.changed() && v.from.exists(); }
   static bool has_receivers_work(const Versions& v) {
-    return v.to.exists() && !same_work(v.to, v.base);
+    return v.to.exists() && !v.untouched && !same_work(v.to, v.base);
   }
 
   std::size_t count_below(Subtree tree, bool (*test)(const Versions&)) const {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "sandsync/tree/apply.hpp"
@@ -56,6 +57,10 @@ class LocalSite final : public Site {
     const auto known = request.state->baseline.size() + request.state->pending.size();
     Survey survey{.listing = request.base};
     auto now = list(box, *request.scope, known, survey.warnings);
+    if (request.take_over && wait_for_stamps(now)) {
+      survey.warnings.clear();
+      now = list(box, *request.scope, known, survey.warnings);
+    }
     const auto before = load(request.marker.token, request.base);
     survey.full = !before;
     if (before) survey.entries = difference(box, *before, now);
@@ -175,6 +180,16 @@ class LocalSite final : public Site {
     }
     overlay(found.entries, std::move(held_back));
     return std::move(found.entries);
+  }
+
+  /// An image's own file that is too young for a stamp would later pass for the sandbox's work.
+  /// False if there is none.
+  static bool wait_for_stamps(const Manifest& listed) {
+    const auto young = std::ranges::find_if(
+        listed, [](const Entry& entry) { return entry.content.has_bytes() && entry.stamp == 0; });
+    if (young == listed.end()) return false;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(clock_step(young->mtime)));
+    return true;
   }
 
   static bool is_gone(Walker& walker, const std::string& path) {

@@ -92,6 +92,10 @@ class Settlement {
       report.conflicts.push_back(conflict);
       copies.push_back(conflict.kept_at);
     }
+    if (errand_.is_undo) {
+      report.warnings.push_back("what the undo takes out is saved in " +
+                                in_quotes(run_->path(StateDir::replaced_name)));
+    }
     const PathSet unlisted(std::move(copies));
     for (const auto& action : journal_.actions) {
       if (!unlisted.covers(action.path))

@@ -65,6 +65,7 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
   const Versions* leaving = nullptr;
   for (auto& v : versions) {
     v.to = state.believed(v.path);
+    v.untouched = v.to.has_bytes() && find_entry(state.pending, v.path) == nullptr;
     if (leaving != nullptr && is_below(v.path, leaving->path)) continue;
     leaving = v.to.is_directory() && !v.from.is_directory() ? &v : nullptr;
     if (leaving == nullptr) continue;

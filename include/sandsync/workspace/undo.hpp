@@ -67,8 +67,6 @@ inline void undo(Session& session) {
   settlement.describe(session.report);
   settlement.commit(session.spool(), nullptr);
   settlement.finish(session.report, false);
-  session.report.warnings.push_back("what the undo took out is saved in " +
-                                    in_quotes(session.run().path(StateDir::replaced_name)));
 }
 
 }  // namespace sandsync::detail::workspace

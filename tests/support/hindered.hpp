@@ -1,0 +1,119 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandsync/testing/faulty_runner.hpp"
+#include "support/every_transport.hpp"
+
+// Every transport, over calls that can be lost or interleaved with edits.
+namespace sandsync::test {
+
+using Faulty = testing::FaultyRunner<ProcessRunner>;
+
+/// Each transfer of these providers lies between two calls of the runner, so that it can fail both
+/// before and after it has had its effect.
+struct FaultyProvider {
+  Faulty runner;
+
+  ExecResult exec(const ExecRequest& request) const { return runner.exec(request); }
+
+  void between_calls(const std::function<void()>& transfer) const {
+    runner.exec({.command = ":"});
+    transfer();
+    runner.exec({.command = ":"});
+  }
+};
+
+struct FaultyFileProvider : FaultyProvider {
+  void upload(const std::string& from, const std::string& to) const {
+    between_calls([&] { FakeFileProvider().upload(from, to); });
+  }
+  void download(const std::string& from, const std::string& to) const {
+    between_calls([&] { FakeFileProvider().download(from, to); });
+  }
+};
+
+struct FaultyOperationProvider : FaultyProvider {
+  SyncResult sync_in(const ProviderCalls::Operations& operations) const {
+    SyncResult result;
+    between_calls([&] { result = FakeOperationProvider().sync_in(operations); });
+    return result;
+  }
+  SyncResult sync_out(const ProviderCalls::Operations& operations) const {
+    SyncResult result;
+    between_calls([&] { result = FakeOperationProvider().sync_out(operations); });
+    return result;
+  }
+};
+
+struct Hindered {
+  std::string name;
+  Faulty runner;  ///< The local transport makes no calls.
+  Transport transport;
+
+  [[nodiscard]] bool is_local() const { return name == "local"; }
+};
+
+struct HinderOptions {
+  unsigned retries = 0;
+  std::vector<std::string> environment{};  ///< NAME=VALUE, for the sandbox.
+};
+
+/// Runs `body` on each transport, or on the one that `$SANDSYNC_TRANSPORT` names.
+inline void on_every_hindered(const HinderOptions& how,
+                              const std::function<void(Hindered&)>& body) {
+  const TransportOptions options{.retries = how.retries, .backoff = Duration(1)};
+  const auto only = detail::environment("SANDSYNC_TRANSPORT");
+  const auto on = [&](const std::string& name, const auto& make, const std::string& path = "") {
+    if (!only.empty() && only != name) return;
+    auto prefix = how.environment;
+    if (!path.empty()) prefix.push_back("PATH=" + path);
+    if (!prefix.empty()) prefix.insert(prefix.begin(), "env");
+    const Faulty runner(ProcessRunner({.prefix = prefix}));
+    Hindered way{name, runner, make(runner)};
+    BOOST_TEST_CONTEXT("on the transport " << name) { body(way); }
+  };
+  const auto base64 = [&](const Faulty& runner) { return Base64TarTransport(runner, options); };
+  on("local", [](const Faulty&) { return LocalTransport(); });
+  on("stream", [&](const Faulty& runner) { return StreamTransport(runner, options); });
+  on("base64", base64);
+  if (OnBusyBox::present()) on("busybox", base64, OnBusyBox::bin());
+  on("files", [&](const Faulty& r) { return NativeTransport(FaultyFileProvider{{r}}, options); });
+  on("operations",
+     [&](const Faulty& r) { return NativeTransport(FaultyOperationProvider{{r}}, options); });
+}
+
+/// While it lives, `action` is asked before each host file operation, with its number and name.
+/// It answers with an `errno` to fail it, or 0.
+class HostOperations {
+ public:
+  using Action = std::function<int(int number, std::string_view name)>;
+
+  explicit HostOperations(Action action) {
+    action_ = std::move(action);
+    count_ = 0;
+    detail::fault_hook = [](const char* name) { return action_(++count_, name); };
+  }
+  HostOperations(const HostOperations&) = delete;
+  HostOperations& operator=(const HostOperations&) = delete;
+  HostOperations(HostOperations&&) = delete;
+  HostOperations& operator=(HostOperations&&) = delete;
+  ~HostOperations() { detail::fault_hook = nullptr; }
+
+  [[nodiscard]] static int count() { return count_; }
+
+ private:
+  static inline Action action_;
+  static inline std::atomic<int> count_{0};
+};
+
+/// A number from the environment, by which a proof is made longer than the everyday run.
+inline unsigned setting(const char* name, unsigned usual) {
+  return detail::parse_number<unsigned>(detail::environment(name)).value_or(usual);
+}
+
+}  // namespace sandsync::test

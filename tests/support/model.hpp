@@ -1,0 +1,255 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "support/staged.hpp"
+
+namespace sandsync::test {
+
+/// Two trees, and what a user expects of them. Each write has content of its own, a "version", and
+/// all versions have one size.
+///
+/// - A version is *owed* until a user overwrites or deletes it, or a report says where it is saved.
+///   An owed version is always on one side or the other.
+/// - Once the sides have settled they are equal, and a top-level name that only one side touched is
+///   as that side left it, with no conflict.
+class Model {
+ public:
+  enum Side : std::uint8_t { host, box };
+  using Tree = std::map<std::string, std::string>;
+
+  explicit Model(const Transport& transport) : staged(transport) {}
+
+  Staged staged;
+
+  /// Overwrites a file in place, and replaces anything else.
+  void write(Side side, const std::string& path) {
+    const auto at = make_room(side, path, true);
+    const auto version = new_version();
+    std::ofstream(at) << version;
+    touched(side, path);
+  }
+
+  void link(Side side, const std::string& path) {
+    const auto at = make_room(side, path);
+    std::filesystem::create_symlink(new_version(), at);
+    touched(side, path);
+  }
+
+  void make_directory(Side side, const std::string& path) {
+    std::filesystem::create_directory(make_room(side, path));
+    touched(side, path);
+  }
+
+  void remove(Side side, const std::string& path) {
+    if (!tree(side).contains(path)) return;
+    make_room(side, path);
+    touched(side, path);
+  }
+
+  void toggle_mode(Side side, const std::string& path) {
+    if (!tree(side)[path].starts_with('f')) return;
+    const auto at = root(side) / path;
+    const auto mode = std::filesystem::status(at).permissions();
+    std::filesystem::permissions(at, mode ^ std::filesystem::perms::owner_exec);
+    touched(side, path);
+  }
+
+  void move(Side side, const std::string& from, const std::string& to) {
+    if (!tree(side).contains(from) || detail::is_within(from, to) || detail::is_within(to, from) ||
+        holds_conflict_copy(side, from)) {
+      return;
+    }
+    std::filesystem::rename(root(side) / from, make_room(side, to));
+    touched(side, from);
+    touched(side, to);
+  }
+
+  /// The sandbox is emptied, and what only it had is gone.
+  void recycle() {
+    std::filesystem::remove_all(root(box));
+    const auto kept = versions_in(root(host));
+    std::erase_if(owed_, [&](const std::string& version) { return !kept.contains(version); });
+    expect_nothing_exact();
+  }
+
+  /// For steps after which either side's version may rightly win.
+  void expect_nothing_exact() { exact_ = false; }
+
+  /// Runs a command, which may fail, and checks what must hold after it either way.
+  std::optional<Error> attempt(const std::function<Report()>& command) {
+    std::optional<Error> failure;
+    try {
+      take_note(command());
+      filled_ = true;
+    } catch (const Error& error) {
+      take_note(error.details().report);
+      failure = error;
+    }
+    check();
+    return failure;
+  }
+
+  void must(const std::function<Report()>& command) {
+    const auto failure = attempt(command);
+    BOOST_REQUIRE_MESSAGE(!failure, (failure ? failure->what() : ""));
+  }
+
+  /// No owed version is missing, and no file is half written.
+  void check() const {
+    auto present = versions_in(root(host));
+    if (filled_) present.merge(versions_in(root(box)));
+    for (const auto& version : owed_) {
+      BOOST_REQUIRE_MESSAGE(present.contains(version), version << " is lost" << describe());
+    }
+    for (const auto& version : present) {
+      BOOST_REQUIRE_MESSAGE(version.size() == version_size, "a file is torn" << describe());
+    }
+  }
+
+  void check_alike() const {
+    BOOST_REQUIRE_MESSAGE(tree(host) == tree(box), "the sides differ" << describe());
+  }
+
+  /// Restores, deletes the conflict copies, stages, and checks the outcome.
+  void settle() {
+    must([&] { return staged.restore(); });
+    for (const auto& [path, what] : tree(host)) {
+      if (contains(detail::base_name(path), detail::conflict_marker)) erase(root(host) / path);
+    }
+    must([&] { return staged.stage(); });
+    check_alike();
+    const auto result = tree(host);
+    for (const auto& [name, sides] : left_as_) {
+      if (!exact_ || sides.size() != 1) continue;
+      BOOST_REQUIRE_MESSAGE(below(result, name) == sides.begin()->second,
+                            name << " is not as its one editor left it" << describe());
+      BOOST_REQUIRE_MESSAGE(!conflicted_.contains(name), name << " had no cause for a conflict");
+    }
+    left_as_.clear();
+    conflicted_.clear();
+    exact_ = true;
+  }
+
+  /// Each path with its kind, and its mode and content where it has them.
+  [[nodiscard]] Tree tree(Side side) const { return tree_at(root(side)); }
+
+ private:
+  using Path = std::filesystem::path;
+  static constexpr std::size_t version_size = 8;
+
+  static Tree tree_at(const Path& top) {
+    namespace fs = std::filesystem;
+    Tree found;
+    const auto describe = [](const Path& path) -> std::string {
+      const auto status = fs::symlink_status(path);
+      if (fs::is_symlink(status)) return "l:" + fs::read_symlink(path).string();
+      if (!fs::is_regular_file(status)) return "d";
+      std::string content;
+      std::getline(std::ifstream(path), content);
+      return "f" + std::to_string(static_cast<unsigned>(status.permissions())) + ":" + content;
+    };
+    if (!fs::is_directory(fs::symlink_status(top))) return {{"", describe(top)}};
+    for (fs::recursive_directory_iterator at(top), end; at != end; ++at) {
+      if (at->path().filename() == ".sandsync") {
+        at.disable_recursion_pending();
+      } else {
+        found[at->path().lexically_relative(top)] = describe(at->path());
+      }
+    }
+    return found;
+  }
+
+  static std::set<std::string> versions_in(const Path& top) {
+    std::set<std::string> versions;
+    for (const auto& [path, what] : tree_at(top)) {
+      if (what == "d" || contains(path, detail::temporary_prefix)) continue;
+      versions.insert(what.substr(what.find(':') + 1));
+    }
+    return versions;
+  }
+
+  static std::string top_name(const std::string& path) { return path.substr(0, path.find('/')); }
+
+  static Tree below(Tree tree, const std::string& name) {
+    std::erase_if(tree, [&](const auto& entry) { return top_name(entry.first) != name; });
+    return tree;
+  }
+
+  [[nodiscard]] Path root(Side side) const {
+    return side == host ? staged.sides.host : staged.sides.box;
+  }
+
+  [[nodiscard]] bool holds_conflict_copy(Side side, const std::string& path) const {
+    return std::ranges::any_of(tree_at(root(side) / path), [](const auto& entry) {
+      return contains(entry.first, detail::conflict_marker) ||
+             contains(entry.first, detail::temporary_prefix);
+    });
+  }
+
+  std::string new_version() { return *owed_.insert("v" + std::to_string(++serial_)).first; }
+
+  void forgive(const Path& at) {
+    for (const auto& version : versions_in(at)) owed_.erase(version);
+  }
+
+  void erase(const Path& at) {
+    forgive(at);
+    std::filesystem::remove_all(at);
+  }
+
+  Path make_room(Side side, const std::string& path, bool keep_file = false) {
+    namespace fs = std::filesystem;
+    auto at = root(side);
+    for (const auto& name : Path(path).parent_path()) {
+      if (fs::is_directory(fs::symlink_status(at /= name))) continue;
+      erase(at);
+      fs::create_directory(at);
+    }
+    at = root(side) / path;
+    keep_file&& fs::is_regular_file(fs::symlink_status(at)) ? forgive(at) : erase(at);
+    return at;
+  }
+
+  void touched(Side side, const std::string& path) {
+    auto left = below(tree(side), top_name(path));
+    std::erase_if(left,
+                  [](const auto& one) { return contains(one.first, detail::temporary_prefix); });
+    left_as_[top_name(path)][side] = std::move(left);
+  }
+
+  void take_note(const Report& report) {
+    for (const auto& conflict : report.conflicts) {
+      conflicted_.insert(top_name(conflict.path));
+      if (conflict.kept_at.starts_with('/')) forgive(conflict.kept_at);
+    }
+    for (const auto& warning : report.warnings) {
+      const auto start = warning.find("'" + staged.options.state_dir);
+      if (start == std::string::npos) continue;
+      forgive(warning.substr(start + 1, warning.find('\'', start + 1) - start - 1));
+    }
+  }
+
+  [[nodiscard]] std::string describe() const {
+    std::string text;
+    for (const auto side : {host, box}) {
+      text += side == host ? "\n  host:" : "\n  box: ";
+      for (const auto& [path, what] : tree(side)) text += " " + path + "=" + what;
+    }
+    return text;
+  }
+
+  unsigned serial_ = 1'000'000;
+  std::set<std::string> owed_;
+  std::map<std::string, std::map<Side, Tree>> left_as_;
+  std::set<std::string> conflicted_;
+  bool exact_ = true;
+  bool filled_ =
+      false;  ///< A first stage extracts in place, so its files may be torn until it ends.
+};
+
+}  // namespace sandsync::test

@@ -1,0 +1,134 @@
+#include "support/model.hpp"
+
+#include "support/hindered.hpp"
+
+BOOST_AUTO_TEST_SUITE(model)
+using namespace sandsync;
+using namespace sandsync::test;
+
+/// Random edits on both sides, commands and faults. The model checks each step.
+class Walk {
+ public:
+  Walk(Hindered& way, unsigned seed) : way_(&way), model_(way.transport), random_(seed) {
+    for (int files = 0; files < 6; ++files) model_.write(Model::host, any_path());
+    model_.must([&] { return model_.staged.stage(); });
+    model_.settle();
+  }
+
+  void step() {
+    const auto kind = below(100);
+    if (kind < 62) return edit(below(2) == 0 ? Model::host : Model::box);
+    if (kind < 90) return sync(kind < 76);
+    if (kind < 93) return undo();
+    if (kind < 99) return note("settle"), model_.settle();
+    note("recycle");
+    model_.recycle();
+    const auto failure = model_.attempt([&] { return model_.staged.restore(); });
+    BOOST_REQUIRE(failure && failure->errc() == Errc::sandbox_lost);
+    model_.must([&] { return model_.staged.stage(); });
+  }
+
+  void finish() { model_.settle(); }
+
+ private:
+  unsigned below(unsigned bound) { return static_cast<unsigned>(random_() % bound); }
+
+  /// Shown with `--log_level=message`.
+  static void note(const std::string& text) { BOOST_TEST_MESSAGE(text); }
+
+  std::string any_path() {
+    std::string path(1, static_cast<char>('a' + below(6)));
+    for (auto depth = below(3); depth > 0; --depth) path += below(2) == 0 ? "/x" : "/y";
+    return path;
+  }
+
+  void edit(Model::Side side) {
+    auto path = any_path();
+    const auto tree = model_.tree(side);
+    if (!tree.empty() && below(2) == 0) {
+      const auto& known = std::next(tree.begin(), below(static_cast<unsigned>(tree.size())))->first;
+      if (!contains(known, ".sandsync")) path = known;
+    }
+    const auto kind = below(10);
+    const auto other = any_path();
+    static constexpr std::array verbs{"write",  "write", "write", "write", "write",
+                                      "remove", "link",  "mkdir", "chmod", "move"};
+    note(std::string(side == Model::host ? "host " : "box ") + verbs.at(kind) + " " + path +
+         (kind == 9 ? " " + other : ""));
+    if (kind < 5) model_.write(side, path);
+    if (kind == 5) model_.remove(side, path);
+    if (kind == 6) model_.link(side, path);
+    if (kind == 7) model_.make_directory(side, path);
+    if (kind == 8) model_.toggle_mode(side, path);
+    if (kind == 9) model_.move(side, path, other);
+  }
+
+  void sync(bool inward) {
+    static constexpr std::array policies{OnConflict::keep_both, OnConflict::keep_both,
+                                         OnConflict::host, OnConflict::sandbox};
+    const auto choice = below(4);
+    const auto policy = policies.at(choice);
+    note((inward ? "stage, policy " : "restore, policy ") + std::to_string(choice));
+    const auto& staged = model_.staged;
+    const auto [failure, hindered] = perhaps_hindered([&] {
+      return inward ? staged.stage({.on_conflict = policy})
+                    : staged.restore({.on_conflict = policy});
+    });
+    BOOST_REQUIRE_MESSAGE(hindered || !failure, (failure ? failure->what() : ""));
+  }
+
+  void undo() {
+    note("undo");
+    model_.expect_nothing_exact();
+    const auto [failure, hindered] =
+        perhaps_hindered([&] { return model_.staged.workspace().undo(); });
+    if (hindered || !failure) return;
+    BOOST_REQUIRE_MESSAGE(failure->errc() == Errc::not_found || failure->errc() == Errc::conflict,
+                          failure->what());
+  }
+
+  std::pair<std::optional<Error>, bool> perhaps_hindered(const std::function<Report()>& command) {
+    const auto kind = below(8);
+    const auto call = 1 + below(4);
+    const auto first = static_cast<int>(1 + below(below(2) == 0 ? 120 : 400));
+    if (kind < 2) {
+      note("  losing call " + std::to_string(call) + (kind == 0 ? "'s request" : "'s reply"));
+      way_->runner.reset({call, kind == 0 ? testing::Loss::request : testing::Loss::reply});
+    }
+    const auto failure = model_.attempt([&] {
+      if (kind != 2 && kind != 3) return command();
+      note("  failing host operation " + std::to_string(first));
+      const HostOperations faults([&](int number, std::string_view) {
+        return number == first || (kind == 3 && number > first) ? EIO : 0;
+      });
+      return command();
+    });
+    way_->runner.reset();
+    if (failure) note(std::string("  ") + failure->what());
+    return {failure, kind < 4};
+  }
+
+  Hindered* way_;
+  Model model_;
+  std::mt19937 random_;
+};
+
+/// Walks are short, so that one which fails can be followed by hand.
+void take_walks(Hindered& way, unsigned usual_steps) {
+  constexpr unsigned length = 50;
+  const auto first = setting("SANDSYNC_MODEL_SEED", 1);
+  const auto walks = setting("SANDSYNC_MODEL_STEPS", usual_steps) / length;
+  for (unsigned seed = first; seed < first + walks; ++seed) {
+    BOOST_TEST_CONTEXT("with SANDSYNC_MODEL_SEED=" << seed) {
+      Walk walk(way, seed);
+      for (unsigned step = 0; step < length; ++step) walk.step();
+      walk.finish();
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_version_vanishes_unreported_in_a_random_walk) {
+  on_every_hindered({}, [](Hindered& way) { take_walks(way, way.is_local() ? 1000 : 100); });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
