@@ -6,7 +6,7 @@ using sandsync::test::every_target;
 
 BOOST_AUTO_TEST_CASE(words_and_variables_arrive_as_text) {
   for (const auto& target : every_target) {
-    must("rm -rf box; sandsync run host " + target + R"sh( -q --env 'V=a=$(b) "c"' -- \
+    must("rm -rf box home/.local; sandsync run host " + target + R"sh( -q --env 'V=a=$(b) "c"' -- \
            sh -c 'printf "<%s>" "$V" "$@"' sh '' 'a  b' '$HOME;*' --json "it's" -- '[x,y]')sh");
     BOOST_TEST(out == R"(<a=$(b) "c"><><a  b><$HOME;*><--json><it's><--><[x,y]>)");
     BOOST_TEST(err == "");

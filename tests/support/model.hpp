@@ -10,8 +10,8 @@
 
 namespace sandsync::test {
 
-/// Two trees, and what a user expects of them. Each write has content of its own, a "version", and
-/// all versions have one size.
+/// Two trees, and what a user expects of them. Each write has content of its own, a "version".
+/// Most versions have the same size, so that stat data tells little.
 ///
 /// - A version is *owed* until a user overwrites or deletes it, or a report says where it is saved.
 ///   An owed version is always on one side or the other.
@@ -107,7 +107,7 @@ class Model {
       BOOST_REQUIRE_MESSAGE(present.contains(version), version << " is lost" << describe());
     }
     for (const auto& version : present) {
-      BOOST_REQUIRE_MESSAGE(version.size() == version_size, "a file is torn" << describe());
+      BOOST_REQUIRE_MESSAGE(version.ends_with('.'), "a file is torn" << describe());
     }
   }
 
@@ -140,7 +140,6 @@ class Model {
 
  private:
   using Path = std::filesystem::path;
-  static constexpr std::size_t version_size = 8;
 
   static Tree tree_at(const Path& top) {
     namespace fs = std::filesystem;
@@ -191,7 +190,10 @@ class Model {
     });
   }
 
-  std::string new_version() { return *owed_.insert("v" + std::to_string(++serial_)).first; }
+  std::string new_version() {
+    ++serial_;
+    return *owed_.insert("v" + std::to_string(serial_) + (serial_ % 3 == 0 ? "long." : ".")).first;
+  }
 
   void forgive(const Path& at) {
     for (const auto& version : versions_in(at)) owed_.erase(version);
@@ -243,7 +245,7 @@ class Model {
     return text;
   }
 
-  unsigned serial_ = 1'000'000;
+  unsigned serial_ = 1000;
   std::set<std::string> owed_;
   std::map<std::string, std::map<Side, Tree>> left_as_;
   std::set<std::string> conflicted_;

@@ -51,6 +51,11 @@ BOOST_AUTO_TEST_CASE(a_mode_and_an_edit_combine) {
   BOOST_TEST(same(reconcile(versions, Winner::receiver).writes.at(0).content, file("1", 0755)));
 }
 
+BOOST_AUTO_TEST_CASE(bytes_that_were_not_read_combine_with_nothing) {
+  BOOST_TEST(plan({{"a", file("0"), file("0", 0755), make_content(EntryKind::file, 0644, 9)}}) ==
+             "!a,a");
+}
+
 BOOST_AUTO_TEST_CASE(a_deleted_directory_stays_for_what_the_receiver_put_in_it) {
   const Versions gone{"d", directory, none, directory};
   const Versions old{"d/a", file("0"), none, file("0")};

@@ -42,6 +42,13 @@ EVERY_TRANSPORT_CASE(what_was_touched_moved_or_copied_does_not_travel_again) {
   BOOST_TEST(summary(w.restore()) == "");
 }
 
+EVERY_TRANSPORT_CASE(many_changed_files_come_back_whatever_xargs_makes_of_their_list) {
+  const Staged w(transport);
+  w.stage();
+  w.box("head -c 12000000 /dev/zero | split -b 4000 -a 3 - a-file-with-a-name-");
+  BOOST_TEST(w.restore().added.size() == 3000U);
+}
+
 EVERY_TRANSPORT_CASE(only_the_changed_blocks_of_a_large_file_travel) {
   const Staged w(transport, "head -c 9000000 /dev/urandom > big; chmod 444 big");
   w.stage();

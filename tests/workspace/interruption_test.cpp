@@ -40,7 +40,7 @@ struct Ready {
     model.must([&] { return command(); });
     model.check_alike();
     BOOST_REQUIRE(expected.empty() || model.tree(Model::host) == expected);
-    BOOST_REQUIRE(summary(model.staged.restore()) == "");
+    BOOST_TEST_REQUIRE(summary(model.staged.restore()) == "");
   }
 
   Model::Tree expected{};
@@ -209,6 +209,8 @@ BOOST_AUTO_TEST_CASE(an_edit_within_one_tick_of_a_coarse_clock_is_seen) {
     model.write(Model::host, "b");
     model.must([&] { return model.staged.stage(); });
     for (int round = 0; round < 2; ++round) {
+      model.write(Model::host,
+                  "c");  // Takes the longer version, so that the others keep their size.
       model.write(Model::host, "a");
       model.write(Model::box, "b");
       model.settle();

@@ -33,8 +33,9 @@ class Walk {
  private:
   unsigned below(unsigned bound) { return static_cast<unsigned>(random_() % bound); }
 
-  /// Shown with `--log_level=message`.
-  static void note(const std::string& text) { BOOST_TEST_MESSAGE(text); }
+  static void note(const std::string& text) {
+    if (setting("SANDSYNC_MODEL_TRACE", 0) == 1) std::cerr << text << '\n';
+  }
 
   std::string any_path() {
     std::string path(1, static_cast<char>('a' + below(6)));

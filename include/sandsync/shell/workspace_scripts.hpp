@@ -297,11 +297,11 @@ else
   cat "$work/new" || exit
 fi
 commit_listing
-# A few small files go along unasked, which saves the host a call.
-if [ "$budget" -gt 0 ] && [ -s "$work/changed" ]; then
+# A few small files go along unasked, which saves the host a call. The list is short enough for one
+# command of any xargs, so the budget is spent once.
+if [ "$budget" -gt 0 ] && [ -s "$work/changed" ] && [ "$(wc -c <"$work/changed")" -le 20000 ]; then
   # shellcheck disable=SC2016
-  xargs -0 sh -c '[ $# -le 256 ] || exit 255
-  left=$1 gone=
+  xargs -0 sh -c 'left=$1 gone=
   shift
   [ ! -s "$0" ] || IFS= read -r gone <"$0"
   for record; do

@@ -194,7 +194,8 @@ class Applier {
     const auto name = base_name(act.path);
     if (!make_parents(parent_path(act.path), walker)) return false;
     if (act.after.is_directory()) {
-      touch(enter(walker, parent_path(act.path))).make_dir(name, 0700);
+      // Made with its mode, so that an interruption here leaves at most the umask to show.
+      touch(enter(walker, parent_path(act.path))).make_dir(name, act.after.mode);
       const Dir* made = walker.find(act.path);
       if (made != nullptr) set_mode(made->fd(), act.after.mode, made->path());
       return made != nullptr;

@@ -142,6 +142,7 @@ class Reconciler {
     if (same_bytes(v.to, v.base)) both = v.from;
     if (same_bytes(v.from, v.base) || same_bytes(v.from, v.to)) both = v.to;
     const bool sender_set_mode = v.from.mode != v.base.mode;
+    if (both && !both->hashed) both.reset();
     if (sender_set_mode && v.to.mode != v.base.mode && v.to.mode != v.from.mode) both.reset();
     if (both) both->mode = sender_set_mode ? v.from.mode : v.to.mode;
     return both;

@@ -54,6 +54,7 @@ class LocalSite final : public Site {
       write_marker(Dir::create(options_->sandbox_dir), *options_, request.marker);
     }
     const auto box = enter(request.marker);
+    clear_scratch(box);
     const auto known = request.state->baseline.size() + request.state->pending.size();
     Survey survey{.listing = request.base};
     auto now = list(box, *request.scope, known, survey.warnings);
@@ -108,7 +109,8 @@ class LocalSite final : public Site {
     const auto box = enter(marker);
     auto listing = load(marker.token, marker.listing);
     if (!listing) return std::nullopt;
-    const auto scratch = fresh_scratch(box);
+    clear_scratch(box);
+    const auto scratch = folder_->make(scratch_name, 0700);
     Spool spool(scratch);
     const auto journal = plan(delivery, box, spool);
     if (!journal) return std::nullopt;
@@ -250,13 +252,12 @@ class LocalSite final : public Site {
   }
 
   /// Also clears what an interrupted delivery left beside its targets.
-  [[nodiscard]] Dir fresh_scratch(const Dir& box) const {
+  void clear_scratch(const Dir& box) const {
     if (const auto old = folder_->find(scratch_name); old && old->read(Journal::file_name) > "") {
       const auto journal = Journal::read(*old);
       Applier(journal, old->fd(), box, nullptr).remove_temporaries();
     }
     folder_->remove_tree(scratch_name);
-    return folder_->make(scratch_name, 0700);
   }
 
   static std::optional<Journal> plan(Delivery& delivery, const Dir& box, Spool& spool) {

@@ -90,6 +90,14 @@ class Lookout {
     auto flight = Flight::read(session_->saved.folder());
     if (flight.empty()) return;
     identify([&](const Entry& entry) { return find_entry(flight, entry.path) != nullptr; });
+    for (auto& sent : flight) {
+      // A directory and a file take each other's place in two steps, of which one may be done.
+      const auto base = content_at(state_->baseline, sent.path);
+      if (base.exists() && base.is_directory() != sent.content.is_directory() &&
+          !state_->believed(sent.path).exists()) {
+        sent.content = {};
+      }
+    }
     std::erase_if(flight, [&](const Entry& sent) {
       return !same(sent.content, state_->believed(sent.path));
     });

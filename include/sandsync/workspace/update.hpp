@@ -109,10 +109,12 @@ class Update {
     if (surveyed) {
       lookout_.identify([&](const Entry& entry) {
         const Entry* change = find_entry(changes.entries, entry.path);
+        if (change == nullptr) return false;
         const auto size = entry.content.size;
-        return change != nullptr &&
-               (entry.content.mark == Mark::doubtful || size == change->content.size ||
-                size == content_at(state_->baseline, entry.path).size);
+        const auto base = content_at(state_->baseline, entry.path);
+        // The host's change of mode alone combines with whatever bytes the sandbox has.
+        return entry.content.mark == Mark::doubtful || size == change->content.size ||
+               size == base.size || same_bytes(change->content, base);
       });
     }
     const bool host_wins =
@@ -137,6 +139,13 @@ class Update {
 
   bool deliver(const StagePlan& plan, std::vector<Parcel> parcels, bool surveyed) {
     const auto shelf = rescue(plan, parcels);
+    // Until the conflicts themselves are reported, a failure must say where their losers are.
+    auto& warnings = session_->report.warnings;
+    if (!shelf.empty()) {
+      warnings.push_back(std::string(options_.rescue ? "the sandbox was rebuilt; " : "") +
+                         "the sandbox's files that differed from the host's are saved in " +
+                         in_quotes(shelf));
+    }
     Delivery delivery{.state = state_,
                       .keep = lookout_.committed(),
                       .parcels = std::move(parcels),
@@ -159,6 +168,7 @@ class Update {
       session_->site->check(state_->marker);
     }
     if (!receipt) return false;
+    if (!shelf.empty() && !options_.rescue) warnings.pop_back();
     report(delivery.parcels);
     report_clashes(plan, shelf);
     plan.commit(delivery.parcels, *state_);
@@ -184,13 +194,7 @@ class Update {
     ContentReader reader(*session_, ContentReader::Need::all_bytes);
     reader.read(losers);
     std::erase_if(losers, [&](const Entry& loser) { return !reader.is_settled(loser); });
-    auto shelf = session_->keep_losers(losers);
-    if (options_.rescue) {
-      session_->report.warnings.push_back(
-          "the sandbox was rebuilt; the files there that differed from the host's are saved in " +
-          in_quotes(shelf));
-    }
-    return shelf;
+    return session_->keep_losers(losers);
   }
 
   void report(const std::vector<Parcel>& parcels) {
