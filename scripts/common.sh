@@ -9,8 +9,8 @@ build_packages=(g++ cmake ninja-build git zlib1g-dev libzstd-dev libssl-dev libs
   libssh2-1-dev libcurl4-openssl-dev libcli11-dev libasio-dev)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libboost-test-dev bubblewrap busybox dropbear-bin fish git-lfs
-  jq libarchive-tools libnss-wrapper openssh-client openssh-server procps python3 rsync tcsh time
-  toybox zstd)
+  jq libarchive-tools libnss-wrapper libpam-wrapper openssh-client openssh-server procps python3
+  rsync shellcheck tcsh time toybox zstd)
 
 die() {
   echo "$0: $*" >&2

@@ -40,7 +40,7 @@ struct ProcessRunnerOptions {
   /// The words before `sh -c SCRIPT`, such as `{"docker", "exec", "-i", "box"}`. With none,
   /// commands run on this machine, with no isolation.
   std::vector<std::string> prefix{};
-  RunnerLimits limits{};
+  RunnerLimits limits{.max_concurrent_calls = 16};
   /// The most that `exec` holds of a command's output; more is `limit_exceeded`.
   std::size_t max_held_bytes = std::size_t{64} << 20U;
 };
