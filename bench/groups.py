@@ -1,0 +1,234 @@
+"""Each group of measurements yields the rows of one table."""
+
+import contextlib
+import os
+import random
+import re
+import shlex
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import movers
+import trees
+from measure import Contender, race, remove, sh, time_and_memory, verify
+from report import Ratio, size
+from work import first_stage, later
+
+
+@dataclass
+class Bench:
+    programs: Path
+    places: dict  # A scratch directory on each kind of filesystem.
+    ssh_config: Path
+    stack: contextlib.ExitStack
+    runs: int
+    only: str
+
+    def wants(self, *names):
+        return self.only in " ".join(names)
+
+    @contextlib.contextmanager
+    def tree(self, fill, place="tmpfs"):
+        at = self.places[place] / "tree"
+        at.mkdir()
+        fill(at)
+        yield at
+        remove(at)
+
+    def command(self, *arguments):
+        return movers.Command(self.programs, *arguments)
+
+    def over_ssh(self, host="near", reused=False):
+        """sandsync, and the connection for its peers."""
+        ssh = movers.Ssh(self.ssh_config, host, reused)
+        if reused:
+            return movers.Library(self.stack, self.programs, host, self.ssh_config), ssh
+        return self.command(f"{host}:", "-F", self.ssh_config), ssh
+
+
+def rows_over_ssh(bench, tree, host, reused, runs, label=""):
+    ours, ssh = bench.over_ssh(host, reused)
+    pair = [ours, movers.Rsync(ssh)]
+    if bench.wants(label, "first stage over SSH"):
+        yield Ratio(f"{label}first stage over SSH", "rsync -az", 0.7, *first_stage(tree, pair, runs))
+    if bench.wants(label, "20 edits over SSH"):
+        for name, costs in zip(("restore", "second stage"), list(later(tree, pair, runs, ("restore", "stage")))):
+            yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", 0.7, *costs)
+
+
+def local_rows(bench, tree, runs, label=""):
+    if bench.wants(label, "first stage, local"):
+        costs = first_stage(tree, [bench.command(), movers.Cp()], runs)
+        yield Ratio(f"{label}first stage, local", "cp -a", 1.0, *costs)
+    if bench.wants(label, "20 edits, local"):
+        for costs in later(tree, [bench.command(), movers.Rsync()], runs, ["restore"]):
+            yield Ratio(f"{label}restore of 20 edits, local", "rsync -a --delete", 0.6, *costs)
+
+
+def pipe_rows(bench, tree, reused):
+    for host, compressor, name, target in (
+        ("near", "zstd -T0", "first stage over SSH", 1.1),
+        ("no-zstd", "gzip -1", "first stage over SSH, only gzip there", 0.8),
+    ):
+        if bench.wants(name, compressor):
+            ours, ssh = bench.over_ssh(host, reused)
+            costs = first_stage(tree, [ours, movers.TarPipe(ssh, compressor)], bench.runs)
+            yield Ratio(name, f"tar | {compressor} | ssh", target, *costs)
+
+
+def git_row(bench, tree, reused):
+    if not bench.wants("git"):
+        return
+    sh(f"""cd {tree}; git init -q -b main; git add -A
+        git -c user.name=bench -c user.email=bench@localhost -c gc.auto=0 commit -qm all; git gc -q""")
+    trees.append_to(tree, trees.choose_files(tree))
+    sh(f"sleep 1; git -C {tree} status --porcelain")
+    ours, ssh = bench.over_ssh(reused=reused)
+    costs = first_stage(tree, [ours, movers.CloneAndRsync(ssh)], bench.runs)
+    yield Ratio("first stage of a git workspace over SSH", "git clone --depth 1, rsync", 0.8, *costs)
+
+
+def base64_rows(bench, tree):
+    pair = [bench.command("exec:", "--exec", shlex.join(movers.SLOW_CALL)), movers.WholeTreeInBase64()]
+    if not bench.wants("base64"):
+        return
+    peer = "plain tar in base64"
+    yield Ratio("first stage, base64 at 100 ms a call", peer, 0.2, *first_stage(tree, pair, bench.runs))
+    for costs in later(tree, pair, bench.runs, ["restore"]):
+        yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, 0.05, *costs)
+
+
+def headline(bench):
+    with bench.tree(trees.boost) as tree:
+        yield from rows_over_ssh(bench, tree, "near", False, bench.runs)
+        yield from pipe_rows(bench, tree, False)
+        yield from local_rows(bench, tree, bench.runs)
+        yield from base64_rows(bench, tree)
+        yield from git_row(bench, tree, False)
+
+
+def reused(bench):
+    with bench.tree(trees.boost) as tree:
+        yield from rows_over_ssh(bench, tree, "near", True, bench.runs)
+        yield from pipe_rows(bench, tree, True)
+        yield from git_row(bench, tree, True)
+
+
+def distant(bench):
+    with bench.tree(trees.boost) as tree:
+        for label, is_reused in (("fresh: ", False), ("reused: ", True)):
+            yield from rows_over_ssh(bench, tree, "far", is_reused, bench.runs, label)
+
+
+def other_trees(bench, place):
+    for name, fill in trees.TREES.items():
+        if (name, place) == ("Boost", "tmpfs") or not bench.wants(name):
+            continue
+        with bench.tree(fill, place) as tree:
+            runs = min(bench.runs, 3)
+            yield from rows_over_ssh(bench, tree, "near", False, runs, f"{name}: ")
+            yield from local_rows(bench, tree, runs, f"{name}: ")
+
+
+def large_file(bench):
+    chance = random.Random(1)
+
+    def overwrite(side):
+        # rsync overlooks an edit that keeps the size within the same second.
+        time.sleep(1)
+        with open(side / "file", "r+b") as file:
+            file.seek(chance.randrange(1000 * trees.MB))
+            file.write(chance.randbytes(trees.MB))
+
+    def append(side):
+        with open(side / "file", "ab") as file:
+            file.write(chance.randbytes(trees.MB))
+
+    with bench.tree(lambda at: sh(f"head -c 1G /dev/urandom > {at}/file")) as tree:
+        ours, ssh = bench.over_ssh()
+        costs = later(tree, [ours, movers.Rsync(ssh)], min(bench.runs, 3), ("stage", "restore"), (overwrite, append))
+        names = [(f"1 MB {edit}, {way}", target) for way, target in (("inward", 1.0), ("outward", 3.0)) for edit in ("overwritten", "appended")]
+        for (name, target), pair in zip(names, list(costs)):
+            yield Ratio(name, "rsync -az", target, *pair)
+
+
+def transports(bench):
+    ways = {
+        "`LocalTransport`": ["local"],
+        "`StreamTransport`": ["stream"],
+        "`SshTransport`": ["near", bench.ssh_config],
+        "`NativeTransport`": ["native"],
+        "`Base64TarTransport`": ["base64"],
+    }
+    ours = [movers.Library(bench.stack, bench.programs, *words) for words in ways.values()]
+    with bench.tree(trees.boost) as tree:
+        columns = [first_stage(tree, ours, bench.runs), *later(tree, ours, bench.runs, ("restore", "stage"))]
+    for name, *costs in zip(ways, *columns):
+        cells = [f"{c.seconds:.2f} s" + (f", {size(c.wire)} in {c.calls:.0f}" if c.calls else "") for c in costs]
+        yield dict(zip(("Transport", "First stage", "Restore of 20 edits", "Second stage of 20 edits"), (name, *cells)))
+
+
+def scale(bench):
+    ours, _ = bench.over_ssh()
+    jobs = [(f"{n:,} files", n, "tmpfs", lambda at, n=n: trees.tiny(at, n)) for n in (100_000, 1_000_000)]
+    jobs.append(("one file of 10 GB", None, "disk", lambda at: sh(f"truncate -s 10G {at}/file")))
+    for name, count, place, fill in jobs:
+        if not bench.wants(name):
+            continue
+        with bench.tree(fill, place) as tree:
+            row, box = {"Tree": name}, tree.with_name("box")
+            edited = trees.choose_files(tree, 20 if count else 1)
+            for column, verb, side in (("First stage", "stage", None), ("Restore", "restore", box), ("Second stage", "stage", tree)):
+                if side:
+                    trees.append_to(side, edited)
+                seconds, memory = time_and_memory(ours.words(verb, tree, box), tree.parent)
+                row[column] = f"{seconds:.1f} s, {size(memory)}" + (f" ({memory // count} B a file)" if count else "")
+            verify(tree, box)
+            remove(box, f"{box}.state")
+            yield row
+
+
+def fleet(bench):
+    def fill(at):
+        sh(f"cd /usr/include; find boost -type f | LC_ALL=C sort | sed -n 1,3000p | xargs cp -p --parents -t {at}")
+
+    with bench.tree(fill) as tree:
+        top = tree.with_name("boxes")
+        boxes = [top / str(number) for number in range(100)]
+        stage = [bench.programs / "sandsync", "stage", tree, *boxes, "-q", "--jobs", "8", "--state", top / "state"]
+        peaks = []
+
+        def check():
+            for box in boxes:
+                verify(tree, box)
+            remove(top)
+
+        def rsyncs():
+            sh(f"seq 0 99 | xargs -P 8 -I N rsync -a {tree}/ {top}/N/")
+
+        ours = Contender(top.mkdir, lambda: peaks.append(time_and_memory(stage, tree.parent)[1]), check)
+        mine, theirs = race([ours, Contender(top.mkdir, rsyncs, check)], min(bench.runs, 3))
+        traced = sh(f"strace -f -y -qq --seccomp-bpf -e trace=openat -o /dev/stdout {shlex.join(map(str, stage))}")
+        opened = [path for path in re.findall(rf"= \d+<({re.escape(str(tree))}/.*)>", traced) if os.path.isfile(path)]
+        remove(top)
+    yield {
+        "sandsync": f"{mine.seconds:.1f} s",
+        "100 × `rsync -a`": f"{theirs.seconds:.1f} s",
+        "Ratio (target 0.5)": f"{mine.seconds / theirs.seconds:.2f}",
+        "Memory (target 256 MB)": size(max(peaks)),
+        "Host files opened": f"{len(opened):,}, of which {len(set(opened)):,} differ",
+    }
+
+
+GROUPS = {
+    "headline": headline,
+    "reused": reused,
+    "distant": distant,
+    "tmpfs": lambda bench: other_trees(bench, "tmpfs"),
+    "disk": lambda bench: other_trees(bench, "disk"),
+    "large-file": large_file,
+    "transports": transports,
+    "scale": scale,
+    "fleet": fleet,
+}

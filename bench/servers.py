@@ -1,0 +1,69 @@
+"""OpenSSH on loopback, with an account of its own, and the ways to reach it."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from measure import sh
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+def wait_for(port):
+    for _ in range(200):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    sys.exit("sshd did not start")
+
+
+def start(stack, words, **options):
+    process = stack.enter_context(subprocess.Popen(words, text=True, **options))
+    stack.callback(process.terminate)
+    return process
+
+
+def start_sshd(stack, at: Path, path):
+    port = free_port()
+    settings = [f"ListenAddress=127.0.0.1:{port}", f"HostKey={at}/host", f"SetEnv=PATH={path}"]
+    settings += [f"AuthorizedKeysFile={at}/id.pub", "StrictModes=no", "PidFile=none"]
+    accounts = {"NSS_WRAPPER_PASSWD": f"{at}/passwd", "NSS_WRAPPER_GROUP": "/etc/group"}
+    words = ["/usr/sbin/sshd", "-D", "-f", "/dev/null", *(f"-o{line}" for line in settings)]
+    start(stack, words, env={"LD_PRELOAD": "libnss_wrapper.so", **accounts})
+    wait_for(port)
+    return port
+
+
+def start_servers(stack, at: Path):
+    """Returns a client's configuration file with the hosts `near`, `far` and `no-zstd`.
+
+    With `-o ControlPath=FILE-%n`, a client uses a connection that is already open.
+    """
+    (at / "bin").mkdir(parents=True)
+    sh(f"""cd {at}; ln -s /usr/bin/* bin; rm bin/*zstd*
+        for key in id host; do ssh-keygen -q -N '' -t ed25519 -f $key; done
+        echo "bench $(cat host.pub)" > known
+        [ $(id -u) != 0 ] || mkdir -p -m 755 /run/sshd""")
+    (at / "passwd").write_text(
+        f"bench:*:{os.getuid()}:{os.getgid()}::{at}:/bin/sh\nsshd:*:65533:65533::/:/bin/false\n"
+    )
+    ports = {"near": start_sshd(stack, at, "/usr/bin"), "no-zstd": start_sshd(stack, at, at / "bin")}
+    link = [sys.executable, Path(__file__).with_name("link.py"), str(ports["near"])]
+    ports["far"] = int(start(stack, link, stdin=subprocess.PIPE, stdout=subprocess.PIPE).stdout.readline())
+    config = at / "config"
+    config.write_text(
+        "".join(f"Host {name}\nPort {port}\n" for name, port in ports.items())
+        + f"Host *\nHostName 127.0.0.1\nUser bench\nHostKeyAlias bench\nIdentityFile {at}/id\n"
+        + f"IdentityAgent none\nUserKnownHostsFile {at}/known\nBatchMode yes\n"
+    )
+    for name in ports:
+        start(stack, ["ssh", "-F", config, "-MN", "-o", f"ControlPath={config}-%n", name])
+        sh(f"timeout 10 sh -c 'until [ -S {config}-{name} ]; do sleep 0.05; done'")
+    return config

@@ -1,0 +1,50 @@
+"""The trees that are moved, and the edits that are made to them."""
+
+import random
+from pathlib import Path
+
+from measure import sh
+
+MB = 1 << 20
+
+
+def boost(at: Path):
+    sh(f"cp -a /usr/include/boost {at}/")
+
+
+def linux(at: Path):
+    archive = max(Path("/usr/src").glob("linux-source-*.tar.xz"))
+    sh(f"tar -xf {archive} -C {at} --strip-components=1 --no-same-owner")
+
+
+def tiny(at: Path, count=40_000):
+    """Like an installed set of JavaScript packages: many directories of very short texts."""
+    chance = random.Random(1)
+    words = ["".join(chance.choices("etaoinshrdlucm", k=chance.randint(2, 9))) for _ in range(2000)]
+    text = " ".join(chance.choices(words, k=200_000)).encode()
+    for number in range(count):
+        directory = at / f"package-{number // 200}/lib/part-{number // 10 % 20}"
+        if number % 10 == 0:
+            directory.mkdir(parents=True)
+        start = chance.randrange(len(text) - 1000)
+        (directory / f"module-{number}.js").write_bytes(text[start : start + chance.randint(20, 1000)])
+
+
+def incompressible(at: Path):
+    chance = random.Random(1)
+    for number in range(256):
+        (at / f"blob-{number}").write_bytes(chance.randbytes(MB))
+
+
+TREES = {"Boost": boost, "Linux": linux, "tiny files": tiny, "incompressible": incompressible}
+
+
+def choose_files(tree: Path, count=20):
+    paths = sh(f"find {tree} -name .git -prune -o -type f -printf '%P\\n'").splitlines()
+    return random.Random(1).sample(sorted(paths), count)
+
+
+def append_to(tree: Path, paths):
+    for path in paths:
+        with open(tree / path, "a") as file:
+            file.write("// edited\n")
