@@ -51,9 +51,13 @@ def rows_over_ssh(bench, tree, host, reused, runs, label=""):
     ours, ssh = bench.over_ssh(host, reused)
     pair = [ours, movers.Rsync(ssh)]
     if bench.wants(label, "first stage over SSH"):
-        yield Ratio(f"{label}first stage over SSH", "rsync -az", 0.7, *first_stage(tree, pair, runs))
+        yield Ratio(
+            f"{label}first stage over SSH", "rsync -az", 0.7, *first_stage(tree, pair, runs)
+        )
     if bench.wants(label, "20 edits over SSH"):
-        for name, costs in zip(("restore", "second stage"), list(later(tree, pair, runs, ("restore", "stage")))):
+        for name, costs in zip(
+            ("restore", "second stage"), list(later(tree, pair, runs, ("restore", "stage")))
+        ):
             yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", 0.7, *costs)
 
 
@@ -86,15 +90,22 @@ def git_row(bench, tree, reused):
     sh(f"sleep 1; git -C {tree} status --porcelain")
     ours, ssh = bench.over_ssh(reused=reused)
     costs = first_stage(tree, [ours, movers.CloneAndRsync(ssh)], bench.runs)
-    yield Ratio("first stage of a git workspace over SSH", "git clone --depth 1, rsync", 0.8, *costs)
+    yield Ratio(
+        "first stage of a git workspace over SSH", "git clone --depth 1, rsync", 0.8, *costs
+    )
 
 
 def base64_rows(bench, tree):
-    pair = [bench.command("exec:", "--exec", shlex.join(movers.SLOW_CALL)), movers.WholeTreeInBase64()]
+    pair = [
+        bench.command("exec:", "--exec", shlex.join(movers.SLOW_CALL)),
+        movers.WholeTreeInBase64(),
+    ]
     if not bench.wants("base64"):
         return
     peer = "plain tar in base64"
-    yield Ratio("first stage, base64 at 100 ms a call", peer, 0.2, *first_stage(tree, pair, bench.runs))
+    yield Ratio(
+        "first stage, base64 at 100 ms a call", peer, 0.2, *first_stage(tree, pair, bench.runs)
+    )
     for costs in later(tree, pair, bench.runs, ["restore"]):
         yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, 0.05, *costs)
 
@@ -147,8 +158,18 @@ def large_file(bench):
 
     with bench.tree(lambda at: sh(f"head -c 1G /dev/urandom > {at}/file")) as tree:
         ours, ssh = bench.over_ssh()
-        costs = later(tree, [ours, movers.Rsync(ssh)], min(bench.runs, 3), ("stage", "restore"), (overwrite, append))
-        names = [(f"1 MB {edit}, {way}", target) for way, target in (("inward", 1.0), ("outward", 3.0)) for edit in ("overwritten", "appended")]
+        costs = later(
+            tree,
+            [ours, movers.Rsync(ssh)],
+            min(bench.runs, 3),
+            ("stage", "restore"),
+            (overwrite, append),
+        )
+        names = [
+            (f"1 MB {edit}, {way}", target)
+            for way, target in (("inward", 1.0), ("outward", 3.0))
+            for edit in ("overwritten", "appended")
+        ]
         for (name, target), pair in zip(names, list(costs)):
             yield Ratio(name, "rsync -az", target, *pair)
 
@@ -163,15 +184,29 @@ def transports(bench):
     }
     ours = [movers.Library(bench.stack, bench.programs, *words) for words in ways.values()]
     with bench.tree(trees.boost) as tree:
-        columns = [first_stage(tree, ours, bench.runs), *later(tree, ours, bench.runs, ("restore", "stage"))]
+        columns = [
+            first_stage(tree, ours, bench.runs),
+            *later(tree, ours, bench.runs, ("restore", "stage")),
+        ]
     for name, *costs in zip(ways, *columns):
-        cells = [f"{c.seconds:.2f} s" + (f", {size(c.wire)} in {c.calls:.0f}" if c.calls else "") for c in costs]
-        yield dict(zip(("Transport", "First stage", "Restore of 20 edits", "Second stage of 20 edits"), (name, *cells)))
+        cells = [
+            f"{c.seconds:.2f} s" + (f", {size(c.wire)} in {c.calls:.0f}" if c.calls else "")
+            for c in costs
+        ]
+        yield dict(
+            zip(
+                ("Transport", "First stage", "Restore of 20 edits", "Second stage of 20 edits"),
+                (name, *cells),
+            )
+        )
 
 
 def scale(bench):
     ours, _ = bench.over_ssh()
-    jobs = [(f"{n:,} files", n, "tmpfs", lambda at, n=n: trees.tiny(at, n)) for n in (100_000, 1_000_000)]
+    jobs = [
+        (f"{n:,} files", n, "tmpfs", lambda at, n=n: trees.tiny(at, n))
+        for n in (100_000, 1_000_000)
+    ]
     jobs.append(("one file of 10 GB", None, "disk", lambda at: sh(f"truncate -s 10G {at}/file")))
     for name, count, place, fill in jobs:
         if not bench.wants(name):
@@ -179,11 +214,17 @@ def scale(bench):
         with bench.tree(fill, place) as tree:
             row, box = {"Tree": name}, tree.with_name("box")
             edited = trees.choose_files(tree, 20 if count else 1)
-            for column, verb, side in (("First stage", "stage", None), ("Restore", "restore", box), ("Second stage", "stage", tree)):
+            for column, verb, side in (
+                ("First stage", "stage", None),
+                ("Restore", "restore", box),
+                ("Second stage", "stage", tree),
+            ):
                 if side:
                     trees.append_to(side, edited)
                 seconds, memory = time_and_memory(ours.words(verb, tree, box), tree.parent)
-                row[column] = f"{seconds:.1f} s, {size(memory)}" + (f" ({memory // count} B a file)" if count else "")
+                row[column] = f"{seconds:.1f} s, {size(memory)}" + (
+                    f" ({memory // count} B a file)" if count else ""
+                )
             verify(tree, box)
             remove(box, f"{box}.state")
             yield row
@@ -191,12 +232,24 @@ def scale(bench):
 
 def fleet(bench):
     def fill(at):
-        sh(f"cd /usr/include; find boost -type f | LC_ALL=C sort | sed -n 1,3000p | xargs cp -p --parents -t {at}")
+        sh(
+            f"cd /usr/include; find boost -type f | LC_ALL=C sort | sed -n 1,3000p | xargs cp -p --parents -t {at}"
+        )
 
     with bench.tree(fill) as tree:
         top = tree.with_name("boxes")
         boxes = [top / str(number) for number in range(100)]
-        stage = [bench.programs / "sandsync", "stage", tree, *boxes, "-q", "--jobs", "8", "--state", top / "state"]
+        stage = [
+            bench.programs / "sandsync",
+            "stage",
+            tree,
+            *boxes,
+            "-q",
+            "--jobs",
+            "8",
+            "--state",
+            top / "state",
+        ]
         peaks = []
 
         def check():
@@ -207,10 +260,18 @@ def fleet(bench):
         def rsyncs():
             sh(f"seq 0 99 | xargs -P 8 -I N rsync -a {tree}/ {top}/N/")
 
-        ours = Contender(top.mkdir, lambda: peaks.append(time_and_memory(stage, tree.parent)[1]), check)
+        ours = Contender(
+            top.mkdir, lambda: peaks.append(time_and_memory(stage, tree.parent)[1]), check
+        )
         mine, theirs = race([ours, Contender(top.mkdir, rsyncs, check)], min(bench.runs, 3))
-        traced = sh(f"strace -f -y -qq --seccomp-bpf -e trace=openat -o /dev/stdout {shlex.join(map(str, stage))}")
-        opened = [path for path in re.findall(rf"= \d+<({re.escape(str(tree))}/.*)>", traced) if os.path.isfile(path)]
+        traced = sh(
+            f"strace -f -y -qq --seccomp-bpf -e trace=openat -o /dev/stdout {shlex.join(map(str, stage))}"
+        )
+        opened = [
+            path
+            for path in re.findall(rf"= \d+<({re.escape(str(tree))}/.*)>", traced)
+            if os.path.isfile(path)
+        ]
         remove(top)
     yield {
         "sandsync": f"{mine.seconds:.1f} s",

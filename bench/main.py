@@ -17,7 +17,12 @@ def main():
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help="default: " + " ".join(GROUPS))
     parser.add_argument("--runs", type=int, default=5, help="for each median; default 5")
-    parser.add_argument("--only", default="", metavar="TEXT", help="measure the rows or trees that name it, and write no file")
+    parser.add_argument(
+        "--only",
+        default="",
+        metavar="TEXT",
+        help="measure the rows or trees that name it, and write no file",
+    )
     parser.add_argument("--tmpfs", default="/dev/shm", help="needs 12 GB; default /dev/shm")
     parser.add_argument("--disk", default="/var/tmp", help="needs 50 GB; default /var/tmp")
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
@@ -28,11 +33,15 @@ def main():
 
     with contextlib.ExitStack() as stack:
         places = {
-            kind: Path(stack.enter_context(tempfile.TemporaryDirectory(dir=getattr(arguments, kind))))
+            kind: Path(
+                stack.enter_context(tempfile.TemporaryDirectory(dir=getattr(arguments, kind)))
+            )
             for kind in ("tmpfs", "disk")
         }
         config = start_servers(stack, places["disk"] / "ssh")
-        bench = Bench(arguments.programs.resolve(), places, config, stack, arguments.runs, arguments.only)
+        bench = Bench(
+            arguments.programs.resolve(), places, config, stack, arguments.runs, arguments.only
+        )
         for group in arguments.groups or GROUPS:
             print(f"== {group}", flush=True)
             rows = []

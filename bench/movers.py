@@ -83,7 +83,9 @@ class TarPipe:
 
     def stage(self, host, box):
         unpack = f"mkdir {box} && {self.compressor.split()[0]} -d | tar -xf - -C {box}"
-        sh(f"tar -cf - -C {host} . | {self.compressor} | {self.ssh.client} {self.ssh.host} '{unpack}'")
+        sh(
+            f"tar -cf - -C {host} . | {self.compressor} | {self.ssh.client} {self.ssh.host} '{unpack}'"
+        )
 
 
 class CloneAndRsync:
@@ -93,7 +95,9 @@ class CloneAndRsync:
         self.ssh = ssh
 
     def stage(self, host, box):
-        sh(f"GIT_SSH_COMMAND='{self.ssh.client}' git clone -q --depth 1 {self.ssh.host}:{host} {box}")
+        sh(
+            f"GIT_SSH_COMMAND='{self.ssh.client}' git clone -q --depth 1 {self.ssh.host}:{host} {box}"
+        )
         changed = f"--files-from=<(git -C {host} diff --name-only)"
         Rsync(self.ssh).copy(host, f"{self.ssh.host}:{box}", changed)
 
@@ -104,7 +108,9 @@ class WholeTreeInBase64:
     CHUNK = 3 << 20
 
     def call(self, cost, script, data=b""):
-        done = subprocess.run([*SLOW_CALL, "sh", "-c", script], input=data, check=True, capture_output=True)
+        done = subprocess.run(
+            [*SLOW_CALL, "sh", "-c", script], input=data, check=True, capture_output=True
+        )
         cost.calls += 1
         cost.wire += len(data) + len(done.stdout)
         return done.stdout

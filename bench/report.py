@@ -33,7 +33,9 @@ class Ratio:
             "Seconds": " / ".join(f"{cost.seconds:.2f}" for cost in both),
             "Ratio": f"**{self.value:.2f}**",
             "Target": f"{self.target}" + (", missed" if missed else ""),
-            "Bytes": " / ".join(size(cost.wire) for cost in both) if all(c.wire for c in both) else "",
+            "Bytes": " / ".join(size(cost.wire) for cost in both)
+            if all(c.wire for c in both)
+            else "",
         }
 
 
@@ -48,8 +50,15 @@ def line_of(cells):
 def write_table(page: Path, group, rows):
     """Replaces the table that follows the group's comment."""
     heads = cells_of(rows[0]).keys()
-    table = line_of(heads) + "|---" * len(heads) + "|\n" + "".join(line_of(cells_of(row).values()) for row in rows)
-    text, count = re.subn(rf"(<!-- {group} -->\n)(\|.*\n)*", lambda found: found[1] + table, page.read_text())
+    table = (
+        line_of(heads)
+        + "|---" * len(heads)
+        + "|\n"
+        + "".join(line_of(cells_of(row).values()) for row in rows)
+    )
+    text, count = re.subn(
+        rf"(<!-- {group} -->\n)(\|.*\n)*", lambda found: found[1] + table, page.read_text()
+    )
     if count != 1:
         raise SystemExit(f"{page} has no place for the table '{group}'")
     page.write_text(text)

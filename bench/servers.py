@@ -54,9 +54,14 @@ def start_servers(stack, at: Path):
     (at / "passwd").write_text(
         f"bench:*:{os.getuid()}:{os.getgid()}::{at}:/bin/sh\nsshd:*:65533:65533::/:/bin/false\n"
     )
-    ports = {"near": start_sshd(stack, at, "/usr/bin"), "no-zstd": start_sshd(stack, at, at / "bin")}
+    ports = {
+        "near": start_sshd(stack, at, "/usr/bin"),
+        "no-zstd": start_sshd(stack, at, at / "bin"),
+    }
     link = [sys.executable, Path(__file__).with_name("link.py"), str(ports["near"])]
-    ports["far"] = int(start(stack, link, stdin=subprocess.PIPE, stdout=subprocess.PIPE).stdout.readline())
+    ports["far"] = int(
+        start(stack, link, stdin=subprocess.PIPE, stdout=subprocess.PIPE).stdout.readline()
+    )
     config = at / "config"
     config.write_text(
         "".join(f"Host {name}\nPort {port}\n" for name, port in ports.items())

@@ -27,7 +27,9 @@ def tiny(at: Path, count=40_000):
         if number % 10 == 0:
             directory.mkdir(parents=True)
         start = chance.randrange(len(text) - 1000)
-        (directory / f"module-{number}.js").write_bytes(text[start : start + chance.randint(20, 1000)])
+        (directory / f"module-{number}.js").write_bytes(
+            text[start : start + chance.randint(20, 1000)]
+        )
 
 
 def incompressible(at: Path):

@@ -13,7 +13,9 @@ def first_stage(tree: Path, movers, runs):
         verify(tree, box)
         remove(box, f"{box}.state")
 
-    return race([Contender(lambda: None, lambda m=m: m.stage(tree, box), check) for m in movers], runs)
+    return race(
+        [Contender(lambda: None, lambda m=m: m.stage(tree, box), check) for m in movers], runs
+    )
 
 
 def later(tree: Path, movers, runs, verbs, edits=None):
