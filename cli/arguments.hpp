@@ -47,7 +47,7 @@ struct ChannelArguments {
   std::optional<std::size_t> max_command_bytes{};
   std::optional<std::size_t> max_input_bytes{};
   std::optional<std::size_t> max_output_bytes{};
-  unsigned parallel_calls = 4;
+  std::optional<unsigned> parallel_calls{};
   std::optional<unsigned> retries{};
   std::string compression{};
 };

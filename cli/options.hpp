@@ -140,8 +140,7 @@ inline void add_channel_options(CLI::App& app, ChannelArguments& channel) {
   quirks.size({"--max-output-bytes", "N", "The most output of one call"}, channel.max_output_bytes);
   quirks.duration({"--max-call-time", "SECONDS", "It ends calls then; longer work is polled"},
                   channel.max_call_time);
-  quirks.count({"--parallel-calls", "N", "Calls that may overlap [4]"}, 1, 64,
-               channel.parallel_calls);
+  quirks.count({"--parallel-calls", "N", "Calls that may overlap"}, 1, 64, channel.parallel_calls);
 }
 
 inline void add_ssh_options(CLI::App& app, SshArguments& ssh) {

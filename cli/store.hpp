@@ -72,7 +72,7 @@ inline Report push_to_store(const Session& session, const StoreLocation& locatio
     const auto file = detail::resolve_path(arguments.path);
     directory = detail::parent_path(file);
     const std::string name(detail::base_name(file));
-    paths = {is_guest ? detail::escape_glob(name) : name};
+    paths = {is_guest ? detail::literal_glob(name) : name};
   }
   const auto& name = arguments.store.name;
   const auto exclude = exclude_patterns(arguments.stage, session.stop());

@@ -5,6 +5,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 
 set(sandsync_all_components protocol core json async toolkit ssh curl store http)
 
+# curl is what store and http share, and has no public name.
 # What each uses: other components, and the libraries of dependencies.cmake.
 set(sandsync_protocol_uses "")
 set(sandsync_core_uses protocol threads zlib libcrypto zstd)

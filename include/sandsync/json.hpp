@@ -1,5 +1,5 @@
 #pragma once
 
-// Operations and reports as JSON. Link `sandsync::json`; "json/write.hpp" alone needs no simdjson.
+// Operations and reports as JSON. Link `sandsync::json`.
 #include "sandsync/json/read.hpp"
 #include "sandsync/json/write.hpp"

@@ -28,6 +28,16 @@ BOOST_AUTO_TEST_CASE(an_alias_makes_a_round_trip_on_one_connection_and_undo_need
   BOOST_TEST(server.connections() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_project_arrives_under_the_chosen_runtime_directory_and_never_returns) {
+  if (!SshServer::installed()) return;
+  const SshServer server;
+  must(reach(server) + R"(cp $keys/known_hosts known; mkdir lib; echo 1 > lib/x
+       sandsync run host $at -F config -i $keys/id --project p=lib --runtime-dir .rt -- \
+         sh -c 'cd .rt/default/project-p; cat x; echo 2 > x'
+       cat lib/x; ls -A host)");
+  BOOST_TEST(out == "1\n1\na\n");
+}
+
 BOOST_AUTO_TEST_CASE(an_unknown_host_is_refused_unless_pinned_or_accepted) {
   if (!SshServer::installed()) return;
   const SshServer server;

@@ -135,4 +135,12 @@ BOOST_AUTO_TEST_CASE(closed_standard_streams_damage_no_file) {
   BOOST_TEST(look("cat host/a") == "1");
 }
 
+BOOST_AUTO_TEST_CASE(a_held_lock_and_a_call_that_hangs_each_end_at_their_timeout) {
+  must("flock host sandsync stage host ./box --lock-timeout 0.1 --json", 1);
+  BOOST_TEST(json(".error.code") == "busy");
+  must("sandsync stage host exec:/x --exec 'sh -c \"sleep 60\"' --timeout 0.1 --retries 0 --json",
+       1);
+  BOOST_TEST(json(".error.code") == "timed_out");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

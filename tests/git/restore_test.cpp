@@ -238,4 +238,21 @@ GIT_CASE(files_still_come_back_when_the_sandbox_removed_its_repository, BothWays
   world.check_alike();
 }
 
+BOOST_AUTO_TEST_CASE(history_has_its_own_phases_and_label) {
+  const GitWorld world(OnStream().make());
+  auto options = world.workspace.options();
+  std::string phases;
+  std::string last_export;
+  options.on_progress = [&](const ProgressEvent& event) {
+    if (!event.transfer) phases.append(to_string(event.phase)) += ' ';
+    if (event.phase == Phase::export_history) last_export = to_string(event);
+  };
+  Workspace workspace(world.workspace.transport(), options);
+  workspace.stage();
+  world.box("echo 1 > a; git commit -qam agent");
+  workspace.restore();
+  BOOST_TEST(phases == "git_sync config_sync finalize export restore finalize ");
+  BOOST_TEST(last_export.starts_with("Exporting git history from sandbox: 100%"), last_export);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

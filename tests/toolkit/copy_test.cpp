@@ -30,6 +30,27 @@ EVERY_TRANSPORT_CASE(every_direction_follows_the_same_rules) {
   }
 }
 
+EVERY_TRANSPORT_CASE(replacing_spares_git_and_excluded_paths_in_every_direction) {
+  const Scene scene(transport);
+  for (const auto& side : {scene.root, scene.host}) {
+    sh(side, "mkdir -p from {1,2}/.git; touch from/new {1,2}/{old,x.log,.git/HEAD}");
+  }
+  const TreeCopyOptions options{.exclude = {"*.log"}, .replace = true};
+  BOOST_TEST(copy_to_sandbox(scene.host + "/from", scene.sandbox, "1", options).files_transferred ==
+             1U);
+  copy_within_sandbox(scene.sandbox, "from", "2", options);
+  copy_from_sandbox(scene.sandbox, "from", scene.host + "/1", options);
+  copy_on_host(scene.host + "/from", scene.host + "/2", options);
+  for (const auto& side : {scene.root, scene.host}) {
+    BOOST_TEST(sh(side, "find 1 2 -type f | LC_ALL=C sort | xargs") ==
+               "1/.git/HEAD 1/new 1/x.log 2/.git/HEAD 2/new 2/x.log");
+  }
+  sh(scene.root, "ln -s ../host/from out");
+  BOOST_TEST(code_of_failure([&] {
+               copy_to_sandbox(scene.host + "/1", scene.sandbox, "out", options);
+             }) == Errc::not_confined);
+}
+
 EVERY_TRANSPORT_CASE(a_copy_can_replace_its_target_and_give_it_away) {
   const Scene scene(transport);
   const auto owner = ::geteuid() == 0 ? "1234:5678" : sh("/", "echo $(id -u):$(id -g)");

@@ -147,6 +147,43 @@ BOOST_FIXTURE_TEST_CASE(an_unreachable_sandbox_is_neither_lost_nor_stopped, Mana
   BOOST_TEST(states() == "starting ready");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_command_that_may_have_run_is_not_reported_as_unreachable, Managed) {
+  out("true");
+  options.factory.find = [this, find = options.factory.find](const std::string& id) {
+    if (fs::exists(top / "ran")) throw Error(Errc::not_started, "the provider is down");
+    return find(id);
+  };
+  restart();
+  BOOST_TEST(code_of_failure([&] {
+               manager->use("ann", [&](const Sandbox<>&) {
+                 write_file(top / "ran", "");
+                 throw Error(Errc::outcome_unknown, "the call was lost");
+               });
+             }) == Errc::outcome_unknown);
+}
+
+BOOST_FIXTURE_TEST_CASE(the_loser_of_an_earlier_conflict_outlives_a_release, Managed) {
+  out("echo theirs >file");
+  write_file(host + "/file", "ours");
+  const auto report = manager->restore("ann", {.on_conflict = OnConflict::sandbox});
+  manager->release("ann");
+  BOOST_TEST(read_file(report.conflicts.at(0).kept_at) == "ours");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_restore_after_a_restart_calls_hooks_and_logs_what_it_withheld, Managed) {
+  int hooks = 0;
+  options.stage_options = [&](const std::string&) {
+    return StageOptions{.assets = {{.key = "k", .dir = host, .restore = [&](auto&) { ++hooks; }}}};
+  };
+  restart();
+  out("ln -s / out");
+  restart();
+  manager->restore("ann");
+  BOOST_TEST(hooks == 1);
+  BOOST_TEST(std::get<Restored>(read_events(options.state_dir).back().what).skipped.at(0).path ==
+             "out");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_lost_sandbox_is_staged_again_and_reported_once, Managed) {
   out("echo restored >file");
   manager->restore("ann");

@@ -8,6 +8,10 @@ using namespace sandsync::detail;
 using namespace sandsync::test;
 using Strings = std::vector<std::string>;
 
+bool glob_match(std::string_view glob, std::string_view path) {
+  return sandsync::detail::Glob::parse(glob).value().matches(path);
+}
+
 BOOST_AUTO_TEST_CASE(random_lines_ignore_exactly_what_git_ignores) {
   if (!have_tool("git")) return;
   IgnoreWorld world;

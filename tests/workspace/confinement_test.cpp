@@ -113,6 +113,14 @@ BOOST_AUTO_TEST_CASE(files_that_were_not_asked_for_do_not_land) {
   BOOST_TEST(w.host("ls; cat a") == "a\n0");
 }
 
+BOOST_AUTO_TEST_CASE(an_empty_workspace_never_asks_tar_for_an_empty_archive) {
+  const Tampered w("tar", "case $1 in -c*) echo >> ../asked; exit 2;; esac; tar \"$@\"");
+  w.box("rm a");
+  BOOST_TEST(summary(w.restore()) == "-a");
+  BOOST_TEST(summary(w.restore()) + summary(w.stage()) == "");
+  w.sides.sh("test ! -e asked");
+}
+
 BOOST_AUTO_TEST_CASE(a_listing_without_an_end_is_cut_off) {
   Tampered w("cat", R"sh([[ $1 = */changed ]] || exec cat "$@"
     while printf -- '-rw-r--r-- 1 1.0 1 1.0 ./%s\0' $((n++)); do :; done)sh");

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "sandsync/git/index.hpp"
 #include "sandsync/tree/record.hpp"

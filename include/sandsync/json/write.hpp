@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "sandsync/json/writer.hpp"
 #include "sandsync/protocol/error.hpp"

@@ -104,29 +104,34 @@ class BatchCheck {
 
 }  // namespace detail
 
-/// A batch whose paths passed the text checks. Transports accept nothing else, and check each
-/// path again, with links resolved, on the side that touches it.
+template <Direction D>
+class Confined;
+
+/// Throws one `Error` that lists every problem of the batch.
+template <Direction D = Direction::in>
+[[nodiscard]] Confined<D> confine(std::vector<SandboxSyncOperation> operations, Roots roots) {
+  return {std::move(operations), std::move(roots)};
+}
+
+/// A batch whose paths passed the text checks of `confine`. Transports accept nothing else, and
+/// check each path again, with links resolved, on the side that touches it.
 template <Direction D>
 class Confined {
  public:
-  /// Throws one `Error` that lists every problem of the batch.
+  [[nodiscard]] const std::vector<SandboxSyncOperation>& operations() const { return operations_; }
+  [[nodiscard]] const Roots& roots() const { return roots_; }
+
+ private:
+  friend Confined confine<D>(std::vector<SandboxSyncOperation> operations, Roots roots);
+
   Confined(std::vector<SandboxSyncOperation> operations, Roots roots)
       : operations_(std::move(operations)), roots_(std::move(roots)) {
     detail::BatchCheck(operations_, roots_, D).throw_if_failed();
   }
 
-  [[nodiscard]] const std::vector<SandboxSyncOperation>& operations() const { return operations_; }
-  [[nodiscard]] const Roots& roots() const { return roots_; }
-
- private:
   std::vector<SandboxSyncOperation> operations_;
   Roots roots_;
 };
-
-template <Direction D = Direction::in>
-[[nodiscard]] Confined<D> confine(std::vector<SandboxSyncOperation> operations, Roots roots) {
-  return {std::move(operations), std::move(roots)};
-}
 
 /// The check of `confine` alone.
 inline void assert_confined(std::vector<SandboxSyncOperation> operations, Roots roots,

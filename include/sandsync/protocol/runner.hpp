@@ -57,15 +57,16 @@ struct RunnerLimits {
   std::optional<std::size_t> max_input_bytes{};
   std::optional<std::size_t> max_output_bytes{};
   std::optional<Duration> max_call_time{};
-  /// How many calls may overlap. Above one, `exec` is called from several threads at once.
-  unsigned max_concurrent_calls = 1;
+  /// How many calls may overlap; by default one. Above that, `exec` is called from several threads.
+  std::optional<unsigned> max_concurrent_calls{};
   /// The sandbox's programs, named as `doctor` prints them. Declaring them saves the probe.
   std::optional<std::vector<std::string>> tools{};
 };
 
 /// Runs a command in the sandbox. `exec` throws `Error` with `Errc::not_started` when the command
-/// certainly did not run; any other exception means that the outcome is unknown. A runner may
-/// also have `RunnerLimits limits() const`.
+/// certainly did not run; any other exception means that the outcome is unknown. An `Error` keeps
+/// its code, so one such as `sandbox_lost` or `auth_failed` ends the retries. A runner may also
+/// have `RunnerLimits limits() const`.
 template <class R>
 concept Runner = requires(R& runner, const ExecRequest& request) {
   { runner.exec(request) } -> std::convertible_to<ExecResult>;

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "sandsync/archive/base64.hpp"
 #include "sandsync/protocol/text.hpp"

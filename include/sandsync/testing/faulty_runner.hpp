@@ -25,7 +25,8 @@ struct Faults {
 };
 
 /// Wraps a runner and loses one of its calls. Raise `fail_call` until `calls()` stays below it to
-/// try every point of failure. It has streams if `R` has. Copies share the runner and the count.
+/// try every point of failure. It has streams if `R` has, and none of a provider's own transfers.
+/// Copies share the runner and the count.
 template <Runner R>
 class FaultyRunner {
  public:

@@ -139,7 +139,7 @@ class RunnerChecks {
   }
 
   void overlap() const {
-    const std::size_t calls = std::min(runner_.limits.max_concurrent_calls, 8U);
+    const std::size_t calls = std::min(runner_.limits.max_concurrent_calls.value_or(1), 8U);
     applies_if(calls > 1, "not declared");
     const auto call = [&](std::size_t index) {
       const auto own = std::to_string(index);

@@ -7,6 +7,7 @@
 
 #include "sandsync/toolkit/sandbox.hpp"
 #include "sandsync/toolkit/selection.hpp"
+#include "sandsync/transport/copy_job.hpp"
 #include "sandsync/transport/make_transport.hpp"
 
 // Each function copies the contents of a directory, with modes and links, into another, which it
@@ -22,7 +23,8 @@ struct TreeCopyOptions {
   FileMap files{};                     ///< Written over the copy, whatever the patterns say.
   /// `USER` or `USER:GROUP`, who gets the target and everything under it.
   std::string owner{};
-  bool replace = false;  ///< What the target held is removed, instead of being added to.
+  /// Deletes what the source lacks, but for excluded paths, `.git` and the runtime directory.
+  bool replace = false;
 };
 
 namespace detail {
@@ -104,6 +106,26 @@ inline Sandbox<> host_directory(const std::string& path, std::stop_token stop = 
   return {LocalTransport(), {.root = resolve_path(path), .stop = std::move(stop)}};
 }
 
+inline OperationResult replace_tree(const std::string& source, const Site& site,
+                                    const std::string& target, std::vector<std::string> exclude) {
+  CopyJob job(backend_of(site.transport()), source + '/', target,
+              {.replace = true,
+               .exclude = std::move(exclude),
+               .preserve = {".git", site.options().runtime_dir},
+               .limits = site.options().limits,
+               .stop = site.options().stop});
+  job.confine_to(site.options().root);
+  auto report = job.push();
+  OperationResult result{.skipped = std::move(report.skipped)};
+  for (const auto* changes : {&report.added, &report.modified}) {
+    for (const auto& change : *changes) {
+      if (change.kind != EntryKind::file) continue;
+      add_counts(result, {.files_transferred = 1, .bytes_transferred = change.size});
+    }
+  }
+  return result;
+}
+
 /// Sends `source`, which may be "", and then the options' files and owner.
 inline OperationResult send_tree(const std::string& source, const Site& site,
                                  const std::string& path, const TreeCopyOptions& options) {
@@ -118,20 +140,33 @@ inline OperationResult send_tree(const std::string& source, const Site& site,
                                      .kind = Kind::directory,
                                      .exclude = std::move(exclude),
                                      .access = Access::read_write,
-                                     .merge = !options.replace || !operations.empty()}}});
+                                     .merge = true}}});
   };
-  if (!source.empty()) add(source, excludes_of(options, [&] { return host_tree(source, stop); }));
-  std::optional<TempDir> spool;
-  if (source.empty() || !options.files.empty()) {
-    const Dir files = Dir::create(spool.emplace() / "files");
+  auto exclude = source.empty() ? options.exclude
+                                : excludes_of(options, [&] { return host_tree(source, stop); });
+  const TempDir spool;
+  const Dir files = Dir::create(spool / "files");
+  OperationResult replaced;
+  if (options.replace) {
+    replaced =
+        replace_tree(source.empty() ? files.path() : source, site, target, std::move(exclude));
+    if (options.files.empty() && options.owner.empty()) return replaced;
+  } else if (!source.empty()) {
+    add(source, std::move(exclude));
+  }
+  if (operations.empty() || !options.files.empty()) {
     write_file_map(options.files, files);
     add(files.path(), {});
   }
   if (!options.owner.empty()) {
     operations.back().post_upload = {{"chown -Rh " + shell_quote(options.owner) + " .", target}};
   }
-  return summed(site.transport().sync_in(confine(std::move(operations), roots), {.stop = stop}),
-                roots.host.front());
+  auto result =
+      summed(site.transport().sync_in(confine(std::move(operations), roots), {.stop = stop}),
+             roots.host.front());
+  add_counts(result, replaced);
+  if (options.replace) result.skipped = std::move(replaced.skipped);
+  return result;
 }
 
 inline OperationResult fetch_tree(const Site& site, const std::string& path,
@@ -183,13 +218,12 @@ namespace detail {
 
 inline OperationResult relay_tree(const Sandbox<>& source, const std::string& from,
                                   const Sandbox<>& sandbox, const std::string& to,
-                                  TreeCopyOptions options) {
+                                  const TreeCopyOptions& options) {
   check_copy_options(options);
   const auto target = sandbox.resolve(to);
   const TempDir spool;
   auto fetched = copy_from_sandbox(source, from, spool / "tree",
-                                   {.exclude = std::exchange(options.exclude, {}),
-                                    .include = std::exchange(options.include, {})});
+                                   {.exclude = options.exclude, .include = options.include});
   auto result = copy_to_sandbox(spool / "tree", sandbox, target, options);
   result.skipped = std::move(fetched.skipped);
   return result;

@@ -49,6 +49,8 @@ struct CommandFinished {
 struct Restored {
   std::uint64_t changes = 0;
   std::vector<Conflict> conflicts{};
+  std::vector<Skipped> skipped{};
+  std::vector<std::string> warnings{};
 };
 
 /// One entry of a manager's stream. Later releases may add alternatives to `what`.

@@ -36,7 +36,12 @@ inline void write_event(JsonWriter& json, const Restored& what) {
     write_fields(json.begin_object(), conflict);
     json.end();
   }
-  json.end();
+  json.end().key("skipped").begin_array();
+  for (const auto& skip : what.skipped) {
+    write_fields(json.begin_object(), skip);
+    json.end();
+  }
+  json.end().field("warnings", what.warnings);
 }
 
 inline void write_event(JsonWriter& json, const ProgressEvent& what) {
@@ -74,6 +79,12 @@ inline Restored read_restored(JsonObject& object) {
                                   json_bytes(conflict, "reason").value_or(""),
                                   json_bytes(conflict, "kept_at").value_or("")});
   }
+  for (const auto& item : object.required("skipped").array()) {
+    auto skip = item.object();
+    restored.skipped.push_back(
+        {json_bytes(skip, "path", true).value_or(""), json_bytes(skip, "reason").value_or("")});
+  }
+  restored.warnings = object.required("warnings").strings();
   return restored;
 }
 

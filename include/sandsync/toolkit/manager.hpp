@@ -50,7 +50,7 @@ class SandboxManager {
 
   /// Restores and stops each idle sandbox, and stops orphans. Call it at startup, and then now and
   /// again. It never waits for a sandbox that is in use, nor stops one that it could not restore.
-  SweepResult sweep();
+  SweepResult sweep(const std::stop_token& stop = {});
 
   [[nodiscard]] std::vector<OwnerStatus> owners() const;
 
@@ -62,7 +62,7 @@ class SandboxManager {
 
   std::shared_ptr<detail::Steward> steward_of(const std::string& owner);
   Visit visit(const std::string& user, const std::stop_token& stop);
-  void sweep_owner(const std::string& owner, SweepResult& result);
+  void sweep_owner(const std::string& owner, SweepResult& result, const std::stop_token& stop);
   void sweep_orphans(SweepResult& result);
 
   detail::ManagerContext context_;

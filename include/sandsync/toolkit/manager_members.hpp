@@ -156,16 +156,15 @@ inline Report SandboxManager::restore(const std::string& user, const RestoreOpti
 }
 
 inline Report SandboxManager::release(const std::string& user, const ReleaseOptions& options) {
-  const auto here = visit(user, {});
+  const auto here = visit(user, options.stop);
   if (here.steward->record().owner != user) {
     context_.roster.change(
         [&](auto& records) { std::erase(detail::Roster::require(records, user).guests, user); });
     return {};
   }
-  auto report = here.steward->retire("released", options.discard);
+  auto report = here.steward->retire("released", options.discard, options.stop);
   const auto loss = here.steward->record().untold_loss;
-  // The losing side of a conflict may be kept beside the baseline.
-  if (report.conflicts.empty()) here.steward->remove_baselines();
+  here.steward->remove_baselines();
   {
     const std::lock_guard lock(mutex_);
     context_.roster.change([&](auto& records) { records.erase(user); });
@@ -175,10 +174,11 @@ inline Report SandboxManager::release(const std::string& user, const ReleaseOpti
   detail::fail(Errc::sandbox_lost, user, "is released, but its sandbox was lost: " + loss);
 }
 
-inline SweepResult SandboxManager::sweep() {
+inline SweepResult SandboxManager::sweep(const std::stop_token& stop) {
   SweepResult result;
   for (const auto& entry : context_.roster.all()) {
-    detail::noting_failure(result, entry.first, [&] { sweep_owner(entry.first, result); });
+    detail::noting_failure(result, entry.first, [&] { sweep_owner(entry.first, result, stop); });
+    detail::throw_if_stopped(stop);
   }
   detail::noting_failure(result, "", [&] { sweep_orphans(result); });
   if (const auto error = context_.log.flush()) result.failures.push_back({"", error->what()});
@@ -212,11 +212,12 @@ inline SandboxManager::Visit SandboxManager::visit(const std::string& user,
   }
 }
 
-inline void SandboxManager::sweep_owner(const std::string& owner, SweepResult& result) {
+inline void SandboxManager::sweep_owner(const std::string& owner, SweepResult& result,
+                                        const std::stop_token& stop) {
   const auto steward = steward_of(owner);
   const auto turn = steward ? steward->turns().take_if_free() : nullptr;
   if (!turn || steward_of(owner) != steward || !steward->is_idle()) return;
-  steward->retire("idle", false);
+  steward->retire("idle", false, stop);
   (steward->record().state == SandboxState::lost ? result.lost : result.stopped).push_back(owner);
 }
 

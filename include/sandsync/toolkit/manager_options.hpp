@@ -52,6 +52,7 @@ struct Assignment {
 
 struct ReleaseOptions {
   bool discard = false;  ///< Stops the sandbox without restoring it.
+  std::stop_token stop{};
 };
 
 struct OwnerStatus {

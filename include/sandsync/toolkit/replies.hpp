@@ -9,20 +9,11 @@
 
 #include "sandsync/toolkit/types.hpp"
 #include "sandsync/tree/entry.hpp"
+#include "sandsync/tree/glob.hpp"
 #include "sandsync/tree/names.hpp"
 
 // Parsers of what the toolkit's scripts print. None of it is trusted.
 namespace sandsync::detail {
-
-/// A glob, or a part of a gitignore line, that matches exactly `text`.
-inline std::string literal_glob(std::string_view text) {
-  std::string glob;
-  for (const char byte : text) {
-    if (std::string_view("\\*?[ ").find(byte) != std::string_view::npos) glob += '\\';
-    glob += byte;
-  }
-  return glob;
-}
 
 [[noreturn]] inline void fail_reply(std::string_view what) {
   throw Error(Errc::corrupt_data, "the sandbox gave a malformed " + std::string(what));

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "sandsync/os/lock.hpp"
 #include "sandsync/os/temp.hpp"

@@ -95,12 +95,16 @@ else
 fi
 )sh";
 
-/// Takes `depth`, and `closed1` and `closed2`, names of directories that it does not enter. No path
-/// holds two slashes in a row, so they end each record.
+/// Takes `depth` and `runtime`. No path holds two slashes in a row, so they end each record. A file
+/// that vanishes meanwhile is no failure; a directory that cannot be read is.
 inline constexpr std::string_view toolkit_list_script = R"sh(
 enter_directory
-find . -mindepth 1 -maxdepth "$depth" -exec stat -c '%f %s %n//' {} + \
-  \( -name "$closed1" -o -name "$closed2" \) -prune
+{ trouble=$(find . -mindepth 1 -maxdepth "$depth" -exec stat -c '%f %s %n//' {} + \
+  \( -name .git -o -name "$runtime" \) -prune 2>&1 >&3) && exit; } 3>&1
+[ -n "$trouble" ] || exit
+printf '%s\n' "$trouble" | while IFS= read -r line; do
+  case $line in *'No such file'*) ;; *) printf '%s\n' "$line" >&2 && exit 1 ;; esac
+done
 )sh";
 
 /// Takes `pattern`, grep's `flags`, `name`, `runtime` and `lines`. For each text file that matches,

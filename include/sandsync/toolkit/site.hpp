@@ -90,12 +90,10 @@ class Site {
   }
 
   /// What is under a directory, relative to it and in tree order. It lists `.git` and the runtime
-  /// directory at any depth, but enters them only if `enter_all`.
-  [[nodiscard]] std::vector<FileInfo> tree(const std::string& path, std::size_t depth,
-                                           bool enter_all = false) const {
+  /// directory at any depth, but does not enter them.
+  [[nodiscard]] std::vector<FileInfo> tree(const std::string& path, std::size_t depth) const {
     const auto script = assign("depth", std::to_string(depth)) +
-                        assign("closed1", enter_all ? "" : ".git") +
-                        assign("closed2", enter_all ? "" : literal_glob(options_.runtime_dir));
+                        assign("runtime", literal_glob(options_.runtime_dir));
     return parse_file_list(ask(path, script + std::string(toolkit_list_script)), options_.limits);
   }
 

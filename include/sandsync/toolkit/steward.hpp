@@ -70,22 +70,23 @@ class Steward {
     }
   }
 
-  Report restore(Workspace& workspace, const RestoreOptions& options) {
+  Report restore(Workspace& workspace, RestoreOptions options) {
+    if (options.assets.empty()) options.assets = stage_options({}).assets;
     auto report = workspace.restore(options);
     emit(Restored{report.added.size() + report.modified.size() + report.deleted.size(),
-                  report.conflicts});
+                  report.conflicts, report.skipped, report.warnings});
     return report;
   }
 
   /// Restores the sandbox and then stops it, unless it turns out to be lost.
-  Report retire(const std::string& reason, bool discard) {
+  Report retire(const std::string& reason, bool discard, const std::stop_token& stop) {
     Report report;
-    if (!discard) check({});
+    if (!discard) check(stop);
     if (record().state != SandboxState::ready) return report;
     try {
-      if (!discard) report = restore(*workspace_, {.assets = stage_options({}).assets});
+      if (!discard) report = restore(*workspace_, {.stop = stop});
     } catch (const Error& error) {
-      if (is_lost_after(error, {})) return report;
+      if (is_lost_after(error, stop)) return report;
       throw;
     }
     drop(SandboxState::stopped, reason);
@@ -99,9 +100,10 @@ class Steward {
     return options;
   }
 
+  /// One that still holds the loser of a conflict stays.
   void remove_baselines() const {
     for (const auto& saved : list_saved_state(baselines())) {
-      if (saved.sandbox_id == owner_) remove_saved_state(saved);
+      if (saved.sandbox_id == owner_ && !saved.holds_losers) remove_saved_state(saved);
     }
   }
 
@@ -149,7 +151,11 @@ class Steward {
   void check(const std::stop_token& stop) {
     if (record().state != SandboxState::ready) return;
     try {
-      if (sandbox_ && sandbox_->exists(sandbox_->options().runtime_dir)) return;
+      if (sandbox_) {
+        auto options = sandbox_->options();
+        if (stop.stop_possible()) options.stop = stop;
+        if (Sandbox<>(sandbox_->transport(), options).exists(options.runtime_dir)) return;
+      }
     } catch (const Error& error) {
       if (error.errc() == Errc::cancelled) throw;
     }
@@ -158,9 +164,15 @@ class Steward {
 
   bool is_lost_after(const Error& error, const std::stop_token& stop) {
     const auto code = error.errc();
-    return (code == Errc::sandbox_lost || code == Errc::not_staged || code == Errc::not_started ||
-            code == Errc::outcome_unknown || code == Errc::sandbox_failed) &&
-           settle(stop);
+    if (code != Errc::sandbox_lost && code != Errc::not_staged && code != Errc::not_started &&
+        code != Errc::outcome_unknown && code != Errc::sandbox_failed) {
+      return false;
+    }
+    try {
+      return settle(stop);
+    } catch (const std::exception&) {
+      return false;  // Only the first error says whether the caller's command may have run.
+    }
   }
 
   /// Connects afresh, and says whether the sandbox is lost. Only the provider's word or the staging

@@ -37,6 +37,9 @@ class CopyJob {
     fence_.roots = {sandbox_path.ends_with('/') ? there_ : std::string(parent_path(there_))};
   }
 
+  /// In place of the sandbox path's own directory, as what no link may lead out of.
+  void confine_to(std::string root) { fence_.roots = {std::move(root)}; }
+
   Report push() {
     const auto here = resolve_path(host_path_);
     const auto kind = status_through_links(here).kind;

@@ -2,19 +2,10 @@
 
 #include <stop_token>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "sandsync/transport/transport.hpp"
 
 namespace sandsync {
-
-/// What a sandbox offers, and what sandsync will use. It is for people: the wording may change.
-struct Diagnosis {
-  std::vector<std::string> tools{};  ///< Named as `RunnerLimits::tools` takes them.
-  std::vector<std::pair<std::string, std::string>> facts{};  ///< Names and values.
-  std::vector<std::string> advice{};  ///< Sentences on what would make this sandbox faster.
-};
 
 namespace detail {
 
@@ -50,8 +41,7 @@ inline Diagnosis diagnose(const Transport& transport, const std::string& sandbox
     diagnosis.facts = {{"transport", "local"},
                        {"copying threads", std::to_string(detail::worker_count())}};
   } else {
-    auto found = backend.channel->diagnose(stop);
-    diagnosis = {std::move(found.tools), std::move(found.facts), std::move(found.advice)};
+    diagnosis = backend.channel->diagnose(stop);
   }
   if (sandbox_dir.empty()) return diagnosis;
   const auto sight =

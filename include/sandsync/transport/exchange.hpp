@@ -13,6 +13,7 @@
 #include "sandsync/protocol/report.hpp"
 #include "sandsync/protocol/runner.hpp"
 #include "sandsync/shell/tools.hpp"
+#include "sandsync/transport/diagnosis.hpp"
 
 namespace sandsync::detail {
 
@@ -53,14 +54,6 @@ struct Exchange {
   std::string scratch{};
   std::vector<Step> steps{};
   std::vector<PostUploadCommand> commands{};
-};
-
-/// What `doctor` shows.
-struct Diagnosis {
-  std::vector<std::string> tools{};
-  /// What was found and what will be used, as names and values, such as `upload` and `zstd`.
-  std::vector<std::pair<std::string, std::string>> facts{};
-  std::vector<std::string> advice{};  ///< Sentences on what would make this sandbox faster.
 };
 
 /// What every way of reaching a sandbox's shell offers. All members may be called from several

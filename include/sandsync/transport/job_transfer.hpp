@@ -27,7 +27,7 @@ inline constexpr std::size_t largest_inline_file = 32 * 1024;
 
 /// Each chunk in flight is held twice, as bytes and as text.
 inline std::size_t chunks_in_flight(const Link& link) {
-  return std::clamp(link.limits().max_concurrent_calls, 1U, 3U);
+  return std::clamp(link.limits().max_concurrent_calls.value_or(1), 1U, 3U);
 }
 
 /// Cuts a payload into chunks while it is being produced.

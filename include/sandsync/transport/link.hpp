@@ -109,7 +109,7 @@ inline RunnerLimits overridden(RunnerLimits limits, const RunnerLimits& by) {
   if (by.max_input_bytes) limits.max_input_bytes = by.max_input_bytes;
   if (by.max_output_bytes) limits.max_output_bytes = by.max_output_bytes;
   if (by.max_call_time) limits.max_call_time = by.max_call_time;
-  if (by.max_concurrent_calls > 1) limits.max_concurrent_calls = by.max_concurrent_calls;
+  if (by.max_concurrent_calls) limits.max_concurrent_calls = by.max_concurrent_calls;
   if (by.tools) limits.tools = by.tools;
   return limits;
 }
@@ -121,7 +121,7 @@ class Link {
   Link(AnyRunner runner, TransportOptions options)
       : runner_(std::move(runner)),
         options_(std::move(options)),
-        gate_(overridden(runner_.limits(), options_.limits).max_concurrent_calls) {
+        gate_(overridden(runner_.limits(), options_.limits).max_concurrent_calls.value_or(1)) {
     options_.limits = overridden(runner_.limits(), options_.limits);
   }
 

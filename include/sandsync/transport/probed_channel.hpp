@@ -51,7 +51,7 @@ class ProbedChannel : public Channel {
     diagnosis.facts.emplace_back("upload compression", codec_name(codecs.upload));
     diagnosis.facts.emplace_back("download compression", codec_name(codecs.reply));
     diagnosis.facts.emplace_back("calls at once",
-                                 std::to_string(link_.limits().max_concurrent_calls));
+                                 std::to_string(link_.limits().max_concurrent_calls.value_or(1)));
     if (!found.has("zstd")) {
       diagnosis.advice.emplace_back(
           found.has("gzip") ? "Install zstd in the sandbox: it is several times faster than gzip."

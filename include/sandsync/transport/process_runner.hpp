@@ -40,7 +40,7 @@ struct ProcessRunnerOptions {
   /// The words before `sh -c SCRIPT`, such as `{"docker", "exec", "-i", "box"}`. With none,
   /// commands run on this machine, with no isolation.
   std::vector<std::string> prefix{};
-  RunnerLimits limits{.max_concurrent_calls = 16};
+  RunnerLimits limits{};  ///< Unless these say otherwise, 16 calls may overlap.
   /// The most that `exec` holds of a command's output; more is `limit_exceeded`.
   std::size_t max_held_bytes = std::size_t{64} << 20U;
 };
@@ -49,7 +49,9 @@ struct ProcessRunnerOptions {
 /// ends that program's whole process group, and throws `timed_out` or `cancelled`.
 class ProcessRunner {
  public:
-  explicit ProcessRunner(ProcessRunnerOptions options = {}) : options_(std::move(options)) {}
+  explicit ProcessRunner(ProcessRunnerOptions options = {}) : options_(std::move(options)) {
+    if (!options_.limits.max_concurrent_calls) options_.limits.max_concurrent_calls = 16;
+  }
 
   [[nodiscard]] RunnerLimits limits() const { return options_.limits; }
 

@@ -218,10 +218,14 @@ class Glob {
   std::vector<NameGlob> parts_;
 };
 
-/// Matches a whole relative path: `*` stays in a component, and a component `**` recurses.
-inline bool glob_match(std::string_view glob, std::string_view path) {
-  const auto parsed = Glob::parse(glob);
-  return parsed && parsed->matches(path);
+/// A glob, or a part of a gitignore line, that matches exactly `text`.
+inline std::string literal_glob(std::string_view text) {
+  std::string glob;
+  for (const char byte : text) {
+    if (std::string_view("\\*?[ ").find(byte) != std::string_view::npos) glob += '\\';
+    glob += byte;
+  }
+  return glob;
 }
 
 }  // namespace sandsync::detail

@@ -128,13 +128,6 @@ class Patterns {
     return std::any_of(rules_.begin(), rules_.end(), leads) || covers(directory, true);
   }
 
-  /// Whether any negation, a bare name included, could match a path under `directory`.
-  [[nodiscard]] bool may_negate_below(std::string_view directory) const {
-    return std::any_of(rules_.begin(), rules_.end(), [&](const PatternRule& rule) {
-      return rule.negated && rule.glob.may_match_below(directory);
-    });
-  }
-
   [[nodiscard]] bool empty() const { return rules_.empty(); }
   [[nodiscard]] const std::vector<std::string>& lines() const { return lines_; }
   [[nodiscard]] const std::vector<PatternRule>& rules() const { return rules_; }

@@ -35,8 +35,8 @@ struct WorkspaceOptions {
   Duration lock_timeout = std::chrono::minutes(10);
 };
 
-/// The lists of patterns are in gitignore syntax. The five lists are remembered, for restores and
-/// for each later stage that leaves that list empty.
+/// `paths` is literal, and the other four lists are in gitignore syntax. All five are remembered,
+/// for restores and for each later stage that leaves that list empty.
 struct StageOptions {
   std::vector<std::string> exclude{};    ///< Neither travels nor gets deleted.
   std::vector<std::string> include{};    ///< Travels although git or a default ignores it.

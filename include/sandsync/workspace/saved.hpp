@@ -18,6 +18,7 @@ struct SavedState {
   std::uint64_t bytes = 0;
   std::chrono::system_clock::time_point last_used{};
   bool unfinished_restore = false;
+  bool holds_losers = false;  ///< Versions that lost a conflict, or that an undo took out.
 };
 
 /// `sandsync` under `$XDG_STATE_HOME`, or under `~/.local/state`.
@@ -47,10 +48,9 @@ inline SavedState describe_saved(const Dir& folder, std::vector<std::string> abo
   PathFilter everything({.keep_reserved = true});
   for (const auto& entry : scan(folder, everything).entries) {
     state.bytes += entry.content.size;
-    if (parent_path(parent_path(entry.path)) == "runs" &&
-        base_name(entry.path) == Journal::file_name) {
-      state.unfinished_restore = true;
-    }
+    if (parent_path(parent_path(entry.path)) != "runs") continue;
+    if (base_name(entry.path) == Journal::file_name) state.unfinished_restore = true;
+    if (base_name(entry.path) == StateDir::discarded_name) state.holds_losers = true;
   }
   return state;
 }

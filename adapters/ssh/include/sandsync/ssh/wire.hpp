@@ -11,7 +11,6 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/local/stream_protocol.hpp>
 #include <asio/post.hpp>
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -134,7 +133,6 @@ class SshWire {
     inbox_.remove_prefix(bytes.size());
     return bytes;
   }
-  [[nodiscard]] std::size_t untaken() const { return inbox_.size(); }
 
   /// Why nothing more will come, once that is so.
   [[nodiscard]] const std::optional<std::string>& end() const { return end_; }

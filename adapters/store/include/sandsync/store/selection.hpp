@@ -46,16 +46,6 @@ inline Scan scan_plainly(const Dir& root, std::vector<std::string> exclude,
   return scan(root, filter, stop);
 }
 
-/// The glob, or gitignore pattern, that matches exactly `path`.
-inline std::string escape_glob(std::string_view path) {
-  std::string glob;
-  for (const char byte : path) {
-    if (std::string_view("*?[\\ ").find(byte) != std::string_view::npos) glob += '\\';
-    glob += byte;
-  }
-  return glob;
-}
-
 /// Adds to `found` the paths of `protect` that `exclude` held back. An excluded directory above
 /// one comes along without its other contents.
 inline void add_protected(Scan& found, const Dir& root, std::vector<std::string> exclude,
@@ -78,7 +68,7 @@ inline void add_protected(Scan& found, const Dir& root, std::vector<std::string>
     for (; !path.empty(); path = parent_path(path)) exempt.emplace_back(path);
   }
   const PathSet distinct(std::move(exempt));
-  for (const auto& path : distinct.paths()) exclude.push_back("!/" + escape_glob(path));
+  for (const auto& path : distinct.paths()) exclude.push_back("!/" + literal_glob(path));
 
   auto more = scan_plainly(root, std::move(exclude), std::move(wanted), stop);
   std::erase_if(found.skipped, [&](const Skipped& skipped) {

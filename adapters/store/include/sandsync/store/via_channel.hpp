@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "sandsync/store/via_options.hpp"
 #include "sandsync/store/via_transfer.hpp"
