@@ -22,7 +22,8 @@ class DeferredWorktree {
     const std::lock_guard lock(mutex_);
     if (worktree_) return *worktree_;
     const auto verb = session_.arguments.verb;
-    const bool reads = verb == Verb::restore || verb == Verb::diff || verb == Verb::pull;
+    const bool reads = verb == Verb::restore || verb == Verb::diff || verb == Verb::pull ||
+                       (verb == Verb::doctor && !session_.arguments.check);
     try {
       return worktree_.emplace(server_, task_,
                                ServerWorktreeOptions{.create = !reads, .stop = session_.stop()});

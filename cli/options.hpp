@@ -17,7 +17,7 @@ inline bool is_any(Verb verb, std::initializer_list<Verb> choices) {
 inline void add_run_options(CLI::App& app, RunArguments& run) {
   OptionGroup group(app, "The command");
   group.pairs({"-e,--env", "NAME=VALUE", "Set a variable for it"}, run.env);
-  group.text({"--cwd", "SUBDIR", "Run it in this directory of the workspace"}, run.cwd);
+  group.text({"--cwd", "SUBDIR", "Start there, relative to the workspace"}, run.cwd);
   group.duration({"--checkpoint", "SECONDS", "Restore this often while it runs"}, run.checkpoint);
   group.duration({"--command-timeout", "SECONDS", "End it then, with status 124 [--timeout]"},
                  run.command_timeout);

@@ -13,13 +13,14 @@ namespace sandsync::cli {
 
 /// Whether conflicts are left for the user to settle.
 inline bool is_unsettled(const Arguments& arguments, const Report& report) {
-  const bool keeps_both = arguments.on_conflict.empty() || arguments.on_conflict == "keep-both";
-  return keeps_both && arguments.verb != Verb::diff && !report.conflicts.empty();
+  return arguments.verb != Verb::diff &&
+         std::ranges::count(report.conflicts, false, &Conflict::settled) != 0;
 }
 
 /// Whether a stage changed nothing because of its conflicts.
 inline bool was_refused(const Arguments& arguments, const Report& staged) {
-  return !arguments.replace && is_unsettled(arguments, staged);
+  const bool keeps_both = arguments.on_conflict.empty() || arguments.on_conflict == "keep-both";
+  return keeps_both && !arguments.replace && is_unsettled(arguments, staged);
 }
 
 inline std::string headline(const Arguments& arguments, Verb verb, const Report& report) {
@@ -67,9 +68,7 @@ inline void print_patch(const Session& session, std::string_view patch) {
 }
 
 inline int status_of(const Arguments& arguments, const Report& report) {
-  const bool conflicted = arguments.verb == Verb::stage ? was_refused(arguments, report)
-                                                        : is_unsettled(arguments, report);
-  return conflicted ? exit_status::conflicts : exit_status::done;
+  return is_unsettled(arguments, report) ? exit_status::conflicts : exit_status::done;
 }
 
 /// The end of a command whose result is one report. Returns the exit status.

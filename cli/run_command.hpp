@@ -27,9 +27,10 @@ class Run {
         workspace_(open_workspace(session, sandbox_)) {}
 
   int perform() {
+    detail::workspace::check_restore(restore_options(session_), workspace_.options().host_dir);
     staged_ = workspace_.stage(stage_options(session_, {&sandbox_, 1}));
     summarise(session_, Verb::stage, staged_);
-    if (was_refused(arguments_, staged_)) {
+    if (is_unsettled(arguments_, staged_)) {
       throw Error(Errc::conflict, "the command was not run, because the stage met conflicts",
                   {.report = staged_});
     }

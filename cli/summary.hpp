@@ -92,10 +92,10 @@ inline std::string change_rows(const Report& report, std::size_t most) {
          rows("deleted", report.deleted, most);
 }
 
-inline std::string git_rows(const GitReport& git, std::size_t most) {
+inline std::string git_rows(const GitReport& git, bool diverged, std::size_t most) {
   constexpr std::size_t abbreviated = 12;
   std::string text;
-  if (!git.base.empty() && !git.head.empty() && git.head != git.base) {
+  if (!diverged && !git.base.empty() && !git.head.empty() && git.head != git.base) {
     text = row("git", (git.branch.empty() ? "HEAD" : git.branch) + " " +
                           git.base.substr(0, abbreviated) + ".." + git.head.substr(0, abbreviated));
   }
@@ -104,7 +104,10 @@ inline std::string git_rows(const GitReport& git, std::size_t most) {
 
 /// Where commits, assets and projects went, and what was left out.
 inline std::string detail_rows(const Report& report, std::size_t most) {
-  std::string text = report.git ? git_rows(*report.git, most) : "";
+  const bool diverged = std::ranges::any_of(report.conflicts, [](const Conflict& conflict) {
+    return !conflict.settled && conflict.kept_at.starts_with("refs/sandsync/");
+  });
+  std::string text = report.git ? git_rows(*report.git, diverged, most) : "";
   for (const auto& [key, directory] : report.assets) text += row("asset", key + " in " + directory);
   for (const auto& [id, directory] : report.projects) {
     text += row("project", id + " in " + directory);

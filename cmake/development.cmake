@@ -28,6 +28,8 @@ elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_compile_options(-Wno-deprecated-declarations)
   # So that -Wconversion means what it does in GCC.
   add_compile_options(-Wno-sign-conversion)
+  # Asio 1.22 does not detect the coroutines of a recent Clang.
+  add_compile_definitions(ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
 endif()
 if(SANDSYNC_WERROR)
   add_compile_options(-Werror)

@@ -13,6 +13,13 @@ BOOST_AUTO_TEST_CASE(words_and_variables_arrive_as_text) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_restore_that_is_bound_to_fail_stops_the_command_from_running) {
+  for (const std::string option : {"--only /abs", "--to-dir host", "--to-ref out"}) {
+    BOOST_TEST(run("sandsync run host ./box " + option + " -- true") != 0);
+    BOOST_TEST(look("test -e box || echo untouched") == "untouched");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_command_is_restored_and_gives_its_status) {
   for (const auto& target : every_target) {
     must("rm -rf box host/new; sandsync run host " + target +

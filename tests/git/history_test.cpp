@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_plan_can_be_stored_repeated_and_undone) {
       BOOST_TEST(pair.host(where) == pair.box(where));
     }
     for (int round = 0; round < 2; ++round) {
-      plan.undo(pair.repository());
+      BOOST_TEST(plan.undo(pair.repository()));
       BOOST_TEST(pair.host(where + "; git branch") == before);
     }
     BOOST_TEST(pair.host("git rev-parse " + plan.rescue_ref) == pair.box("git rev-parse HEAD"));

@@ -221,9 +221,9 @@ BOOST_AUTO_TEST_CASE(a_restore_that_git_interrupted_is_finished_by_the_next_comm
   GitWorld world{LocalTransport()};
   world.stage();
   world.box("echo 1 > a; git commit -qam one");
-  world.host("touch .git/index.lock");
-  BOOST_TEST(contains(error_of([&] { world.restore(); }).what(), "index.lock"));
-  world.host("rm .git/index.lock");
+  world.host("touch .git/refs/heads/main.lock");
+  BOOST_TEST(contains(error_of([&] { world.restore(); }).what(), "main.lock"));
+  world.host("rm .git/refs/heads/main.lock");
   world.restore();
   world.check_alike();
 }
@@ -236,6 +236,56 @@ GIT_CASE(files_still_come_back_when_the_sandbox_removed_its_repository, BothWays
   world.host("git commit -qam host");
   world.stage();
   world.check_alike();
+}
+
+GIT_CASE(a_ref_gets_no_commit_that_reaches_outside_the_declared_outputs, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  const auto head =
+      world.box("echo 1 | tee a b >/dev/null; git commit -qam agent; git rev-parse HEAD");
+  const auto report = world.restore({.only = {"a"}, .to_ref = "out"});
+  BOOST_TEST(world.host("git diff --name-only main out") == "a");
+  BOOST_TEST(world.host("git rev-parse " + report.git.value().refs_kept.at(1)) == head);
+}
+
+GIT_CASE(an_amended_first_commit_can_be_merged, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  world.box("echo 1 > a; git commit -qa --amend -m amended");
+  const auto conflict =
+      world.workspace.restore({.on_conflict = OnConflict::sandbox}).conflicts.at(0);
+  BOOST_TEST(!conflict.settled);
+  BOOST_TEST(world.host("git merge -q " + conflict.kept_at + "; cat a") == "1");
+  world.stage({.replace = true});
+  world.check_alike();
+}
+
+GIT_CASE(the_host_does_not_follow_a_sandbox_off_its_branch, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  world.box("git checkout -q --detach; echo 1 > a; git commit -qam detached");
+  BOOST_TEST(world.workspace.restore().conflicts.size() == 1U);
+  BOOST_TEST(world.host("git branch --show-current; git status --porcelain") == "main");
+}
+
+BOOST_AUTO_TEST_CASE(a_locked_index_stops_a_restore_before_it_begins) {
+  GitWorld world(OnLocal().make());
+  world.stage();
+  world.box("echo 1 > a; git commit -qam agent");
+  const auto before = world.host("touch .git/index.lock; git rev-parse HEAD; cat a");
+  BOOST_TEST(error_of([&] { world.restore(); }).errc() == Errc::busy);
+  BOOST_TEST(world.host("git rev-parse HEAD; cat a") == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_after_an_interrupted_undo_blocks_nothing) {
+  GitWorld world(OnLocal().make());
+  world.stage();
+  world.box("echo 1 > a; git commit -qam agent");
+  world.restore();
+  world.host("touch .git/refs/heads/main.lock");
+  BOOST_TEST(error_of([&] { world.workspace.undo(); }).errc() == Errc::git_failed);
+  world.host("rm .git/refs/heads/main.lock; git commit -qam later");
+  BOOST_TEST(warns(world.workspace.diff(), "only files were put back"));
 }
 
 BOOST_AUTO_TEST_CASE(history_has_its_own_phases_and_label) {

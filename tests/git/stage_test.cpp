@@ -146,6 +146,14 @@ GIT_CASE(attaching_keeps_the_history_of_an_image, BothWays) {
   world.check_alike();
 }
 
+GIT_CASE(attaching_to_an_older_image_removes_what_the_host_has_deleted_since, BothWays) {
+  GitWorld world(
+      transport,
+      two_commits + "git clone -q --no-hardlinks . ../box; git mv a moved; git commit -qm host");
+  world.stage({.attach = true});
+  world.check_alike();
+}
+
 BOOST_AUTO_TEST_CASE(attaching_to_a_linked_worktree_keeps_its_file_and_its_branch) {
   GitWorld world(
       OnStream().make(),

@@ -70,7 +70,8 @@ BOOST_AUTO_TEST_CASE(every_script_passes_shellcheck) {
     write_file(temp + "/" + std::to_string(++count), script);
   }
   // Each is a fragment: other fragments set and use its variables, and write the file it sources.
-  sh(temp, "shellcheck --shell=sh --exclude=SC2154,SC2034,SC1091 --format=gcc *");
+  // -nt and -ef (SC3013) work in dash, BusyBox and bash.
+  sh(temp, "shellcheck --shell=sh --exclude=SC2154,SC2034,SC1091,SC3013 --format=gcc *");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -113,6 +113,14 @@ BOOST_AUTO_TEST_CASE(files_that_were_not_asked_for_do_not_land) {
   BOOST_TEST(w.host("ls; cat a") == "a\n0");
 }
 
+BOOST_AUTO_TEST_CASE(a_loser_that_cannot_be_saved_is_not_overwritten) {
+  const Tampered w("tar", "case $1 in -c*) exit 2;; esac; tar \"$@\"");
+  w.host("echo 2 > a");
+  const auto error = error_of([&] { w.stage({.on_conflict = OnConflict::host}); });
+  BOOST_TEST(error.details().path == w.sides.box + "/a");
+  BOOST_TEST(w.box("cat a") == "1");
+}
+
 BOOST_AUTO_TEST_CASE(an_empty_workspace_never_asks_tar_for_an_empty_archive) {
   const Tampered w("tar", "case $1 in -c*) echo >> ../asked; exit 2;; esac; tar \"$@\"");
   w.box("rm a");

@@ -89,6 +89,26 @@ EVERY_TRANSPORT_CASE(a_stage_that_conflicts_changes_nothing_unless_told_who_wins
   w.check_same();
 }
 
+EVERY_TRANSPORT_CASE(the_host_wins_a_stage_where_no_restore_could_settle_it) {
+  const Staged w(transport, "echo 0 | tee sent kept ../box/own");
+  w.stage({.send_only = {"sent"}, .preserve = {"kept"}, .attach = true});
+  w.box("echo work > sent; rm kept");
+  w.host("echo 1 | tee sent kept own");
+  const auto report = w.stage();
+  BOOST_TEST(summary(report) == "+kept ~own ~sent !kept !own !sent");
+  BOOST_TEST(std::ranges::all_of(report.conflicts, &Conflict::settled));
+  BOOST_TEST(read_file(report.conflicts.back().kept_at) == "work\n");
+  w.check_same();
+}
+
+EVERY_TRANSPORT_CASE(a_conflict_that_the_chosen_side_cannot_win_is_not_settled) {
+  const Staged w(transport, "echo 0 > a");
+  w.stage();
+  w.box("rm a; mkfifo a");
+  w.host("echo 1 > a");
+  BOOST_TEST(!w.stage({.on_conflict = OnConflict::host}).conflicts.at(0).settled);
+}
+
 EVERY_TRANSPORT_CASE(a_second_conflict_does_not_overwrite_the_first_copy) {
   const Staged w(transport, "echo 0 > f");
   w.stage();

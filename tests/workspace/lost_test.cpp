@@ -46,6 +46,43 @@ EVERY_TRANSPORT_CASE(a_sandbox_without_its_marker_can_be_adopted) {
   w.check_same();
 }
 
+EVERY_TRANSPORT_CASE(adopting_neither_rolls_the_host_back_nor_empties_it) {
+  const Staged w(transport, "echo 0 > a; echo 0 > b");
+  w.stage();
+  w.box("cp -a . ../snapshot");
+  w.host("echo 1 > a; echo 1 > new");
+  w.stage();
+  w.sides.sh("rm -r box; mv snapshot box; echo work > box/work");
+  BOOST_TEST(summary(w.restore({.adopt = true})) == "+work !a");
+  w.sides.sh("rm -r box; mkdir box; echo x > box/profile");
+  BOOST_TEST(summary(w.restore({.adopt = true})) == "+profile");
+  BOOST_TEST(w.host("cat a b new") == "1\n0\n1");
+  BOOST_TEST(summary(w.stage()) == "+a +b +new +work");
+}
+
+EVERY_TRANSPORT_CASE(looking_at_a_sandbox_from_other_state_leaves_its_marker_alone) {
+  const Staged w(transport, "echo 0 > a");
+  w.stage();
+  w.box("echo 1 > new");
+  auto options = w.options;
+  options.state_dir += "-other";
+  Workspace other(transport, options);
+  BOOST_TEST(summary(other.diff({.adopt = true})) == "+new");
+  other.restore({.adopt = true, .to_dir = w.sides.top / "out"});
+  BOOST_TEST(summary(w.restore()) == "+new");
+}
+
+EVERY_TRANSPORT_CASE(work_in_an_older_snapshot_of_an_image_still_comes_back) {
+  const Staged w(transport, "echo first > a; echo 1 | tee ../box/a ../box/own");
+  BOOST_TEST(summary(w.stage({.attach = true})) == "~a");
+  w.box("echo 1 > work; cp -a . ../snapshot");
+  w.host("echo 2 > a");
+  w.stage();
+  w.sides.sh("rm -r box; mv snapshot box");
+  w.stage();
+  BOOST_TEST(summary(w.restore()) == "+work");
+}
+
 EVERY_TRANSPORT_CASE(a_foreign_directory_is_refused_unless_it_is_to_be_replaced) {
   const Staged w(transport, "echo a > a; echo same > same; mkdir d; echo 1 > d/f");
   w.box(
@@ -110,6 +147,9 @@ BOOST_AUTO_TEST_CASE(damaged_state_is_named_and_changes_nothing) {
   const auto error = error_of([&] { w.restore(); });
   BOOST_TEST((error.errc() == Errc::state_error && error.details().path.ends_with("/state")));
   BOOST_TEST(w.host("cat a") == "0");
+  w.sides.sh("truncate -s -3 state/*/*/about");
+  remove_saved_state(list_saved_state(w.options.state_dir).at(0));
+  BOOST_TEST(w.sides.tree("state") == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

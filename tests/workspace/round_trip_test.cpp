@@ -52,6 +52,21 @@ EVERY_TRANSPORT_CASE(types_and_modes_change_in_both_directions) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_sandbox_with_only_toybox_and_a_shell_makes_the_round_trip) {
+  if (!have_tool("toybox")) return;
+  const TempDir bin;
+  sh(bin.path(),
+     "for name in $(toybox); do ln -s $(command -v toybox) $name; done; ln -sf /bin/sh");
+  const Staged w(Base64TarTransport(ProcessRunner({.prefix = {"env", "PATH=" + bin.path()}})),
+                 R"(mkdir d; echo 0 | tee d/a b $'new\nline'; ln -s b link)");
+  w.stage();
+  w.box(R"(echo 1 | tee d/a $'new\nline'; rm b)");
+  BOOST_TEST(summary(w.restore()) == "~d/a ~new\nline -b");
+  w.host("echo 2 | tee d/a c");
+  BOOST_TEST(summary(w.stage()) == "+c ~d/a");
+  w.check_same();
+}
+
 EVERY_TRANSPORT_CASE(an_empty_workspace_stages_and_restores) {
   const Staged w(transport);
   BOOST_TEST(summary(w.stage()) == "");
@@ -65,7 +80,7 @@ EVERY_TRANSPORT_CASE(excluded_preserved_and_new_host_files_survive_a_restore) {
     echo m > ._a; echo k > keep; echo r > .sandsync/mine; echo s > secret)sh");
   const auto report =
       w.stage({.exclude = {"cache"}, .send_only = {"secret"}, .preserve = {"keep"}});
-  BOOST_TEST(paths_in(report.skipped) == "._a sub/cache");
+  BOOST_TEST(paths_in(report.skipped) == "._a .sandsync sub/cache");
   w.box("test ! -e sub/cache; test ! -e ._a; test ! -e .sandsync/mine; test -f secret");
   w.host("echo new > meanwhile");
   w.box("rm -r sub keep; mkdir cache; echo s > cache/x; echo changed > secret");

@@ -28,10 +28,15 @@ using ExecHandler = std::function<void(std::exception_ptr, ExecResult)>;
 
 namespace detail {
 
+#ifdef ASIO_HAS_CO_AWAIT
 template <class P>
 concept CoroutineProvider = requires(P& provider, const ExecRequest& request) {
   { provider.async_exec(request) } -> std::same_as<asio::awaitable<ExecResult>>;
 };
+#else
+template <class P>
+concept CoroutineProvider = false;
+#endif
 
 /// Where a provider's asynchronous call and the thread that waits for it meet.
 class PendingExec {
@@ -151,8 +156,9 @@ class AsyncRunner {
                     "async_stage, async_restore or another of the asynchronous functions");
       }
       if constexpr (detail::CoroutineProvider<P>) {
-        asio::co_spawn(executor_, provider_->async_exec(call.request),
-                       asio::bind_cancellation_slot(call.cancellation.slot(), done));
+        // Found through its arguments, since Asio declares it only where it has coroutines.
+        co_spawn(executor_, provider_->async_exec(call.request),
+                 asio::bind_cancellation_slot(call.cancellation.slot(), done));
       } else {
         provider_->async_exec(call.request, done);
       }

@@ -90,11 +90,17 @@ class Arrival {
   void keep_objects() const { store_.keep(); }
 
   /// Commits the sandbox's HEAD with `files` on top to `name`, a branch or a whole ref name. An
-  /// existing ref moves only forwards, or from an earlier commit made like this.
-  [[nodiscard]] GitReport commit_to(const std::string& name,
-                                    const std::vector<CommitFile>& files) const {
+  /// existing ref moves only forwards, or from an earlier commit made like this. Commits that
+  /// `accepts` refuses are kept apart, and the files go on the base instead.
+  [[nodiscard]] Outcome commit_to(const std::string& name, const std::vector<CommitFile>& files,
+                                  const Accepts& accepts) const {
     const auto& git = store_.git();
-    const Head target{commit_files(store_, seen_.head.commit, files),
+    const Head base{.commit = has_base() ? state_.base : ""};
+    const auto refused = refused_paths(base, seen_.head, accepts);
+    Outcome outcome;
+    if (!refused.empty())
+      keep_work(outcome, {.verdict = Verdict::held, .head = base, .paths = refused}, {});
+    const Head target{commit_files(store_, refused.empty() ? grafted_head() : base.commit, files),
                       name.starts_with("refs/") ? name : "refs/heads/" + name};
     if (!git.attempt({"check-ref-format", target.ref}))
       fail(Errc::invalid_argument, name, "cannot be the name of a ref");
@@ -108,10 +114,10 @@ class Arrival {
     store_.keep();
     git({"update-ref", "--create-reflog", "-m", "sandsync", "--no-deref", target.ref, target.commit,
          old.commit});
-    return {.base = state_.base,
-            .head = target.commit,
-            .branch = target.branch(),
-            .refs_kept = {target.ref}};
+    static_cast<void>(outcome.plan.apply(store_.repository()));
+    outcome.report = {state_.base, target.commit, target.branch(), {target.ref}};
+    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    return outcome;
   }
 
  private:
@@ -121,6 +127,18 @@ class Arrival {
   }
   [[nodiscard]] bool is_new(const std::string& commit) const {
     return !holds(state_.shared, commit) && !holds(state_.known, commit);
+  }
+
+  /// The sandbox's HEAD. Amending the only commit of a shallow clone makes a root, which git would
+  /// not merge; its tree then stands in for it, as one commit on the base.
+  [[nodiscard]] std::string grafted_head() const {
+    const auto& head = seen_.head.commit;
+    if (head.empty() || state_.base.empty() || !has_base() ||
+        store_.git().attempt({"merge-base", state_.base, head})) {
+      return head;
+    }
+    return commit_tree(store_, head + "^{tree}", {state_.base}, "The sandbox's rewritten history",
+                       date_of(store_, head));
   }
 
   [[nodiscard]] std::string without_snapshot(const std::string& commit) const {
@@ -206,7 +224,9 @@ class Arrival {
     }
     if (decision.verdict != Verdict::diverged) return;
     const auto work = commit_files(store_, head, files);
-    explain(outcome, decision, head_ref, work != head ? keep("uncommitted", work) : "");
+    const auto graft = grafted_head();
+    explain(outcome, decision, graft != head ? keep("grafted", graft) : head_ref,
+            work != head ? keep("uncommitted", work) : "");
   }
 
   static void explain(Outcome& outcome, const Decision& decision, const std::string& head_ref,
@@ -216,7 +236,8 @@ class Arrival {
       advice += "; take the sandbox's commits with `git merge " + head_ref + "`";
     if (!work_ref.empty())
       advice += "; take its uncommitted work with `git cherry-pick -n " + work_ref + "`";
-    outcome.warnings.push_back(advice);
+    outcome.warnings.push_back(advice +
+                               "; afterwards, `stage --replace` makes the sandbox match the host");
     for (const auto& path : decision.paths.empty() ? Args{"."} : decision.paths) {
       outcome.conflicts.push_back({.path = path,
                                    .reason = decision.reason,

@@ -76,6 +76,13 @@ inline Entries store_files(const Store& store, const std::vector<CommitFile>& fi
   return entries;
 }
 
+/// For a commit that gets the same id each time that it is made from this one.
+inline std::string date_of(const Store& store, const std::string& commit) {
+  const auto stamp =
+      commit.empty() ? "0" : store.git().line({"rev-list", "--timestamp", "-1", commit, "--"});
+  return "@" + split(stamp, ' ').at(0) + " +0000";
+}
+
 /// `parent` with `files` laid over it, or `parent` itself if they change nothing. The commit has
 /// its parent's date, so the same work always gives the same id.
 inline std::string commit_files(const Store& store, const std::string& parent,
@@ -85,10 +92,7 @@ inline std::string commit_files(const Store& store, const std::string& parent,
   const auto tree = write_tree(store, parent, store_files(store, files));
   if (tree == git.line({"rev-parse", store.repository().tree_of(parent) + "^{tree}"}))
     return parent;
-  const auto stamp =
-      parent.empty() ? "0" : git.line({"rev-list", "--timestamp", "-1", parent, "--"});
-  return commit_tree(store, tree, {parent}, snapshot_subject,
-                     "@" + split(stamp, ' ').at(0) + " +0000");
+  return commit_tree(store, tree, {parent}, snapshot_subject, date_of(store, parent));
 }
 
 /// One file's entry with both sides' changes, if they do not overlap.

@@ -30,6 +30,7 @@ struct Departure {
   std::shared_ptr<const Parcel> parcel{};
   std::string script{};  ///< Runs once the parcel is unpacked.
   bool adopts = false;
+  std::vector<std::string> obsolete{};  ///< What an image tracks and the host has since deleted.
 };
 
 /// Plans a stage from the host's position, the saved state, and what the sandbox said.
@@ -128,8 +129,21 @@ class Sender {
     departure.script = assign("seen", seen.head.commit) + assign("commit", commit) +
                        assign("ref", ref) + assign("reset", reset_index ? "yes" : "") +
                        assign("displaced", joined(kept, ' ')) + std::string(git_scripts::update);
-    if (is_first_) departure.script += adoption();
+    if (is_first_) {
+      departure.script += adoption();
+      departure.obsolete = deleted_since(seen.head.commit);
+    }
     return departure;
+  }
+
+  [[nodiscard]] Args deleted_since(const std::string& commit) const {
+    Args paths;
+    if (commit.empty() || commits_among(repository_.git(), {commit}).empty()) return paths;
+    for (const auto& [path, change] :
+         diff_trees(repository_.git(), commit, repository_.tree_of(now_.head.commit))) {
+      if (change.after.empty()) paths.push_back(path);
+    }
+    return paths;
   }
 
   /// The sandbox's own commits that moving its HEAD to `ref`, and `ref` to the host's, would leave.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "sandsync/git/index.hpp"
@@ -68,16 +70,27 @@ struct RefPlan {
   }
 
   /// Takes HEAD, the branch and the index back; it can be repeated. Kept refs stay, and the
-  /// commits that the branch loses get `rescue_ref`.
-  void undo(const Repository& repository) const {
+  /// commits that the branch loses get `rescue_ref`. False if the user moved HEAD meanwhile.
+  [[nodiscard]] bool undo(const Repository& repository) const {
     if (before != after) {
       if (!after.commit.empty())
         repository.git()({"update-ref", "--no-deref", rescue_ref, after.commit});
-      if (!move_head(repository, after, before, after.commit, branch_before, after.ref)) {
-        fail(Errc::conflict, repository.top(), "has had a commit or a checkout since the restore");
-      }
+      if (!move_head(repository, after, before, after.commit, branch_before, after.ref))
+        return false;
     }
     change_index(repository, &EntryChange::after, &EntryChange::before);
+    return true;
+  }
+
+  /// Waits a little for another git, such as an editor's, to let go of the index. Without this,
+  /// HEAD could move and leave the index behind.
+  void await_index(const Repository& repository) const {
+    const auto lock = join_path(repository.git_dir(), "index.lock");
+    for (int tries = 0; !index.empty() && path_exists(lock); ++tries) {
+      if (tries == 40)
+        fail(Errc::busy, lock, "shows that another git is at work; nothing was changed");
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
   }
 
   [[nodiscard]] std::string serialize() const {

@@ -106,6 +106,7 @@ class Judge {
   [[nodiscard]] std::string obstacle_to_following() const {
     const auto& git = store_.git();
     const auto& [commit, ref] = sandbox_;
+    if (ref.empty() && !host_.ref.empty()) return "is now on none, as in the middle of a rebase";
     const bool continues = store_.is_ancestor(state_.base, commit);
     // Without a branch on each side, one of the two commits would be left with no name.
     if (!continues && (ref.empty() || host_.ref.empty() || commit.empty() ||

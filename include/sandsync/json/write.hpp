@@ -82,6 +82,7 @@ inline void write_fields(JsonWriter& json, const Change& change) {
 inline void write_fields(JsonWriter& json, const Conflict& conflict) {
   json.bytes_field("path", conflict.path).field("reason", conflict.reason);
   if (!conflict.kept_at.empty()) json.bytes_field("kept_at", conflict.kept_at);
+  json.field("settled", conflict.settled);
 }
 
 inline void write_fields(JsonWriter& json, const ProjectFailure& failure) {

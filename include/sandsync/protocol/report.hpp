@@ -25,6 +25,7 @@ struct Conflict {
   /// Where the losing version now is: relative to the workspace, or absolute in the state
   /// directory. Empty when the loser was a deletion, or when nothing was changed.
   std::string kept_at{};
+  bool settled = false;  ///< A policy chose the winner, so nothing is left for the user to do.
 };
 
 /// A path that did not travel. A directory stands for everything under it.

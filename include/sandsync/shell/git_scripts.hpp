@@ -22,7 +22,7 @@ inline constexpr std::string_view rations = R"sh(# shellcheck disable=SC3045
 
 /// Unpacks the upload into `$incoming`. Takes `runtime`.
 inline constexpr std::string_view unpack = R"sh(mkdir -p "$dir"
-cd "$dir"
+cd "$dir" || exit
 incoming=./$runtime/git-incoming
 rm -rf "$incoming"
 mkdir -p "$incoming"
@@ -102,7 +102,7 @@ inline constexpr std::string_view look = R"sh(give_up() {
   printf '%s\n\000\000' "$1"
   exit 0
 }
-cd "$dir" 2>/dev/null && [ -e .git ] || give_up absent
+{ cd "$dir" 2>/dev/null && [ -e .git ]; } || give_up absent
 has_git || give_up no-git
 repo rev-parse --git-dir >/dev/null 2>&1 || give_up broken
 head=$(repo rev-parse -q --verify HEAD) || head=

@@ -136,7 +136,8 @@ describe() {
   return "$status"
 }
 list_tree() {
-  describe . -mindepth 1 \( -path ./.git -o -path "./$runtime" \) -prune \
+  # Not -mindepth, which toybox takes for an ordinary test.
+  describe . -path . -o \( -path ./.git -o -path "./$runtime" \) -prune \
     -o \( "$@" \) -prune -exec sh -c "$name_only" "$work/odd" {} + -o
 }
 changed_at() { stat -c %z "$1"; }
@@ -333,7 +334,7 @@ hash_blocks() {
     done >"$work/part$part" &
   done
   wait
-  echo =
+  echo '='
   cat "$work"/part?
 }
 # PATH INDEX...: adds those blocks to what is fetched.

@@ -77,7 +77,8 @@ inline Restored read_restored(JsonObject& object) {
     auto conflict = item.object();
     restored.conflicts.push_back({json_bytes(conflict, "path", true).value_or(""),
                                   json_bytes(conflict, "reason").value_or(""),
-                                  json_bytes(conflict, "kept_at").value_or("")});
+                                  json_bytes(conflict, "kept_at").value_or(""),
+                                  conflict.required("settled").boolean().value_or(false)});
   }
   for (const auto& item : object.required("skipped").array()) {
     auto skip = item.object();

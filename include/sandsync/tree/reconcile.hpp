@@ -20,6 +20,7 @@ struct Versions {
   Content to{};
   std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
   bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
+  bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
 
   [[nodiscard]] bool changed() const { return !same(from, base); }
   [[nodiscard]] bool receiver_changed() const { return !untouched && !same(to, base); }
@@ -159,6 +160,7 @@ class Reconciler {
   /// Records a clash, and says who won it. Special entries are never replaced.
   bool sender_wins(Subtree tree, std::string_view reason) {
     Reconciliation::Clash clash{.index = tree.root, .reason = reason, .winner = winner_};
+    if (versions_[tree.root].yields) clash.winner = Winner::sender;
     for (auto index = tree.root; index < tree.end; ++index) {
       if (versions_[index].to.is_special()) clash.winner = Winner::receiver;
     }

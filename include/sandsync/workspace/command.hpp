@@ -140,7 +140,7 @@ class Commands {
       prepend(report.conflicts, finished.conflicts);
       finished.conflicts.clear();
     }
-    for (const auto& [path, reason, kept_at] : finished.conflicts) {
+    for (const auto& [path, reason, kept_at, settled] : finished.conflicts) {
       finished.warnings.push_back("it met a conflict at " + in_quotes(path) + ": " + reason +
                                   (kept_at.empty() ? "" : "; see " + in_quotes(kept_at)));
     }

@@ -30,6 +30,11 @@ inline Cargo scan_host(const Session& session, const std::optional<git::Reposito
   return {session.host, std::move(selection), std::move(spec), session.stop};
 }
 
+[[noreturn]] inline void fail_no_history(const std::string& host_dir) {
+  fail(Errc::invalid_argument, host_dir,
+       "has no git history in the sandbox, so it cannot be restored to a ref");
+}
+
 /// All that a stage or a restore does with git. For a plain directory, each member does nothing.
 class WorkspaceGit {
  public:
@@ -52,9 +57,14 @@ class WorkspaceGit {
     departure_ = history_->plan_stage(options);
     if (departure_->kind != git::Departure::Kind::refused) return true;
     session_->site->check(session_->state.marker);
-    session_->report.conflicts.push_back(
-        {.path = ".", .reason = std::exchange(departure_->remark, {})});
+    session_->report.conflicts.push_back({.path = ".",
+                                          .reason = std::exchange(departure_->remark, {}),
+                                          .settled = policy == OnConflict::sandbox});
     return policy == OnConflict::sandbox;
+  }
+
+  [[nodiscard]] PathSet obsolete_paths() const {
+    return departure_ ? PathSet(departure_->obsolete) : PathSet();
   }
 
   /// The planned history, to go first in a first stage.
@@ -82,9 +92,12 @@ class WorkspaceGit {
       state.history = departure_->state;
       report.git = departure_->report;
       if (!departure_->remark.empty()) report.warnings.push_back(departure_->remark);
-      for (const auto& ref : first ? git::Args{} : departure_->report.refs_kept) {
-        report.conflicts.push_back(
-            {.path = ".", .reason = "both sides have new commits", .kept_at = ref});
+      for (const auto& ref : departure_->report.refs_kept) {
+        if (departure_->adopts) {
+          report.warnings.push_back("the sandbox's own commits are kept there, at " + ref);
+        } else {
+          report.conflicts.push_back({".", "both sides have new commits", ref, true});
+        }
       }
     }
     std::vector<const Entry*> fresh;
@@ -150,12 +163,12 @@ class WorkspaceGit {
     if (arrival_) arrival_->keep_objects();
   }
 
-  [[nodiscard]] GitReport commit_to(const std::string& ref, const Manifest& changes) const {
-    if (!arrival_) {
-      fail(Errc::invalid_argument, session_->options.host_dir,
-           "was not staged with git history, so it cannot be restored to a ref");
-    }
-    return arrival_->commit_to(ref, commit_files(changes));
+  void commit_to(const std::string& ref, const Manifest& changes,
+                 const git::Arrival::Accepts& accepts) const {
+    if (!arrival_) fail_no_history(session_->options.host_dir);
+    auto outcome = arrival_->commit_to(ref, commit_files(changes), accepts);
+    session_->report.git = std::move(outcome.report);
+    session_->report.warnings = joined(session_->report.warnings, outcome.warnings);
   }
 
   /// Fills in `merged` where both sides edited different lines of a text.

@@ -13,6 +13,13 @@ namespace sandsync::detail::workspace {
 
 inline bool is_ignore_file(const Entry& entry) { return base_name(entry.path) == ignore_file_name; }
 
+/// What to do about a sandbox that has lost its marker.
+enum class Adoption : std::uint8_t {
+  refuse,
+  visit,  ///< Read it, for a result that saves no state.
+  keep,
+};
+
 /// Gathers what the sandbox changed and may send back, with its bytes in the spool. Nothing on the
 /// host changes, and the state only in memory.
 class Incoming {
@@ -26,13 +33,20 @@ class Incoming {
         send_only_(state_->selection.send_only),
         preserve_(state_->selection.preserve) {}
 
-  Manifest gather(bool adopt) {
+  Manifest gather(Adoption adopt) {
     survey(adopt);
     lookout_.land_flight();
     newly_tracked = git_->receive();
     state_->tracked = PathSet(joined(state_->tracked, newly_tracked)).paths();
     session_->narrator.open(Phase::restore, std::string(label));
     settle_rules();
+    if (session_->backend.local && !only_.empty()) {
+      // A local listing cannot vouch for a young file, which must not be reported as left out.
+      lookout_.identify([&](const Entry& entry) {
+        return entry.content.needs_hash() && entry.content.mark == Mark::none &&
+               entry.content.size == content_at(state_->baseline, entry.path).size;
+      });
+    }
     auto changes = select();
     Meter meter(session_->narrator, Phase::restore, std::string(label));
     ContentReader reader(*session_, ContentReader::Need::changed_bytes, &meter);
@@ -113,6 +127,7 @@ class Incoming {
   }
 
   [[nodiscard]] const Scope& scope() const { return scope_; }
+  [[nodiscard]] bool adopted() const { return adopted_; }
   [[nodiscard]] bool saw_changes() const {
     return adopted_ || state_->marker.listing != lookout_.committed();
   }
@@ -122,21 +137,52 @@ class Incoming {
  private:
   static constexpr std::string_view label = "Restoring workspace from sandbox";
 
-  void survey(bool adopt) {
+  void survey(Adoption adopt) {
     update_scope();
     try {
       if (state_->marker.token.empty()) fail_lost(session_->options.sandbox_dir);
       lookout_.survey(scope_, {.with_content = only_.empty()});
     } catch (const Error& error) {
-      if (!adopt || error.errc() != Errc::sandbox_lost) throw;
-      if (!session_->site->inspect(true).value().occupied) {
-        fail(Errc::sandbox_lost, session_->options.sandbox_dir,
-             "is empty, so there is nothing to adopt");
-      }
-      adopted_ = true;
-      state_->marker = {.token = random_id()};
-      lookout_.survey(scope_, {.take_over = true});
+      if (adopt == Adoption::refuse || error.errc() != Errc::sandbox_lost) throw;
+      take_over(adopt);
     }
+  }
+
+  /// Nothing proves that this sandbox ever held the baseline, so where it looks older or emptier,
+  /// the baseline is not used against the host.
+  void take_over(Adoption adopt) {
+    const auto found = session_->site->inspect(true).value();
+    if (!found.occupied) {
+      fail(Errc::sandbox_lost, session_->options.sandbox_dir,
+           "is empty, so there is nothing to adopt");
+    }
+    auto& warnings = session_->report.warnings;
+    if (!found.token.empty() && found.token == state_->marker.token) {
+      warnings.emplace_back(
+          "the sandbox is an older snapshot, so nothing is deleted, and each file that differs is "
+          "a conflict");
+      state_->baseline.clear();
+    }
+    if (git_->repository() && state_->history.empty()) {
+      warnings.emplace_back(
+          "no git history is on record for this sandbox, so only its files come back, and not its "
+          "commits");
+    }
+    if (adopt == Adoption::visit) session_->visit_as_guest();
+    adopted_ = true;
+    state_->marker = {.token = random_id()};
+    lookout_.survey(scope_, {.take_over = true});
+    const auto is_missing = [&](const Entry& known) {
+      const auto now = state_->believed(known.path);
+      return !now.exists() || now.mark == Mark::doubtful;
+    };
+    auto& baseline = state_->baseline;
+    if (2 * std::ranges::count_if(baseline, is_missing) <= std::ssize(baseline)) return;
+    warnings.emplace_back("the sandbox lacks most of what was staged, so nothing is deleted");
+    Manifest present;
+    std::remove_copy_if(baseline.begin(), baseline.end(), std::back_inserter(present), is_missing);
+    baseline = std::move(present);
+    state_->drop_settled();
   }
 
   /// Whatever has travelled keeps travelling, so that a new rule cannot hide an edit.

@@ -13,7 +13,7 @@ namespace sandsync::detail::workspace {
 /// One look at what the sandbox changed, and the four things that can be done with it.
 class Restore {
  public:
-  Restore(Session& session, const std::vector<std::string>& only, bool adopt)
+  Restore(Session& session, const std::vector<std::string>& only, Adoption adopt)
       : session_(&session), state_(&session.state), git_(session), incoming_(session, git_, only) {
     if (state_->marker.token.empty() && git_.repository()) {
       state_->rules = scan_host(session, git_.repository(), {}).scope.rules;
@@ -26,6 +26,11 @@ class Restore {
     auto plan = make_plan(policy);
     throw_if_stopped(session_->stop);
     if (!plan.discarded.empty()) session_->keep_losers(plan.discarded);
+    if (incoming_.adopted() && !plan.journal.actions.empty()) {
+      plan.replaces_work = true;
+      session_->report.warnings.push_back("what the adoption replaces or deletes is saved in " +
+                                          in_quotes(session_->run().path(StateDir::replaced_name)));
+    }
     if (plan.replaces_work) static_cast<void>(session_->run().make(StateDir::discarded_name, 0700));
     const bool moves_refs =
         outcome_ && (outcome_->plan.before != outcome_->plan.after ||
@@ -57,7 +62,7 @@ class Restore {
 
   void to_ref(const std::string& ref) {
     screen(changes_, session_->report.skipped, session_->spool(), session_->host, state_->baseline);
-    session_->report.git = git_.commit_to(ref, changes_);
+    git_.commit_to(ref, changes_, commit_screen());
     report_changes();
   }
 
@@ -95,12 +100,7 @@ class Restore {
   RestorePlan make_plan(OnConflict policy) {
     auto& report = session_->report;
     screen(changes_, report.skipped, session_->spool(), session_->host, state_->baseline);
-    const auto withheld = paths_withheld();
-    outcome_ = git_.judge(changes_, [&](const std::string& path, const git::EntryChange& change) {
-      return incoming_.is_declared(path) && !git_.claims_ignored_file(path, change) &&
-             !withheld.covers(path) &&
-             (incoming_.refusal_of(path, false).empty() || is_only_ignored(path));
-    });
+    outcome_ = git_.judge(changes_, commit_screen());
     if (outcome_) {
       report.git = outcome_->report;
       report.warnings = joined(report.warnings, outcome_->warnings);
@@ -117,6 +117,16 @@ class Restore {
               return incoming_.shelters(path, is_directory);
             },
             policy};
+  }
+
+  /// Whether a commit may make a change. The changes must have been screened.
+  git::Arrival::Accepts commit_screen() {
+    return [this, withheld = paths_withheld()](const std::string& path,
+                                               const git::EntryChange& change) {
+      return incoming_.is_declared(path) && !git_.claims_ignored_file(path, change) &&
+             !withheld.covers(path) &&
+             (incoming_.refusal_of(path, false).empty() || is_only_ignored(path));
+    };
   }
 
   /// What the screen took out of the changes.
@@ -205,34 +215,41 @@ class Restore {
        "was not staged to this sandbox; if it was, give the same state directory and id");
 }
 
-inline void restore(Session& session, const RestoreOptions& options,
-                    const std::vector<Asset>& assets) {
+/// Refuses what can be known to fail without asking the sandbox.
+inline void check_restore(const RestoreOptions& options, const std::string& host_dir) {
   if (!options.to_dir.empty() && !options.to_ref.empty()) {
     throw Error(Errc::invalid_argument, "a restore goes to a directory or to a ref, not to both");
   }
+  for (const auto& glob : options.only) static_cast<void>(PathGlob(glob));
+  if (!options.to_dir.empty() && status_through_links(options.to_dir).kind != EntryKind::absent &&
+      !Dir::open(options.to_dir).names().empty()) {
+    fail(Errc::not_empty, options.to_dir, "is not empty");
+  }
+  if (!options.to_ref.empty() && !git::Repository::find(host_dir)) fail_no_history(host_dir);
+}
+
+inline void restore(Session& session, const RestoreOptions& options,
+                    const std::vector<Asset>& assets) {
+  check_restore(options, session.options.host_dir);
   const auto extras = read_note_text(session.saved.folder(), "extras");
   const bool has_workspace = session.load() || options.adopt;
   const bool elsewhere = !options.to_dir.empty() || !options.to_ref.empty();
   if (!has_workspace && (extras.empty() || elsewhere)) fail_not_staged(session.options);
-  if (!options.to_dir.empty()) {
-    const auto target = resolve_path(options.to_dir);
-    if (status_through_links(target).kind != EntryKind::absent &&
-        !Dir::open(target).names().empty()) {
-      fail(Errc::not_empty, options.to_dir, "is not empty");
-    }
-    Restore found(session, options.only, options.adopt);
-    return found.to_directory(Dir::create(target));
+  if (has_workspace) {
+    const auto adoption = elsewhere ? Adoption::visit : Adoption::keep;
+    Restore found(session, options.only, options.adopt ? adoption : Adoption::refuse);
+    if (!options.to_dir.empty())
+      return found.to_directory(Dir::create(resolve_path(options.to_dir)));
+    if (!options.to_ref.empty()) return found.to_ref(options.to_ref);
+    found.to_workspace(options.on_conflict);
   }
-  if (!options.to_ref.empty())
-    return Restore(session, options.only, options.adopt).to_ref(options.to_ref);
-  if (has_workspace)
-    Restore(session, options.only, options.adopt).to_workspace(options.on_conflict);
   if (!extras.empty()) restore_extras(session.extras_context(), assets, extras, session.report);
 }
 
 inline void diff(Session& session, const DiffOptions& options) {
   if (!session.load() && !options.adopt) fail_not_staged(session.options);
-  Restore(session, options.only, options.adopt).preview(options.patch);
+  Restore(session, options.only, options.adopt ? Adoption::visit : Adoption::refuse)
+      .preview(options.patch);
 }
 
 }  // namespace sandsync::detail::workspace

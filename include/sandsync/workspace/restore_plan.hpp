@@ -79,7 +79,9 @@ class RestorePlan {
 
   void settle(const Reconciliation::Clash& clash, OnConflict policy, Walker& walker) {
     const auto& root = versions_[clash.index];
-    Conflict conflict{.path = root.path, .reason = std::string(clash.reason)};
+    Conflict conflict{.path = root.path,
+                      .reason = std::string(clash.reason),
+                      .settled = policy == OnConflict::host || clash.winner == Winner::sender};
     const auto& run = session_->run();
     if (clash.winner == Winner::sender && root.to.exists() &&
         !(root.to.is_directory() && root.from.is_directory())) {

@@ -36,7 +36,14 @@ inline std::string default_state_dir() {
 
 namespace detail::workspace {
 
-inline SavedState describe_saved(const Dir& folder, std::vector<std::string> about) {
+inline SavedState describe_saved(const Dir& folder) {
+  std::vector<std::string> about;
+  try {
+    about = read_note(folder, "about");
+  } catch (const Error& error) {
+    // Damaged state is listed without its names, so that it can be removed.
+    if (error.errc() != Errc::state_error) throw;
+  }
   about.resize(3);
   const std::chrono::nanoseconds used(status_of(folder.fd(), folder.path()).mtime);
   SavedState state{.path = folder.path(),
@@ -68,7 +75,7 @@ inline std::vector<SavedState> list_saved_state(const std::string& state_dir = {
     for (const auto& sandbox : shared ? shared->names() : std::vector<std::string>{}) {
       const auto folder = shared->find(sandbox);
       if (!folder || !workspace::has_entry(*folder, "about")) continue;
-      found.push_back(workspace::describe_saved(*folder, workspace::read_note(*folder, "about")));
+      found.push_back(workspace::describe_saved(*folder));
     }
   }
   return found;

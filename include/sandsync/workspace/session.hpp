@@ -24,11 +24,13 @@ class Session {
         stop(std::move(token)),
         host(Dir::open(options.host_dir)),
         saved(state_folder(options), options.lock_timeout, stop) {
-    if (backend.local) {
-      site = std::make_unique<LocalSite>(saved.folder(), options, stop);
-    } else {
+    open_site(options);
+    if (backend.local) return;
+    try {
       backend.channel->recall(read_note_text(saved.folder(), "channel"));
-      site = std::make_unique<ShellSite>(*backend.channel, options, stop);
+    } catch (const Error& error) {
+      // It only saves a probe.
+      if (error.errc() != Errc::state_error) throw;
     }
   }
 
@@ -47,6 +49,13 @@ class Session {
     auto loaded = saved.load();
     if (loaded) state = std::move(*loaded);
     return loaded.has_value();
+  }
+
+  /// From now on the site keeps a marker of its own, and leaves the sandbox's real one alone.
+  void visit_as_guest() {
+    guest_ = options;
+    guest_.adapter_key += ".guest";
+    open_site(guest_);
   }
 
   /// Stages share the host directory; whatever writes to it has it alone.
@@ -104,6 +113,15 @@ class Session {
   }
 
  private:
+  void open_site(const WorkspaceOptions& where) {
+    if (backend.local) {
+      site = std::make_unique<LocalSite>(saved.folder(), where, stop);
+    } else {
+      site = std::make_unique<ShellSite>(*backend.channel, where, stop);
+    }
+  }
+
+  WorkspaceOptions guest_;
   std::optional<Dir> run_;
   std::optional<Spool> spool_;
 };

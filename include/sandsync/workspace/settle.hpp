@@ -22,8 +22,9 @@ struct Errand {
     out.flag(is_undo);
     out.text(refs);
     out.number(conflicts.size());
-    for (const auto& [path, reason, kept_at] : conflicts) {
+    for (const auto& [path, reason, kept_at, settled] : conflicts) {
       for (const auto* text : {&path, &reason, &kept_at}) out.text(*text);
+      out.flag(settled);
     }
     return std::move(out).finish();
   }
@@ -32,7 +33,7 @@ struct Errand {
     RecordReader in(bytes, "errand", 1, path);
     Errand errand{.is_undo = in.flag(), .refs = in.text()};
     errand.conflicts.resize(in.count());
-    for (auto& conflict : errand.conflicts) conflict = {in.text(), in.text(), in.text()};
+    for (auto& conflict : errand.conflicts) conflict = {in.text(), in.text(), in.text(), in.flag()};
     return errand;
   }
 };
@@ -52,6 +53,8 @@ class Settlement {
   /// Makes the run durable, with the state that follows it, if any. From here on it cannot fail
   /// for good.
   void commit(Spool& spool, const State* next) const {
+    if (const auto repository = find_repository())
+      git::RefPlan::parse(errand_.refs).await_index(*repository);
     SyncBatch batch;
     batch.add(spool.file(), run_->path(Spool::file_name));
     if (next != nullptr) {
@@ -113,18 +116,27 @@ class Settlement {
     return paths;
   }
 
-  void move_refs(Report& report) const {
-    const auto repository =
-        errand_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
+  [[nodiscard]] std::optional<git::Repository> find_repository() const {
+    return errand_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
+  }
+
+  void move_refs(Report& report) const try {
+    const auto repository = find_repository();
     if (!repository) return;
     const auto plan = git::RefPlan::parse(errand_.refs);
-    if (errand_.is_undo) {
-      plan.undo(*repository);
-    } else if (!plan.apply(*repository)) {
+    if (errand_.is_undo && !plan.undo(*repository)) {
+      report.warnings.emplace_back(
+          "the host's HEAD moved during the undo, so only files were put back");
+    } else if (!errand_.is_undo && !plan.apply(*repository)) {
       report.conflicts.push_back({.path = ".",
                                   .reason = "the host's HEAD moved during the restore",
                                   .kept_at = plan.rescue_ref});
     }
+  } catch (const Error& error) {
+    throw Error(
+        error.errc(),
+        "the job is half done; run this command again before you commit: " + error.message(),
+        error.details());
   }
 
   void install_state(const std::vector<Skipped>& refused) const {

@@ -37,6 +37,9 @@ class Stage {
     }
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
+    if (const auto& name = session_->options.runtime_dir; has_entry(session_->host, name)) {
+      session_->skip(name, "it has the name of the runtime directory");
+    }
     auto& skipped = session_->report.skipped;
     for (const auto* list : {&cargo_.found.skipped, &cargo_.found.unreadable}) {
       skipped.insert(skipped.end(), list->begin(), list->end());
@@ -66,6 +69,8 @@ class Stage {
       return !token.empty() && (token == old || std::count(ours.begin(), ours.end(), token) != 0);
     };
     const bool attach = options_->attach || (state_->attached && !options_->replace);
+    const auto old_token = state_->marker.token;
+    auto old_foreign = foreign_paths();
     *state_ = {.marker = {.token = random_id()}, .attached = attach};
     auto inspection = session_->site->inspect(false);
     const auto refuse_foreign = [&] {
@@ -84,9 +89,20 @@ class Stage {
       inspection = session_->site->inspect(true);
       refuse_foreign();
     }
+    const auto& token = inspection.value().token;
+    const bool rolled_back = !token.empty() && token == old_token;
     return update({.claim = attach ? Claim::overlay : Claim::replace,
                    .take_over = true,
-                   .rescue = is_ours(inspection.value().token) && !options_->replace});
+                   .rescue = is_ours(token) && !options_->replace,
+                   .foreign = rolled_back ? std::optional(std::move(old_foreign)) : std::nullopt});
+  }
+
+  [[nodiscard]] PathSet foreign_paths() const {
+    std::vector<std::string> paths;
+    for (const auto& entry : state_->pending) {
+      if (entry.content.mark == Mark::foreign) paths.push_back(entry.path);
+    }
+    return PathSet(std::move(paths));
   }
 
   [[noreturn]] void fail_occupied() const {
@@ -130,6 +146,7 @@ class Stage {
       return false;
     }
     session_->narrator.open(Phase::config_sync, std::string(label));
+    how.obsolete = git_.obsolete_paths();
     Update files(*session_, cargo_, meter_, how);
     if (!files.run()) return false;
     git_.deliver();

@@ -59,13 +59,19 @@ inline HostChanges host_changes(Cargo& cargo, Manifest& baseline, bool in_blocks
 
 /// Each change beside its baseline and what the sandbox is believed to hold.
 inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const State& state,
-                                                  const PathFilter& filter) {
+                                                  const Scope& scope) {
+  const PathFilter filter(scope.filter());
+  const Patterns send_only(scope.selection.send_only);
+  const Patterns preserve(scope.selection.preserve);
   auto versions = versions_of(changes, state.baseline);
   Manifest bystanders;
   const Versions* leaving = nullptr;
   for (auto& v : versions) {
     v.to = state.believed(v.path);
     v.untouched = v.to.has_bytes() && find_entry(state.pending, v.path) == nullptr;
+    // No restore would take these, so none could settle the conflict.
+    v.yields = v.to.mark == Mark::foreign || send_only.covers(v.path, v.from.is_directory()) ||
+               (!v.to.exists() && preserve.covers(v.path, v.from.is_directory()));
     if (leaving != nullptr && is_below(v.path, leaving->path)) continue;
     leaving = v.to.is_directory() && !v.from.is_directory() ? &v : nullptr;
     if (leaving == nullptr) continue;
@@ -119,9 +125,9 @@ inline void find_shortcuts(std::vector<Parcel>& parcels, const State& state, con
 
 class StagePlan {
  public:
-  StagePlan(Manifest changes, const State& state, const PathFilter& filter, Winner winner)
+  StagePlan(Manifest changes, const State& state, const Scope& scope, Winner winner)
       : changes_(std::move(changes)),
-        versions(compare_with_sandbox(changes_, state, filter)),
+        versions(compare_with_sandbox(changes_, state, scope)),
         outcome(reconcile(versions, winner)) {}
 
   [[nodiscard]] std::vector<Parcel> parcels() const {

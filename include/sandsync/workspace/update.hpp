@@ -22,18 +22,21 @@ struct UpdateOptions {
   bool take_over = false;
   bool rescue = false;  ///< Saves whatever of the sandbox's is overwritten or deleted.
   OnConflict on_conflict = OnConflict::keep_both;
+  /// For an overlay, the image's own files where they are known; the other extra ones are work.
+  std::optional<PathSet> foreign{};
+  PathSet obsolete{};  ///< Files of an image that an overlay removes after all.
 };
 
 /// Sends the host's changes. It first tries on the strength of the saved state, in one call, and
 /// surveys the sandbox only when that is not enough.
 class Update {
  public:
-  Update(Session& session, Cargo& cargo, Meter& meter, const UpdateOptions& options)
+  Update(Session& session, Cargo& cargo, Meter& meter, UpdateOptions options)
       : session_(&session),
         state_(&session.state),
         cargo_(&cargo),
         meter_(&meter),
-        options_(options),
+        options_(std::move(options)),
         lookout_(session) {}
 
   /// False if conflicts stopped it. Otherwise the state in memory is up to date.
@@ -50,11 +53,16 @@ class Update {
       constexpr std::uint64_t most_on_trust = 4 << 20;
       if (!look && (plan.needs_survey() || payload(parcels) > most_on_trust)) continue;
       if (options_.on_conflict == OnConflict::keep_both && options_.claim != Claim::replace &&
-          !plan.outcome.clashes.empty()) {
-        report_clashes(plan, "");
+          std::ranges::count(plan.outcome.clashes, Winner::receiver,
+                             &Reconciliation::Clash::winner) != 0) {
+        report_clashes(plan, "", false);
         return false;
       }
       if (deliver(plan, std::move(parcels), look)) return true;
+    }
+    if (!unsaved_.empty()) {
+      fail(Errc::sandbox_failed, join_path(session_->options.sandbox_dir, unsaved_),
+           "cannot be read, so it cannot be saved before it is replaced; nothing was staged");
     }
     fail(Errc::busy, session_->options.sandbox_dir,
          "kept changing where the host's changes were to go; stage again when it is quiet");
@@ -85,10 +93,11 @@ class Update {
     for (auto& entry : state_->pending) {
       if (entry.content.is_special()) continue;
       const bool ours = find_entry(host, entry.path) != nullptr;
-      if (ours || (options_.claim == Claim::replace &&
+      if (ours || ((options_.claim == Claim::replace || options_.obsolete.contains(entry.path)) &&
                    filter.check(entry.path, entry.content.is_directory()).travels())) {
         claimed.push_back({.path = entry.path, .content = entry.content, .mtime = entry.mtime});
-      } else if (options_.claim == Claim::overlay && entry.content.exists()) {
+      } else if (options_.claim == Claim::overlay && entry.content.exists() &&
+                 (!options_.foreign || options_.foreign->contains(entry.path))) {
         entry.content.mark = Mark::foreign;
       }
     }
@@ -119,7 +128,7 @@ class Update {
     }
     const bool host_wins =
         options_.on_conflict == OnConflict::host || options_.claim == Claim::replace;
-    return {std::move(changes.entries), *state_, PathFilter(cargo_->scope.filter()),
+    return {std::move(changes.entries), *state_, cargo_->scope,
             host_wins ? Winner::sender : Winner::receiver};
   }
 
@@ -139,12 +148,13 @@ class Update {
 
   bool deliver(const StagePlan& plan, std::vector<Parcel> parcels, bool surveyed) {
     const auto shelf = rescue(plan, parcels);
+    if (!shelf) return false;
     // Until the conflicts themselves are reported, a failure must say where their losers are.
     auto& warnings = session_->report.warnings;
-    if (!shelf.empty()) {
+    if (!shelf->empty()) {
       warnings.push_back(std::string(options_.rescue ? "the sandbox was rebuilt; " : "") +
                          "the sandbox's files that differed from the host's are saved in " +
-                         in_quotes(shelf));
+                         in_quotes(*shelf));
     }
     Delivery delivery{.state = state_,
                       .keep = lookout_.committed(),
@@ -168,17 +178,18 @@ class Update {
       session_->site->check(state_->marker);
     }
     if (!receipt) return false;
-    if (!shelf.empty() && !options_.rescue) warnings.pop_back();
+    if (!shelf->empty() && !options_.rescue) warnings.pop_back();
     report(delivery.parcels);
-    report_clashes(plan, shelf);
+    report_clashes(plan, *shelf, true);
     plan.commit(delivery.parcels, *state_);
     state_->marker.listing = receipt->listing;
     lookout_.learn(std::move(receipt->surprises));
     return true;
   }
 
-  /// Saves the sandbox's versions that are about to lose. Returns where, or "".
-  std::string rescue(const StagePlan& plan, const std::vector<Parcel>& parcels) {
+  /// Saves the sandbox's versions that are about to lose. Returns where, "" if there are none, and
+  /// nothing if one could not be read.
+  std::optional<std::string> rescue(const StagePlan& plan, const std::vector<Parcel>& parcels) {
     std::vector<std::string> won;
     for (const auto& clash : plan.outcome.clashes) {
       if (clash.winner == Winner::sender) won.push_back(plan.versions[clash.index].path);
@@ -190,10 +201,14 @@ class Update {
         losers.push_back({parcel.entry.path, parcel.before, now_nanoseconds()});
       }
     }
-    if (losers.empty()) return {};
+    unsaved_.clear();
+    if (losers.empty()) return "";
     ContentReader reader(*session_, ContentReader::Need::all_bytes);
     reader.read(losers);
-    std::erase_if(losers, [&](const Entry& loser) { return !reader.is_settled(loser); });
+    for (const auto& loser : losers) {
+      if (!reader.is_settled(loser)) unsaved_ = loser.path;
+    }
+    if (!unsaved_.empty()) return std::nullopt;
     return session_->keep_losers(losers);
   }
 
@@ -211,13 +226,16 @@ class Update {
     for (auto& path : unreadable_) session_->skip(std::move(path), unread_reason);
   }
 
-  void report_clashes(const StagePlan& plan, const std::string& shelf) {
+  void report_clashes(const StagePlan& plan, const std::string& shelf, bool delivered) {
     for (const auto& clash : plan.outcome.clashes) {
       const auto& v = plan.versions[clash.index];
       const bool saved = !shelf.empty() && clash.winner == Winner::sender && v.to.exists();
-      session_->report.conflicts.push_back({.path = v.path,
-                                            .reason = std::string(clash.reason),
-                                            .kept_at = saved ? join_path(shelf, v.path) : ""});
+      session_->report.conflicts.push_back(
+          {.path = v.path,
+           .reason = std::string(clash.reason),
+           .kept_at = saved ? join_path(shelf, v.path) : "",
+           .settled = delivered && (clash.winner == Winner::sender ||
+                                    options_.on_conflict == OnConflict::sandbox)});
     }
   }
 
@@ -228,6 +246,7 @@ class Update {
   UpdateOptions options_;
   Lookout lookout_;
   std::vector<std::string> unreadable_;
+  std::string unsaved_;  ///< A loser that the last try could not read.
   bool changed_state_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <libssh2.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,9 +13,25 @@
 
 namespace sandsync::detail {
 
+/// Those of the comma-separated `names` that libssh2 has. 1.10 would drop the others itself, but
+/// with a `memcpy` of overlapping bytes.
+inline std::string supported_algorithms(SshSession& session, int method, std::string_view names) {
+  const char** list = nullptr;
+  const int count = ::libssh2_session_supported_algs(session.get(), method, &list);
+  if (count <= 0) return {};
+  const std::vector<std::string_view> known(list, list + count);
+  ::libssh2_free(session.get(), static_cast<void*>(list));
+  std::string kept;
+  while (!names.empty()) {
+    const auto name = take_until(names, ',');
+    if (std::ranges::count(known, name) != 0) kept.append(kept.empty() ? "" : ",").append(name);
+  }
+  return kept;
+}
+
 inline void choose_algorithms(SshSession& session, const std::vector<std::string>& key_types) {
-  // libssh2 drops the names that it lacks. It encrypts 16 bytes at a time, which makes GCM its
-  // slowest cipher. CTR costs it about as much as ChaCha20, and lets the server use AES hardware.
+  // libssh2 encrypts 16 bytes at a time, which makes GCM its slowest cipher. CTR costs it about as
+  // much as ChaCha20, and lets the server use AES hardware.
   constexpr const char* ciphers =
       "aes128-ctr,aes256-ctr,aes192-ctr,chacha20-poly1305@openssh.com,aes128-gcm@openssh.com,"
       "aes256-gcm@openssh.com";
@@ -27,7 +44,10 @@ inline void choose_algorithms(SshSession& session, const std::vector<std::string
     keys += type == "ssh-rsa" ? "rsa-sha2-512,rsa-sha2-256,ssh-rsa" : type;
   }
   const auto prefer = [&](int method, const char* names) {
-    if (::libssh2_session_method_pref(session.get(), method, names) == 0) return;
+    const auto usable = supported_algorithms(session, method, names);
+    if (!usable.empty() &&
+        ::libssh2_session_method_pref(session.get(), method, usable.c_str()) == 0)
+      return;
     throw Error(Errc::not_started, "libssh2 has none of the algorithms " + std::string(names));
   };
   prefer(LIBSSH2_METHOD_HOSTKEY, keys.c_str());
