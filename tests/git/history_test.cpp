@@ -63,7 +63,7 @@ const std::string says_head =
 
 BOOST_AUTO_TEST_CASE(a_plan_can_be_stored_repeated_and_undone) {
   for (const std::string move : {"", "git checkout -qb fix;", "git checkout -q --detach;"}) {
-    const Pair pair;
+    const Pair pair(two_commits + (contains(move, "--detach") ? move : ""));
     const std::string where = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s";
     const auto before = pair.host(where + "; git branch");
     pair.box(move + "echo 1 > a; git rm -q b; git commit -qam one");

@@ -16,7 +16,7 @@ namespace sandsync::detail {
 /// Writes one frame, with a checksum.
 class ZstdCompressor final : public Filter {
  public:
-  static constexpr int default_level = 3;
+  static constexpr int default_level = 1;
 
   explicit ZstdCompressor(int level) : context_(::ZSTD_createCCtx()) {
     if (!context_) throw std::bad_alloc();

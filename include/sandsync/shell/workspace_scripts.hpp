@@ -261,10 +261,11 @@ if [ "$found" != "$token" ]; then
 fi
 )sh";
 
-/// Follows `claim`. Its arguments are the tests for what to prune.
+/// Follows `claim`, and needs gnu_tar. Its arguments are the tests for what to prune.
 inline constexpr std::string_view fill = R"sh(
 start_work
-receive tar -xpof - || exit
+# GNU tar moves 10 KB at a time unless it is told otherwise.
+receive tar -xpof - ${gnu_tar:+-b 128} || exit
 take_listing "$@"
 cat "$work/new" || exit
 commit_listing

@@ -91,7 +91,8 @@ class Applier {
   void prepare(std::size_t n, TreeView& view) {
     const auto& act = action(n);
     auto& progress = progress_[n];
-    const auto seen = view.look(act.path);
+    const Entry planned{.content = act.before, .stamp = act.stamp};
+    const auto seen = view.look(act.path, &planned);
     const auto& now = seen.content;
     progress.stamp = seen.stamp;
     const bool sets_mode = act.before.is_directory() && act.after.is_directory();
@@ -102,21 +103,27 @@ class Applier {
     progress.occupied = same_work(now, act.before) && now.exists();
     const bool cleared = !now.exists() && (!act.before.exists() || changes_shape(act));
     if (!progress.occupied && !cleared) progress.stage = Stage::raced;
-    if (progress.occupied && now.has_bytes() && replaced_ != nullptr) keep(act, view.walker());
+    if (progress.occupied && now.has_bytes() && replaced_ != nullptr) keep(n, view.walker());
     const auto home = view.existing_parent(act.path);
     progress.home = home.size();
     if (act.after.is_file()) write_temporary(n, enter(view.walker(), home));
   }
 
-  void keep(const Action& act, Walker& walker) {
+  void keep(std::size_t n, Walker& walker) {
+    const auto& act = action(n);
     const auto name = base_name(act.path);
     const Dir& parent = enter(walker, parent_path(act.path));
     const Dir shelf = replaced_->make(parent_path(act.path), 0700);
     shelf.remove_file(name);
     // A second name also catches what a program that has the file open writes to it later.
-    const bool linked =
-        parent.status(name).links == 1 && parent.hard_link(name, shelf, std::string(name));
+    auto status = parent.status(name);
+    const bool linked = status.links == 1 && parent.hard_link(name, shelf, std::string(name));
     if (!linked) copy_entry(parent, name, shelf);
+    // Linking changes the ctime alone. A write would still show, in an mtime that is no longer old.
+    if (linked && stamp_of(status) == progress_[n].stamp && !is_young(status.mtime)) {
+      status.ctime = parent.status(name).ctime;
+      progress_[n].stamp = stamp_of(status);
+    }
     batch_.add(shelf.fd(), shelf.path());
   }
 
@@ -226,8 +233,8 @@ class Applier {
   bool still_there(std::size_t n, Walker& walker) const {
     const auto& act = action(n);
     if (stamp_of(walker.status(act.path)) == progress_[n].stamp) return true;
-    // Linking it changed its ctime, or it was too young to have a stamp. Hashing takes a while, so
-    // the stat data must also hold still across it.
+    // It may have been too young for a stamp. Hashing takes a while, so the stat data must also
+    // hold still across it.
     const auto before = walker.status(act.path);
     return same(read_entry(walker, act.path, act.before.kind).content, act.before) &&
            walker.status(act.path) == before;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <future>
 #include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "sandsync/archive/filter.hpp"
 #include "sandsync/tree/entry.hpp"
 
 // Large files are compared in blocks at fixed offsets, which is all that `dd` can do.
@@ -26,31 +29,37 @@ using Blocks = std::vector<Digest>;
 /// The blocks of large files, by the digest of the whole.
 using BlockIndex = std::map<Digest, Blocks>;
 
+/// Hashes each block on another thread while the next one fills, since its caller is busy with the
+/// digest of the whole.
 class BlockHasher {
  public:
   void update(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const auto piece = bytes.substr(0, static_cast<std::size_t>(block_size - filled_));
-      hash_.update(piece);
-      bytes.remove_prefix(piece.size());
-      if ((filled_ += piece.size()) == block_size) end_block();
-    }
+    while (fill_from(filling_, block_size, bytes)) end_block();
   }
 
   Blocks finish() {
-    if (filled_ != 0) end_block();
-    return std::move(blocks_);
+    if (!filling_.empty()) end_block();
+    collect();
+    return std::exchange(blocks_, {});
   }
 
  private:
-  void end_block() {
-    blocks_.push_back(hash_.finish());
-    filled_ = 0;
+  void collect() {
+    if (digest_.valid()) blocks_.push_back(digest_.get());
   }
 
-  Sha256 hash_;
-  std::uint64_t filled_ = 0;
+  void end_block() {
+    collect();
+    hashing_.swap(filling_);
+    filling_.clear();
+    digest_ =
+        std::async(std::launch::async | std::launch::deferred, [this] { return sha256(hashing_); });
+  }
+
+  std::string filling_;
+  std::string hashing_;
   Blocks blocks_;
+  std::future<Digest> digest_;  // Last, so that its thread ends before the buffers do.
 };
 
 /// The indexes at which `now` differs from `before`.

@@ -18,12 +18,14 @@ struct Action {
   Content after{};
   std::uint64_t offset = 0;             ///< Where the new bytes are in the spool.
   std::optional<std::int64_t> mtime{};  ///< Without one, the file gets the current time.
+  std::uint64_t stamp = 0;  ///< Of `before`, which saves hashing it again. It is not stored.
 };
 
 /// A new file keeps its time and one whose bytes stay keeps the host's. Any other gets the current
 /// time, so that build tools notice it.
 inline Action make_action(const Entry& before, const Entry& after, const Spool& spool) {
-  Action action{.path = after.path, .before = before.content, .after = after.content};
+  Action action{
+      .path = after.path, .before = before.content, .after = after.content, .stamp = before.stamp};
   if (after.content.has_bytes()) action.offset = spool.offset_of(after.content);
   if (!before.content.exists()) action.mtime = after.mtime;
   if (same_bytes(before.content, after.content)) action.mtime = before.mtime;

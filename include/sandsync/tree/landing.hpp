@@ -37,7 +37,9 @@ inline std::vector<Versions> compare_with_host(const Manifest& changes, const Ma
   Manifest bystanders;
   const Versions* leaving = nullptr;  // The topmost directory that is to go.
   for (auto& v : versions) {
-    v.to = view.look(v.path, find_entry(baseline, v.path)).content;
+    const auto seen = view.look(v.path, find_entry(baseline, v.path));
+    v.to = seen.content;
+    v.stamp = seen.stamp;
     if (leaving != nullptr && !is_below(v.path, leaving->path)) leaving = nullptr;
     if (!v.to.is_directory()) continue;
     if (leaving == nullptr && !v.from.is_directory()) leaving = &v;

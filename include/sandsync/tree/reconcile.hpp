@@ -19,6 +19,7 @@ struct Versions {
   Content from{};
   Content to{};
   std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
+  std::uint64_t stamp = 0;          ///< Of `to`, where the receiver is the host.
   bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
   bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
 

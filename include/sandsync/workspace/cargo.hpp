@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -62,17 +61,21 @@ class Cargo {
   /// Writes some entries, without the end of an archive, and updates them as `Packer` does.
   void pack(std::span<Entry> entries, std::string prefix, const Sink& out,
             const ByteCounter& on_bytes) {
-    std::map<std::string, BlockHasher> hashers;
+    BlockHasher hasher;
+    const Entry* watched = nullptr;
+    const auto end_watch = [&] {
+      if (watched != nullptr) blocks[watched->content.digest] = hasher.finish();
+    };
     const auto watch = [&](const Entry& entry) -> Sink {
       if (!has_blocks(entry.content)) return {};
-      return [&hasher = hashers[entry.path]](std::string_view bytes) { hasher.update(bytes); };
+      end_watch();
+      watched = &entry;
+      return [&](std::string_view bytes) { hasher.update(bytes); };
     };
     const PackOptions options{
         .prefix = std::move(prefix), .on_progress = on_bytes, .watch_large = watch, .stop = stop_};
     Packer(*host_, options, out).write(entries);
-    for (auto& [path, hasher] : hashers) {
-      blocks[entries[lower_index(entries, path)].content.digest] = hasher.finish();
-    }
+    end_watch();
   }
 
   /// As `hash_entries`; with `in_blocks`, large files get their blocks too.

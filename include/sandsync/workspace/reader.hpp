@@ -200,6 +200,7 @@ class ContentReader {
     const auto& before = *blocks_before(entry.path);
     spool.begin();
     std::string block;
+    BlockHasher check;
     for (std::uint64_t at = 0; at < blocks.size(); ++at) {
       throw_if_stopped(session_->stop);
       Content wanted;
@@ -210,9 +211,11 @@ class ContentReader {
         block.resize(wanted.size);
         block.resize(read_at(file->fd, block, at * block_size, entry.path));
       }
-      if (sha256(block) != wanted.digest) return;
+      if (block.size() != wanted.size) return;
+      check.update(block);
       spool.append(block);
     }
+    if (check.finish() != blocks) return;
     spool.end(entry.content);
     state_->blocks[entry.content.digest] = blocks;
   }

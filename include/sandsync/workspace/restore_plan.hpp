@@ -24,7 +24,7 @@ class RestorePlan {
     for (const auto& [index, content] : outcome.writes) {
       const auto& v = versions_[index];
       const auto mtime = same_bytes(v.to, content) ? walker.status(v.path).mtime : 0;
-      add({v.path, v.to, mtime}, {v.path, content, mtime_of(v.path)}, walker);
+      add({v.path, v.to, mtime, v.stamp}, {v.path, content, mtime_of(v.path)}, walker);
     }
     for (const auto& clash : outcome.clashes) settle(clash, policy, walker);
     sort_actions(journal.actions);
@@ -41,7 +41,7 @@ class RestorePlan {
     constexpr std::size_t longest = 256 << 20;
     std::string text;
     Walker walker(session_->host);
-    for (const auto& [path, before, after, offset, mtime] : journal.actions) {
+    for (const auto& [path, before, after, offset, mtime, stamp] : journal.actions) {
       if (path.find(conflict_marker) != std::string::npos) continue;
       if (before.size > largest || after.size > largest || text.size() > longest) {
         session_->report.warnings.push_back(in_quotes(path) + " is too large for the patch");

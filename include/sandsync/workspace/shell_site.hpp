@@ -106,7 +106,7 @@ class ShellSite final : public Site {
                          assign("take_over", request.take_over ? "yes" : "") +
                          number("base", request.base) + number("keep", request.keep) +
                          number("budget", budget) + assign("history", request.history_script) +
-                         reading_script() + compact({scripts::survey}),
+                         compact({scripts::reading_tools, scripts::survey}),
                .open_reply = open_reply}});
     sort_manifest(listed);
     sort_manifest(removed);
@@ -151,11 +151,12 @@ class ShellSite final : public Site {
         if (query.on_bytes) query.on_bytes(bytes.size());
       };
     };
-    exchange({{.script = variables(marker) + assign("hasher", hasher()) +
-                         number("block", block_size) + compact({scripts::workspace_prelude}) +
-                         reading_script() + compact({scripts::query}),
-               .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
-               .open_reply = open_reply}});
+    exchange(
+        {{.script = variables(marker) + assign("hasher", hasher()) + number("block", block_size) +
+                    gnu_tar() +
+                    compact({scripts::workspace_prelude, scripts::reading_tools, scripts::query}),
+          .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
+          .open_reply = open_reply}});
     answer.digests = std::move(reply.value().digests);
     sort_manifest(answer.digests);
     answer.blocks = std::move(reply->blocks);
@@ -265,16 +266,13 @@ class ShellSite final : public Site {
     const bool gnu = tools().has("gnu-find");
     // Other systems have a comm too, but only GNU's takes -z.
     const bool has_comm = gnu && tools().has("gnu-tar") && tools().has("comm");
-    return variables(marker) + assign("has_comm", has_comm ? "yes" : "") +
+    return variables(marker) + assign("has_comm", has_comm ? "yes" : "") + gnu_tar() +
            compact({scripts::workspace_prelude,
                     gnu ? scripts::gnu_listing : scripts::portable_listing,
                     scripts::listing_tools});
   }
 
-  std::string reading_script() {
-    return assign("gnu_tar", tools().has("gnu-tar") ? "yes" : "") +
-           compact({scripts::reading_tools});
-  }
+  std::string gnu_tar() { return assign("gnu_tar", tools().has("gnu-tar") ? "yes" : ""); }
 
   [[nodiscard]] Upload upload(Producer produce) const {
     return {.produce = std::move(produce),

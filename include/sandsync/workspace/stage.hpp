@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -22,6 +23,7 @@ class Stage {
         options_(&options),
         known_(session.load()),
         lock_(session.lock_host(DirLock::Kind::shared)),
+        first_look_(known_ ? Look() : look_meanwhile()),
         git_(session),
         cargo_(make_cargo(source)),
         meter_(session.narrator, Phase::config_sync, std::string(label)) {}
@@ -51,6 +53,14 @@ class Stage {
   static constexpr std::string_view label = "Syncing workspace to sandbox";
   static constexpr std::string_view attempts_name = "attempts";
 
+  using Look = std::future<std::optional<Inspection>>;
+
+  /// The first call, and a login, overlap the scan.
+  [[nodiscard]] Look look_meanwhile() const {
+    return std::async(std::launch::async | std::launch::deferred,
+                      [site = session_->site.get()] { return site->inspect(false); });
+  }
+
   Cargo make_cargo(const CargoSource& source) {
     const auto selection = choose(state_->selection, *options_);
     for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
@@ -72,7 +82,7 @@ class Stage {
     const auto old_token = state_->marker.token;
     auto old_foreign = foreign_paths();
     *state_ = {.marker = {.token = random_id()}, .attached = attach};
-    auto inspection = session_->site->inspect(false);
+    auto inspection = first_look_.valid() ? first_look_.get() : session_->site->inspect(false);
     const auto refuse_foreign = [&] {
       if (inspection && inspection->occupied && !is_ours(inspection->token) && !options_->attach &&
           !options_->replace) {
@@ -176,6 +186,7 @@ class Stage {
   const StageOptions* options_;
   bool known_;
   std::unique_ptr<DirLock> lock_;
+  Look first_look_;
   WorkspaceGit git_;
   Cargo cargo_;
   Meter meter_;
