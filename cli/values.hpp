@@ -34,6 +34,7 @@ struct Unit {
 inline std::optional<std::uint64_t> scaled(std::string_view text, std::span<const Unit> units) {
   double number = 0;
   const auto* const last = text.data() + text.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `last` bounds it
   const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
   if (error != std::errc{} || std::signbit(number)) return std::nullopt;
   std::string suffix;

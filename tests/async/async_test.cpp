@@ -191,7 +191,8 @@ BOOST_FIXTURE_TEST_CASE(cancelling_in_the_middle_of_a_stream_loses_nothing, Scen
       return ProcessRunner::exec_stream(request, {streams.input,
                                                   [&](std::string_view bytes) {
                                                     streams.out(bytes);
-                                                    if ((seen += bytes.size()) > 300'000 && stall)
+                                                    seen += bytes.size();
+                                                    if (seen > 300'000 && stall)
                                                       std::exchange(stall, nullptr)(request.stop);
                                                   },
                                                   streams.err});

@@ -11,8 +11,8 @@ const SshLookup no_client{.program = "/nonexistent/ssh"};
 
 /// The client refuses to run for a user id that has no account.
 bool have_client() {
-  return have_tool("ssh") && available(::getpwuid(::getuid()) != nullptr,
-                                       "a user account");  // NOLINT(concurrency-mt-unsafe)
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread is running
+  return have_tool("ssh") && available(::getpwuid(::getuid()) != nullptr, "a user account");
 }
 
 /// A configuration in which the alias `box` is `server`; `first` takes precedence.

@@ -71,6 +71,7 @@ BOOST_AUTO_TEST_CASE(calls_overlap_across_key_exchanges_that_the_server_starts) 
   const SshServer server({.config = "RekeyLimit 200K"});
   SshRunner runner(server.options());
   std::vector<std::future<bool>> copies;
+  copies.reserve(3);
   for (unsigned seed = 0; seed < 3; ++seed) {
     copies.push_back(std::async([&runner, seed] {
       const auto bytes = random_bytes(1 << 20, seed);
@@ -108,6 +109,7 @@ BOOST_AUTO_TEST_CASE(calls_beyond_the_servers_limit_on_channels_wait_their_turn)
     const SshServer server({.config = config});
     SshRunner runner(server.options());
     std::vector<std::future<ExecResult>> calls;
+    calls.reserve(14);
     for (int call = 0; call < 14; ++call) {
       calls.push_back(std::async([&runner, call] {
         return runner.exec({.command = "sleep 0.05; exit " + std::to_string(call), .timeout = 60s});

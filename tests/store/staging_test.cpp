@@ -48,6 +48,7 @@ def add(name, data=b'', **fields):
 template <class Items>
 std::string paths_of(const Items& items) {
   std::vector<std::string> paths;
+  paths.reserve(items.size());
   for (const auto& item : items) paths.push_back(item.path);
   std::sort(paths.begin(), paths.end());
   std::string text;

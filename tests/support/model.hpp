@@ -208,7 +208,8 @@ class Model {
     namespace fs = std::filesystem;
     auto at = root(side);
     for (const auto& name : Path(path).parent_path()) {
-      if (fs::is_directory(fs::symlink_status(at /= name))) continue;
+      at /= name;
+      if (fs::is_directory(fs::symlink_status(at))) continue;
       erase(at);
       fs::create_directory(at);
     }

@@ -101,6 +101,7 @@ BOOST_FIXTURE_TEST_CASE(each_owner_gets_one_sandbox_on_first_use_and_may_share_i
 
 BOOST_FIXTURE_TEST_CASE(commands_run_one_at_a_time, Managed) {
   std::vector<std::future<std::string>> runs;
+  runs.reserve(4);
   for (int n = 0; n < 4; ++n) {
     runs.push_back(std::async(std::launch::async, [&] {
       return out("mkdir lock && sleep 0.05 && rmdir lock && echo alone");

@@ -42,7 +42,7 @@ class Judge {
       if (has_uncommitted_work || (moved() && !taken())) return diverged("the host changed branch");
       return {.head = host_, .settled = false};
     }
-    const auto decision =
+    auto decision =
         together || sandbox_.ref == state_.sandbox_ref ? on_one_branch() : on_another_branch();
     if (decision.head != host_ && is_mid_operation()) {
       return diverged("the host is in the middle of a merge, rebase, cherry-pick or revert");

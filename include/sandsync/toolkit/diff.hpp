@@ -45,6 +45,7 @@ class TreeComparison {
 
   TreeDiff run(const PathSet& paths, std::vector<Skipped> skipped) && {
     std::vector<std::string> unknown;
+    unknown.reserve(skipped.size());
     for (const auto& skip : skipped) unknown.push_back(skip.path);
     diff_.skipped = std::move(skipped);
     const PathSet left_out(std::move(unknown));

@@ -160,7 +160,7 @@ inline std::optional<std::string> Sandbox<>::git_commit(const std::string& messa
     detail::fail_toolkit(result.status, result.err, options().root,
                          result.timed_out ? Errc::timed_out : Errc::git_failed);
   }
-  const auto commit = result.out.substr(0, result.out.find('\n'));
+  auto commit = result.out.substr(0, result.out.find('\n'));
   if (commit.empty()) return std::nullopt;
   if (!detail::from_hex(commit)) detail::fail_reply("commit id");
   return commit;

@@ -66,7 +66,7 @@ class Site {
   std::string ask(const std::string& path, std::string_view script,
                   std::optional<Upload> upload = {}) const {
     std::string reply;
-    const Sink hold = [&](std::string_view bytes) {
+    Sink hold = [&](std::string_view bytes) {
       constexpr std::size_t header = 256;
       if (reply.size() + bytes.size() > header &&
           reply.size() + bytes.size() - header > options_.max_reply_bytes) {

@@ -72,6 +72,7 @@ class DirectoryListing {
 
   [[nodiscard]] std::vector<Skipped> skipped() const {
     std::vector<Skipped> all;
+    all.reserve(skipped_.size());
     for (const auto& [path, reason] : skipped_) {
       all.push_back({.path = path, .reason = std::string(reason)});
     }

@@ -92,7 +92,8 @@ class StepReader {
   /// Takes what the steps printed on standard error.
   void note(std::string_view bytes) {
     constexpr std::size_t most = std::size_t{256} << 20U;
-    if ((noted_ += bytes.size()) > most) {
+    noted_ += bytes.size();
+    if (noted_ > most) {
       throw Error(Errc::limit_exceeded, "the sandbox keeps printing something other than a reply");
     }
     keep_tail(output_, bytes);

@@ -195,6 +195,7 @@ inline void settle(Arrival& arrival, const FileMapping& mapping, Spool& spool, c
     report.skipped.push_back({.path = conflict.path, .reason = "its place is taken" + copy});
   }
   std::vector<std::string> paths;
+  paths.reserve(report.skipped.size());
   for (const auto& skip : report.skipped) paths.push_back(skip.path);
   const PathSet left(std::move(paths));
   std::erase_if(arrival.entries, [&](const Entry& entry) { return left.covers(entry.path); });

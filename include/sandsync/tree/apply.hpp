@@ -250,7 +250,7 @@ class Applier {
   const Dir& touch(const Dir& directory) {
     unlock(directory);
     batch_.add(directory.fd(), directory.path());
-    return directory;
+    return directory;  // NOLINT(bugprone-return-const-ref-from-parameter): a walker owns it
   }
 
   void unlock(const Dir& directory) {

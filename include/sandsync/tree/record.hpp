@@ -59,6 +59,11 @@ class RecordWriter {
 
   /// Each path is stored as the length that it shares with the one before, and the rest.
   void manifest(const Manifest& entries) {
+    // Pages that stay unwritten cost nothing, while growing would hold the bytes twice.
+    constexpr std::size_t most_beside_path = 96;
+    auto room = bytes_.size();
+    for (const auto& entry : entries) room += entry.path.size() + most_beside_path;
+    if (room > bytes_.capacity()) bytes_.reserve(room);
     number(entries.size());
     std::string_view previous;
     for (const auto& entry : entries) {

@@ -56,10 +56,20 @@ class Scanner {
   }
 
  private:
+  /// An entry without its path. These and the finished entries are in memory together.
+  struct Found {
+    EntryKind kind = EntryKind::absent;
+    Mode mode = 0;
+    std::uint64_t size = 0;
+    std::int64_t mtime = 0;
+    std::uint64_t stamp = 0;
+  };
+
   struct Node {
     std::string path{};
     PathFilter::Verdict verdict{};
-    Manifest entries{};
+    std::string names{};  ///< Of `entries`, each followed by a slash.
+    std::vector<Found> entries{};
     std::vector<Node> children{};  ///< One for each directory in `entries`.
   };
 
@@ -77,6 +87,7 @@ class Scanner {
       }
       node.entries.reserve(names.size());
       for (const auto& name : names) add(node, name, directory->status(name));
+      node.names.shrink_to_fit();
     } catch (const IoError& error) {
       if (!error.is_refusal() || node.path.empty()) throw;
       node.entries.clear();
@@ -103,15 +114,20 @@ class Scanner {
       scan_.spared.push_back(path);
     }
     if (is_directory) node.children.push_back({.path = path, .verdict = verdict});
-    node.entries.push_back(entry_of(std::move(path), status));
+    node.names.append(name) += '/';
+    node.entries.push_back(
+        {status.kind, status.mode, status.size, status.mtime, entry_of({}, status).stamp});
   }
 
   void flatten(Node& node) {
     auto child = node.children.begin();
-    for (auto& entry : std::exchange(node.entries, {})) {
-      scan_.entries.push_back(std::move(entry));
-      if (scan_.entries.back().content.is_directory()) flatten(*child++);
+    std::string_view names = node.names;
+    for (const auto& [kind, mode, size, mtime, stamp] : node.entries) {
+      scan_.entries.push_back({join_path(node.path, take_until(names, '/')),
+                               make_content(kind, mode, size), mtime, stamp});
+      if (kind == EntryKind::directory) flatten(*child++);
     }
+    const Node spent = std::move(node);
   }
 
   const Dir* root_;

@@ -111,6 +111,7 @@ class Settlement {
  private:
   static std::vector<std::string> paths_left(const Leftovers& leftovers) {
     std::vector<std::string> paths;
+    paths.reserve(leftovers.raced.size() + leftovers.refused.size());
     for (const auto& raced : leftovers.raced) paths.push_back(raced.path);
     for (const auto& refused : leftovers.refused) paths.push_back(refused.path);
     return paths;

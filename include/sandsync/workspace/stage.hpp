@@ -159,6 +159,7 @@ class Stage {
     how.obsolete = git_.obsolete_paths();
     Update files(*session_, cargo_, meter_, how);
     if (!files.run()) return false;
+    cargo_.found.entries = Manifest();  // Frees its memory before the state is written.
     git_.deliver();
     git_.staged(how.take_over);
     const auto& scope = cargo_.scope;

@@ -22,7 +22,7 @@ inline constexpr Duration exec_time = std::chrono::minutes(5);
 }  // namespace server_limit
 
 /// The server would take `.` and `..`, and make a directory above the worktrees of them.
-inline const std::string& checked_task_id(const std::string& task) {
+inline std::string checked_task_id(const std::string& task) {
   constexpr std::size_t longest = 256;
   if (task.empty() || task.size() > longest || !is_alphanumeric_or(task, "._-") || task == "." ||
       task == "..") {

@@ -73,7 +73,7 @@ class SshWire {
                 now + (deadline - now) / static_cast<int>(left));
         // libssh2 does not set this, and without it each small packet can wait 40 ms for an ACK.
         std::error_code ignored;
-        socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+        static_cast<void>(socket_.set_option(asio::ip::tcp::no_delay(true), ignored));
         return;
       } catch (const Error&) {
         if (left == 1 || loop_.stopped()) throw;
@@ -156,7 +156,7 @@ class SshWire {
 
   void close() {
     std::error_code ignored;
-    socket_.close(ignored);
+    static_cast<void>(socket_.close(ignored));
     proxy_.reset();
   }
 
@@ -188,8 +188,8 @@ class SshWire {
   void connect(const Endpoint& endpoint, SshClock::time_point deadline) {
     const auto answer = std::make_shared<std::optional<std::error_code>>();
     std::error_code error;
-    socket_.close(error);
-    socket_.open(endpoint.protocol(), error);
+    static_cast<void>(socket_.close(error));
+    static_cast<void>(socket_.open(endpoint.protocol(), error));
     if (error) throw Error(Errc::not_started, error.message());
     ::fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
     socket_.async_connect(endpoint, [answer](auto result) { *answer = result; });

@@ -186,7 +186,8 @@ class ViaReply {
     Checksum sum(tools_.checksum);
     std::uint64_t received = 0;
     const auto take = [&](std::string_view bytes) {
-      if ((received += bytes.size()) > *size) damaged();
+      received += bytes.size();
+      if (received > *size) damaged();
       sum.update(bytes);
       body().write(bytes);
     };
