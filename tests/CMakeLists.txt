@@ -10,25 +10,27 @@ target_compile_definitions(test_main PUBLIC BOOST_TEST_DYN_LINK
                            SANDSYNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program from every source in the folders, as one translation unit: the library is headers,
-# so each further unit would compile it again.
+# so each further unit would compile it again. Long suites named after APART run beside the rest.
 function(sandsync_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES;APART")
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name}_tests --report_level=short)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  foreach(suite IN LISTS arg_APART)
+    add_test(NAME ${suite} COMMAND ${name}_tests --report_level=short --run_test=${suite})
+    list(APPEND rest --run_test=!${suite})
+  endforeach()
+  add_test(NAME ${name} COMMAND ${name}_tests --report_level=short ${rest})
+  set_tests_properties(${name} ${arg_APART} PROPERTIES TIMEOUT 1200 COST 10)
 endfunction()
 
 sandsync_tests(unit FOLDERS protocol archive os tree json LIBRARIES sandsync::json)
 sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core)
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core)
-sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core)
+sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core
+               APART model interruptions)
 add_library(coarse_clock MODULE support/coarse_clock.cpp)
 target_compile_options(coarse_clock PRIVATE -fno-sanitize=all)
 target_link_options(coarse_clock PRIVATE -fno-sanitize=all)

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "sandsync/archive/base64.hpp"
 #include "sandsync/archive/checksum.hpp"
+#include "sandsync/protocol/runner.hpp"
 #include "sandsync/shell/job_scripts.hpp"
 #include "sandsync/shell/probe.hpp"
 
