@@ -23,7 +23,6 @@ class Stage {
         options_(&options),
         known_(session.load()),
         lock_(session.lock_host(DirLock::Kind::shared)),
-        first_look_(known_ ? Look() : look_meanwhile()),
         git_(session),
         cargo_(make_cargo(source)),
         meter_(session.narrator, Phase::config_sync, std::string(label)) {}
@@ -53,14 +52,6 @@ class Stage {
   static constexpr std::string_view label = "Syncing workspace to sandbox";
   static constexpr std::string_view attempts_name = "attempts";
 
-  using Look = std::future<std::optional<Inspection>>;
-
-  /// The first call, and a login, overlap the scan.
-  [[nodiscard]] Look look_meanwhile() const {
-    return std::async(std::launch::async | std::launch::deferred,
-                      [site = session_->site.get()] { return site->inspect(false); });
-  }
-
   Cargo make_cargo(const CargoSource& source) {
     const auto selection = choose(state_->selection, *options_);
     for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
@@ -68,7 +59,12 @@ class Stage {
       fail(Errc::not_found, session_->host.path(path), "does not exist, so it cannot be sent");
     }
     const auto scan_own = [&] { return scan_host(*session_, git_.repository(), selection); };
-    return source ? source(selection, scan_own) : scan_own();
+    const auto scan = [&] { return source ? source(selection, scan_own) : scan_own(); };
+    if (known_) return scan();
+    // The scan overlaps the first call, which an adapter may expect on the caller's thread.
+    auto scanning = std::async(std::launch::async | std::launch::deferred, scan);
+    first_look_ = session_->site->inspect(false);
+    return scanning.get();
   }
 
   bool begin_afresh() {
@@ -82,7 +78,7 @@ class Stage {
     const auto old_token = state_->marker.token;
     auto old_foreign = foreign_paths();
     *state_ = {.marker = {.token = random_id()}, .attached = attach};
-    auto inspection = first_look_.valid() ? first_look_.get() : session_->site->inspect(false);
+    auto inspection = known_ ? session_->site->inspect(false) : first_look_;
     const auto refuse_foreign = [&] {
       if (inspection && inspection->occupied && !is_ours(inspection->token) && !options_->attach &&
           !options_->replace) {
@@ -187,7 +183,7 @@ class Stage {
   const StageOptions* options_;
   bool known_;
   std::unique_ptr<DirLock> lock_;
-  Look first_look_;
+  std::optional<Inspection> first_look_;
   WorkspaceGit git_;
   Cargo cargo_;
   Meter meter_;
