@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandsync/transport/exchange.hpp"
+#include "sandsync/tree/spool.hpp"
 #include "sandsync/workspace/cargo.hpp"
 #include "sandsync/workspace/selection.hpp"
 

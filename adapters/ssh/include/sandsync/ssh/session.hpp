@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <new>
@@ -45,6 +46,8 @@ class SshSession {
     // Freeing waits for the server to close each channel, unless reading fails.
     abandoned_ = true;
     ::libssh2_session_free(session_);
+    // It forgets the packets of channels that were not closed in good order.
+    while (blocks_.next != &blocks_) release(blocks_.next + 1);
   }
 
   [[nodiscard]] LIBSSH2_SESSION* get() const { return session_; }
@@ -98,7 +101,7 @@ class SshSession {
   void release(void* block) {
     if (block == nullptr) return;
     auto* header = static_cast<Header*>(block) - 1;
-    held_ -= header->size;
+    unlink(header);
     std::free(header);
   }
 
@@ -108,21 +111,39 @@ class SshSession {
   std::function<std::string(std::string_view question)> answer;
 
  private:
+  /// Comes before each block that libssh2 holds, and links them in a ring.
   struct alignas(std::max_align_t) Header {
     std::size_t size;
+    Header* previous;
+    Header* next;
   };
+
+  void link(Header* header, std::size_t size) {
+    *header = {size, &blocks_, blocks_.next};
+    blocks_.next->previous = header;
+    blocks_.next = header;
+    held_ += size;
+  }
+
+  void unlink(const Header* header) {
+    header->previous->next = header->next;
+    header->next->previous = header->previous;
+    held_ -= header->size;
+  }
 
   /// libssh2 keeps every packet that nobody asks for, so its memory needs a bound of ours.
   void* resize(void* block, std::size_t size) {
     constexpr std::size_t most = std::size_t{256} << 20U;
-    auto* header = block != nullptr ? static_cast<Header*>(block) - 1 : nullptr;
-    const std::size_t others = held_ - (header != nullptr ? header->size : 0);
-    if (size > most || others + size > most) return nullptr;
-    auto* resized = static_cast<Header*>(std::realloc(header, sizeof(Header) + size));
-    if (resized == nullptr) return nullptr;
-    resized->size = sizeof(Header) + size;
-    held_ = others + resized->size;
-    return resized + 1;
+    if (size > most || held_ + size > most) return nullptr;
+    auto* fresh = static_cast<Header*>(std::malloc(sizeof(Header) + size));
+    if (fresh == nullptr) return nullptr;
+    link(fresh, sizeof(Header) + size);
+    if (block != nullptr) {
+      const auto old_size = (static_cast<Header*>(block) - 1)->size - sizeof(Header);
+      std::memcpy(fresh + 1, block, std::min(size, old_size));
+      release(block);
+    }
+    return fresh + 1;
   }
 
   template <class Function>
@@ -166,6 +187,7 @@ class SshSession {
   }
 
   SshWire wire_;
+  Header blocks_{0, &blocks_, &blocks_};
   std::size_t held_ = 0;
   bool abandoned_ = false;
   std::exception_ptr escaped_;
