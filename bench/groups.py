@@ -137,9 +137,8 @@ def other_trees(bench, place):
         if (name, place) == ("Boost", "tmpfs") or not bench.wants(name):
             continue
         with bench.tree(fill, place) as tree:
-            runs = min(bench.runs, 3)
-            yield from rows_over_ssh(bench, tree, "near", False, runs, f"{name}: ")
-            yield from local_rows(bench, tree, runs, f"{name}: ")
+            yield from rows_over_ssh(bench, tree, "near", False, bench.runs, f"{name}: ")
+            yield from local_rows(bench, tree, bench.runs, f"{name}: ")
 
 
 def large_file(bench):
@@ -161,7 +160,7 @@ def large_file(bench):
         costs = later(
             tree,
             [ours, movers.Rsync(ssh)],
-            min(bench.runs, 3),
+            bench.runs,
             ("stage", "restore"),
             (overwrite, append),
         )
@@ -263,7 +262,7 @@ def fleet(bench):
         ours = Contender(
             top.mkdir, lambda: peaks.append(time_and_memory(stage, tree.parent)[1]), check
         )
-        mine, theirs = race([ours, Contender(top.mkdir, rsyncs, check)], min(bench.runs, 3))
+        mine, theirs = race([ours, Contender(top.mkdir, rsyncs, check)], bench.runs)
         traced = sh(
             f"strace -f -y -qq --seccomp-bpf -e trace=openat -o /dev/stdout {shlex.join(map(str, stage))}"
         )

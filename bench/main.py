@@ -16,7 +16,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 def main():
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help="default: " + " ".join(GROUPS))
-    parser.add_argument("--runs", type=int, default=5, help="for each median; default 5")
+    parser.add_argument("--runs", type=int, default=3, help="for each median; default 3")
     parser.add_argument(
         "--only",
         default="",
