@@ -1,10 +1,12 @@
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 
-// libssh2 1.10 leaks two of libcrypto's numbers when it reads some keys from memory. The other test
-// programs still check our own use of libcrypto.
+// libssh2 leaks the packets of a connection that was cut, and two of libcrypto's numbers when it
+// reads some keys from memory. The other test programs still check our own use of libcrypto.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name for it
-extern "C" const char* __lsan_default_suppressions() { return "leak:libcrypto.so\n"; }
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libcrypto.so\nleak:SshSession::resize\n";
+}
 
 BOOST_AUTO_TEST_SUITE(ssh_login)
 

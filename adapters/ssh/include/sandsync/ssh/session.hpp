@@ -5,13 +5,13 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
-#include <cstring>
 #include <exception>
 #include <functional>
 #include <new>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include "sandsync/ssh/wire.hpp"
@@ -46,8 +46,6 @@ class SshSession {
     // Freeing waits for the server to close each channel, unless reading fails.
     abandoned_ = true;
     ::libssh2_session_free(session_);
-    // It forgets the packets of channels that were not closed in good order.
-    while (blocks_.next != &blocks_) release(blocks_.next + 1);
   }
 
   [[nodiscard]] LIBSSH2_SESSION* get() const { return session_; }
@@ -99,10 +97,8 @@ class SshSession {
   }
 
   void release(void* block) {
-    if (block == nullptr) return;
-    auto* header = static_cast<Header*>(block) - 1;
-    unlink(header);
-    std::free(header);
+    forget(block);
+    std::free(block);
   }
 
   static SshSession& of(void** abstract) { return *static_cast<SshSession*>(*abstract); }
@@ -111,39 +107,25 @@ class SshSession {
   std::function<std::string(std::string_view question)> answer;
 
  private:
-  /// Comes before each block that libssh2 holds, and links them in a ring.
-  struct alignas(std::max_align_t) Header {
-    std::size_t size;
-    Header* previous;
-    Header* next;
-  };
-
-  void link(Header* header, std::size_t size) {
-    *header = {size, &blocks_, blocks_.next};
-    blocks_.next->previous = header;
-    blocks_.next = header;
-    held_ += size;
+  void forget(void* block) {
+    const auto found = sizes_.find(block);
+    if (found == sizes_.end()) return;
+    held_ -= found->second;
+    sizes_.erase(found);
   }
 
-  void unlink(const Header* header) {
-    header->previous->next = header->next;
-    header->next->previous = header->previous;
-    held_ -= header->size;
-  }
-
-  /// libssh2 keeps every packet that nobody asks for, so its memory needs a bound of ours.
+  /// libssh2 keeps every packet that nobody asks for, so its memory needs a bound of ours. The
+  /// blocks stay plain `malloc`'s, because 1.11.1 passes some of them straight to `free`.
   void* resize(void* block, std::size_t size) {
     constexpr std::size_t most = std::size_t{256} << 20U;
+    constexpr std::size_t overhead = 64;
     if (size > most || held_ + size > most) return nullptr;
-    auto* fresh = static_cast<Header*>(std::malloc(sizeof(Header) + size));
-    if (fresh == nullptr) return nullptr;
-    link(fresh, sizeof(Header) + size);
-    if (block != nullptr) {
-      const auto old_size = (static_cast<Header*>(block) - 1)->size - sizeof(Header);
-      std::memcpy(fresh + 1, block, std::min(size, old_size));
-      release(block);
-    }
-    return fresh + 1;
+    forget(block);
+    void* resized = std::realloc(block, std::max<std::size_t>(size, 1));
+    if (resized == nullptr) return nullptr;
+    forget(resized);
+    guard([&] { held_ += sizes_[resized] = size + overhead; });
+    return resized;
   }
 
   template <class Function>
@@ -187,7 +169,7 @@ class SshSession {
   }
 
   SshWire wire_;
-  Header blocks_{0, &blocks_, &blocks_};
+  std::unordered_map<void*, std::size_t> sizes_;
   std::size_t held_ = 0;
   bool abandoned_ = false;
   std::exception_ptr escaped_;
