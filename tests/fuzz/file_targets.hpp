@@ -36,7 +36,7 @@ void read_record(std::string_view input) {
 }
 
 inline Content some_content() {
-  return {.kind = EntryKind::file, .mode = 0644, .hashed = true, .size = 1, .digest = sha256("a")};
+  return {.kind = EntryKind::file, .hashed = true, .mode = 0644, .size = 1, .digest = sha256("a")};
 }
 
 inline Inputs journal_seeds() {
