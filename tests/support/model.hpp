@@ -80,6 +80,9 @@ class Model {
   /// For steps after which either side's version may rightly win.
   void expect_nothing_exact() { exact_ = false; }
 
+  /// A file that is written while it is being read arrives as it was read, until the sides settle.
+  void expect_torn_reads() { whole_ = false; }
+
   /// Runs a command, which may fail, and checks what must hold after it either way.
   std::optional<Error> attempt(const std::function<Report()>& command) {
     std::optional<Error> failure;
@@ -107,7 +110,7 @@ class Model {
       BOOST_REQUIRE_MESSAGE(present.contains(version), version << " is lost" << describe());
     }
     for (const auto& version : present) {
-      BOOST_REQUIRE_MESSAGE(version.ends_with('.'), "a file is torn" << describe());
+      BOOST_REQUIRE_MESSAGE(!whole_ || version.ends_with('.'), "a file is torn" << describe());
     }
   }
 
@@ -122,6 +125,8 @@ class Model {
       if (contains(detail::base_name(path), detail::conflict_marker)) erase(root(host) / path);
     }
     must([&] { return staged.stage(); });
+    whole_ = true;
+    check();
     check_alike();
     const auto result = tree(host);
     for (const auto& [name, sides] : left_as_) {
@@ -251,6 +256,7 @@ class Model {
   std::map<std::string, std::map<Side, Tree>> left_as_;
   std::set<std::string> conflicted_;
   bool exact_ = true;
+  bool whole_ = true;
   bool filled_ =
       false;  ///< A first stage extracts in place, so its files may be torn until it ends.
 };

@@ -182,6 +182,7 @@ BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
 BOOST_AUTO_TEST_CASE(an_edit_between_two_host_operations_fails_nothing_and_is_kept) {
   on_every_hindered({}, [](Hindered& way) {
     for_host_operations(way, way.is_local() ? 30 : 1, [&](Ready& ready, int nth) {
+      ready.model.expect_torn_reads();
       ready.model.must([&] {
         const HostOperations edits([&](int number, std::string_view name) {
           // No check can come between a file's last check and its replacement.
