@@ -165,14 +165,15 @@ void interfere(Ready& ready) {
   model.remove(Model::host, "mode");
   if (ready.verb == Verb::first_stage) return;
   for (const char* path : {"edited", "gone", "idle"}) model.write(Model::box, path);
-  model.remove(Model::box, "new");
 }
 
 BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
   on_every_hindered({}, [](Hindered& way) {
     for_calls(way, [&](Ready& ready, unsigned nth) {
       way.runner.reset({.after_call = [&](std::uint64_t number) {
-        if (number == nth) interfere(ready);
+        if (number != nth) return;
+        interfere(ready);
+        if (ready.verb != Verb::first_stage) ready.model.remove(Model::box, "new");
       }});
       ready.model.must([&] { return ready.command(); });
     });
