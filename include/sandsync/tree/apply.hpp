@@ -161,11 +161,12 @@ class Applier {
     if (progress.stage != Stage::due || !progress.occupied || !changes_shape(act)) return;
     progress.occupied = false;
     if (walker.parent_of(act.path) == nullptr) return;
+    // Readied first, so that nothing comes between the last check and the removal.
+    const Dir& parent = touch(enter(walker, parent_path(act.path)));
     if (act.before.has_bytes() && !still_there(n, walker)) {
       progress.stage = Stage::raced;
       return;
     }
-    const Dir& parent = touch(enter(walker, parent_path(act.path)));
     if (act.before.has_bytes()) {
       parent.remove_file(base_name(act.path));
     } else if (!parent.remove_dir(base_name(act.path)) && act.after.exists()) {
