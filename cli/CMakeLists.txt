@@ -5,7 +5,7 @@ add_executable(sandsync_cli main.cpp parse.cpp)
 set_target_properties(sandsync_cli PROPERTIES OUTPUT_NAME sandsync)
 set_source_files_properties(parse.cpp PROPERTIES
                             COMPILE_DEFINITIONS SANDSYNC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sandsync_cli PRIVATE sandsync::json sandsync::ssh sandsync::store sandsync::http
+target_link_libraries(sandsync_cli PRIVATE sandsync::json_compiled sandsync::ssh_compiled sandsync::store_compiled sandsync::http_compiled
                                            CLI11::CLI11)
 
 if(SANDSYNC_INSTALL)

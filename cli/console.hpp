@@ -12,7 +12,7 @@
 #include <string_view>
 
 #include "arguments.hpp"
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/workspace/progress.hpp"
 
 namespace sandsync::cli {

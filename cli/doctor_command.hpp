@@ -4,7 +4,7 @@
 #include <string>
 
 #include "connect.hpp"
-#include "sandsync/transport/diagnose.hpp"
+#include "sandsync/transport/copy.hpp"
 
 namespace sandsync::cli {
 

@@ -8,10 +8,10 @@
 #include <string>
 
 #include "arguments.hpp"
-#include "sandsync/os/dir.hpp"
-#include "sandsync/protocol/path.hpp"
+#include "sandsync/detail/base/path.hpp"
+#include "sandsync/detail/ignore/pattern.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/protocol/runner.hpp"
-#include "sandsync/tree/pattern.hpp"
 
 // Files that the user names on the command line.
 namespace sandsync::cli {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/os/parallel.hpp"
-#include "sandsync/workspace/fleet.hpp"
+#include "sandsync/detail/os/parallel.hpp"
+#include "sandsync/workspace/workspace.hpp"
 #include "workspace_commands.hpp"
 
 namespace sandsync::cli {
@@ -76,7 +76,7 @@ class Fleet {
       refuse("several sandboxes are restored with --to-dir or --to-ref; or pick one with --id");
     }
     for (const auto& sandbox : sandboxes_) {
-      if (detail::is_simple_name(sandbox.name)) continue;
+      if (is_simple_name(sandbox.name)) continue;
       refuse("the id " + detail::in_quotes(sandbox.name) + " cannot name a directory or a ref");
     }
   }

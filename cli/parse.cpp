@@ -4,7 +4,7 @@
 #include "arguments.hpp"
 #include "help.hpp"
 #include "options.hpp"
-#include "sandsync/shell/command.hpp"
+#include "sandsync/detail/scripts/command.hpp"
 
 namespace sandsync::cli {
 namespace {

@@ -27,7 +27,7 @@ class Run {
         workspace_(open_workspace(session, sandbox_)) {}
 
   int perform() {
-    detail::workspace::check_restore(restore_options(session_), workspace_.options().host_dir);
+    workspace_.check(restore_options(session_));
     staged_ = workspace_.stage(stage_options(session_, {&sandbox_, 1}));
     summarise(session_, Verb::stage, staged_);
     if (is_unsettled(arguments_, staged_)) {

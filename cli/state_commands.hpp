@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/os/dir.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "session.hpp"
 #include "values.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/protocol/path.hpp"
+#include "sandsync/detail/base/path.hpp"
 #include "values.hpp"
 
 namespace sandsync::cli {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/error.hpp"
 #include "sandsync/protocol/runner.hpp"
 

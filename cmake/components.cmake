@@ -17,6 +17,37 @@ set(sandsync_curl_uses core libcurl)
 set(sandsync_store_uses curl)
 set(sandsync_http_uses curl json)
 
+# The files of impl/ that a component's compiled form is built from.
+set(sandsync_core_sources workspace transport copy saved process_runner)
+
+# Defines sandsync::NAME_compiled: the same component with SANDSYNC_SEPARATE_COMPILATION, as a static
+# library that is built only if something links it.
+function(sandsync_provide_compiled name)
+  set(target sandsync_${name}_compiled)
+  set(sources "")
+  foreach(unit IN LISTS sandsync_${name}_sources)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/sandsync-sources/${unit}.cpp)
+    file(CONFIGURE OUTPUT ${source} CONTENT "#include \"sandsync/impl/${unit}.ipp\"\n")
+    list(APPEND sources ${source})
+  endforeach()
+  if(sources)
+    set(scope PUBLIC)
+    add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+  else()
+    set(scope INTERFACE)
+    add_library(${target} INTERFACE)
+  endif()
+  add_library(sandsync::${name}_compiled ALIAS ${target})
+  target_compile_definitions(${target} ${scope} SANDSYNC_SEPARATE_COMPILATION)
+  target_link_libraries(${target} ${scope} sandsync::${name})
+  foreach(used IN LISTS sandsync_${name}_uses)
+    if(used IN_LIST sandsync_all_components)
+      target_link_libraries(${target} ${scope} sandsync::${used}_compiled)
+    endif()
+  endforeach()
+endfunction()
+
 # Defines sandsync::NAME and the components under it, from the headers in `sandsync_include_dir`
 # when that is set, and from the source tree otherwise. Sets `problem` to why it cannot, or to "".
 function(sandsync_provide name problem)
@@ -60,4 +91,5 @@ function(sandsync_provide name problem)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_include_directories(${target} INTERFACE ${headers})
   target_link_libraries(${target} INTERFACE ${links})
+  sandsync_provide_compiled(${name})
 endfunction()

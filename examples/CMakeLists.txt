@@ -26,6 +26,7 @@ configure_file(all.cpp.in all.cpp @ONLY)
 
 add_executable(all_examples ${CMAKE_CURRENT_BINARY_DIR}/all.cpp)
 list(TRANSFORM sandsync_all_components PREPEND sandsync:: OUTPUT_VARIABLE every_component)
+list(TRANSFORM every_component APPEND _compiled)
 target_link_libraries(all_examples PRIVATE ${every_component})
 target_include_directories(all_examples PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(all_examples PRIVATE -O0 -UNDEBUG)

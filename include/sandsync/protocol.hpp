@@ -5,6 +5,8 @@
 #include "sandsync/protocol/error.hpp"
 #include "sandsync/protocol/limits.hpp"
 #include "sandsync/protocol/operation.hpp"
+#include "sandsync/protocol/path.hpp"
 #include "sandsync/protocol/provider.hpp"
 #include "sandsync/protocol/report.hpp"
 #include "sandsync/protocol/runner.hpp"
+#include "sandsync/protocol/shell.hpp"

@@ -1,4 +1,4 @@
-#include "sandsync/archive/base64.hpp"
+#include "sandsync/detail/archive/base64.hpp"
 
 #include "support/test.hpp"
 

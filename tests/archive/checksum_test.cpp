@@ -1,6 +1,6 @@
-#include "sandsync/archive/checksum.hpp"
+#include "sandsync/detail/archive/checksum.hpp"
 
-#include "sandsync/archive/digest.hpp"
+#include "sandsync/detail/archive/digest.hpp"
 #include "support/test.hpp"
 
 BOOST_AUTO_TEST_SUITE(checksums)

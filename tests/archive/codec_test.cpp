@@ -1,4 +1,4 @@
-#include "sandsync/archive/codec.hpp"
+#include "sandsync/detail/archive/codec.hpp"
 
 #include "support/test.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "sandsync/archive/tar_reader.hpp"
-#include "sandsync/archive/tar_writer.hpp"
+#include "sandsync/detail/archive/tar_reader.hpp"
+#include "sandsync/detail/archive/tar_writer.hpp"
 #include "support/test.hpp"
 
 BOOST_AUTO_TEST_SUITE(tar_format)

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "sandsync/archive/base64.hpp"
-#include "sandsync/archive/codec.hpp"
-#include "sandsync/archive/tar_reader.hpp"
-#include "sandsync/archive/tar_writer.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/archive/codec.hpp"
+#include "sandsync/detail/archive/tar_reader.hpp"
+#include "sandsync/detail/archive/tar_writer.hpp"
 #include "target.hpp"
 
 namespace sandsync::fuzz {

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "archive_targets.hpp"
-#include "sandsync/git/pack_check.hpp"
+#include "sandsync/detail/git/receive/pack_check.hpp"
+#include "sandsync/detail/ignore/prune.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/scripts/words.hpp"
+#include "sandsync/detail/tree/journal.hpp"
+#include "sandsync/detail/workspace/state/state.hpp"
 #include "sandsync/json.hpp"
-#include "sandsync/os/temp.hpp"
-#include "sandsync/shell/quote.hpp"
-#include "sandsync/shell/words.hpp"
 #include "sandsync/ssh/known_hosts.hpp"
 #include "sandsync/store/s3_xml.hpp"
-#include "sandsync/tree/journal.hpp"
-#include "sandsync/tree/prune.hpp"
-#include "sandsync/workspace/state.hpp"
 
 namespace sandsync::fuzz {
 

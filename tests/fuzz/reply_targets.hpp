@@ -1,11 +1,11 @@
 #pragma once
 
 #include "archive_targets.hpp"
-#include "sandsync/shell/framing.hpp"
-#include "sandsync/shell/job_report.hpp"
-#include "sandsync/shell/probe.hpp"
-#include "sandsync/tree/unpack.hpp"
-#include "sandsync/workspace/listing.hpp"
+#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/framing.hpp"
+#include "sandsync/detail/channel/probe.hpp"
+#include "sandsync/detail/endpoint/shell/listing.hpp"
+#include "sandsync/detail/inbound/unpack.hpp"
 
 namespace sandsync::fuzz {
 
@@ -59,7 +59,7 @@ inline Inputs listing_seeds() {
 inline void read_listing(std::string_view input) {
   require_any_division(input, [&](std::size_t piece) {
     std::string seen;
-    detail::workspace::SiteReply reply({}, [&](const Entry& entry, bool /*removed*/) {
+    detail::workspace::ListingReader reply({}, [&](const Entry& entry, bool /*removed*/) {
       seen += entry.path + std::to_string(entry.content.size) + std::to_string(entry.mtime);
     });
     in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });

@@ -1,4 +1,4 @@
-#include "sandsync/git/history.hpp"
+#include "sandsync/detail/git/history.hpp"
 
 #include "git/fixture.hpp"
 
@@ -30,9 +30,9 @@ struct Pair {
   void stage() {
     auto out = history();
     if (out.needs_look({})) out.look_here(false);
-    const auto departure = out.plan_stage({});
-    if (departure.parcel) out.deliver_here(departure);
-    state = departure.state;
+    const auto push = out.plan_stage({});
+    if (push.payload) out.deliver_here(push);
+    state = push.state;
   }
 
   [[nodiscard]] git::Outcome fetch() const {

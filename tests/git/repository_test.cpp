@@ -1,7 +1,7 @@
-#include "sandsync/git/repository.hpp"
+#include "sandsync/detail/git/repo/repository.hpp"
 
 #include "git/fixture.hpp"
-#include "sandsync/git/merge.hpp"
+#include "sandsync/detail/git/repo/merge.hpp"
 
 BOOST_AUTO_TEST_SUITE(git_repository)
 using namespace sandsync;

@@ -1,6 +1,6 @@
-#include "sandsync/shell/copy.hpp"
-#include "sandsync/shell/git_scripts.hpp"
-#include "sandsync/shell/workspace_scripts.hpp"
+#include "sandsync/detail/scripts/copy.hpp"
+#include "sandsync/detail/scripts/git_scripts.hpp"
+#include "sandsync/detail/scripts/workspace_scripts.hpp"
 #include "transport/channel_fixture.hpp"
 
 BOOST_FIXTURE_TEST_SUITE(channel_scripts, sandsync::test::ChannelFixture)

@@ -1,7 +1,8 @@
-#include "sandsync/shell/framing.hpp"
+#include "sandsync/detail/channel/framing.hpp"
 
-#include "sandsync/shell/job_report.hpp"
-#include "sandsync/transport/facts.hpp"
+#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/facts.hpp"
+#include "sandsync/detail/scripts/words.hpp"
 #include "sandsync/transport/process_runner.hpp"
 #include "support/test.hpp"
 

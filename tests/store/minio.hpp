@@ -7,7 +7,7 @@
 #include <memory>
 #include <thread>
 
-#include "sandsync/os/process.hpp"
+#include "sandsync/detail/os/process.hpp"
 #include "sandsync/store/open.hpp"
 #include "support/test.hpp"
 

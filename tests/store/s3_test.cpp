@@ -1,4 +1,4 @@
-#include "sandsync/os/parallel.hpp"
+#include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/store.hpp"
 #include "store/minio.hpp"
 

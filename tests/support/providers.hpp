@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/protocol/provider.hpp"
-#include "sandsync/shell/quote.hpp"
 #include "sandsync/transport/process_runner.hpp"
 
 // Providers whose sandbox is this machine. Copies share one record of calls.

@@ -14,7 +14,7 @@
 #include <string>
 #include <thread>
 
-#include "sandsync/os/spawn.hpp"
+#include "sandsync/detail/os/spawn.hpp"
 #include "sandsync/ssh/options.hpp"
 #include "support/test.hpp"
 

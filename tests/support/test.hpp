@@ -14,9 +14,9 @@
 #include <sstream>
 #include <string>
 
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/protocol/error.hpp"
-#include "sandsync/shell/quote.hpp"
 
 namespace sandsync {
 

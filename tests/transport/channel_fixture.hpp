@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "sandsync/detail/channel/native/native_channel.hpp"
+#include "sandsync/detail/channel/stream/stream_channel.hpp"
 #include "sandsync/testing/faulty_runner.hpp"
-#include "sandsync/transport/native_channel.hpp"
-#include "sandsync/transport/stream_channel.hpp"
 #include "support/providers.hpp"
 #include "support/quirky_runner.hpp"
 #include "support/test.hpp"

@@ -18,7 +18,8 @@ struct OverText {
 template <class Provider>
 struct Over {
   static auto make(const ChannelFixture& fixture) {
-    return detail::make_native_channel(std::make_shared<Provider>(), fixture.options);
+    return detail::make_native_channel(detail::native_adapter(std::make_shared<Provider>()),
+                                       fixture.options);
   }
 };
 using Kinds =

@@ -1,6 +1,5 @@
 #include "sandsync/transport/copy.hpp"
 
-#include "sandsync/transport/diagnose.hpp"
 #include "support/every_transport.hpp"
 #include "support/two_sides.hpp"
 

@@ -25,7 +25,7 @@ BOOST_AUTO_TEST_CASE(all_exchanges_go_in_one_call_as_one_operation_each) {
        .steps = {{.upload = upload_of("helper", box + "/run/helper")},
                  {.script = in_box("cat run/helper"), .open_reply = reply_into(second)}},
        .commands = {{.command = "true # verbatim", .cwd = box}}}};
-  detail::make_native_channel(provider, options)->exchange(exchanges, {});
+  detail::make_native_channel(detail::native_adapter(provider), options)->exchange(exchanges, {});
 
   BOOST_TEST(first + "," + second == "history files,helper");
   BOOST_TEST(provider->calls->execs.empty());
@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(files_on_the_host_are_private_and_a_damaged_one_is_never_ap
   };
   options.compression = Compression::none;
   const auto error = error_of([&] {
-    exchange(*detail::make_native_channel(provider, options),
+    exchange(*detail::make_native_channel(detail::native_adapter(provider), options),
              {{.script = in_box("receive cat >file"), .upload = upload_of("abc")}});
   });
   BOOST_TEST(contains(error.what(), "damaged"));
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_lost_call_is_repeated_only_when_it_holds_no_command) {
   provider->hook = [&](const ProviderCalls::Operations& /*operations*/) {
     if (++calls == 1) throw std::runtime_error("connection reset");
   };
-  const auto channel = detail::make_native_channel(provider, options);
+  const auto channel = detail::make_native_channel(detail::native_adapter(provider), options);
   round_trip(*channel, 10);
   BOOST_TEST(calls == 2U);
   calls = 0;
@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(a_lost_call_is_repeated_only_when_it_holds_no_command) {
 
 BOOST_AUTO_TEST_CASE(large_data_goes_through_a_providers_upload_and_download) {
   const auto provider = std::make_shared<FakeFileProvider>();
-  round_trip(*detail::make_native_channel(provider, options), 1'000'000);
+  round_trip(*detail::make_native_channel(detail::native_adapter(provider), options), 1'000'000);
   BOOST_TEST(provider->calls->uploads.size() == 1U);
   BOOST_TEST(provider->calls->downloads.size() == 1U);
   for (const auto& command : provider->calls->execs) BOOST_TEST(command.size() < 5000U);
@@ -99,7 +99,8 @@ BOOST_AUTO_TEST_CASE(a_download_that_is_a_link_is_not_followed) {
       std::filesystem::create_symlink(from, to);
     }
   };
-  const auto channel = detail::make_native_channel(std::make_shared<Linking>(), options);
+  const auto channel =
+      detail::make_native_channel(detail::native_adapter(std::make_shared<Linking>()), options);
   BOOST_TEST(contains(error_of([&] { round_trip(*channel); }).what(), "regular file"));
 }
 

@@ -1,4 +1,4 @@
-#include "sandsync/tree/pattern.hpp"
+#include "sandsync/detail/ignore/pattern.hpp"
 
 #include "support/ignore_world.hpp"
 #include "support/windows_text.hpp"

@@ -1,4 +1,4 @@
-#include "sandsync/tree/prune.hpp"
+#include "sandsync/detail/ignore/prune.hpp"
 
 #include "support/ignore_world.hpp"
 

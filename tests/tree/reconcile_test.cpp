@@ -1,6 +1,6 @@
-#include "sandsync/tree/reconcile.hpp"
+#include "sandsync/detail/tree/reconcile.hpp"
 
-#include "sandsync/archive/hasher.hpp"
+#include "sandsync/detail/archive/hasher.hpp"
 #include "support/test.hpp"
 
 BOOST_AUTO_TEST_SUITE(reconciling)

@@ -1,4 +1,4 @@
-#include "sandsync/tree/unified_diff.hpp"
+#include "sandsync/detail/tree/unified_diff.hpp"
 
 #include <map>
 

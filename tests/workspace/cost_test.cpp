@@ -1,4 +1,4 @@
-#include "sandsync/workspace/fleet.hpp"
+#include "sandsync/workspace/workspace.hpp"
 #include "support/every_transport.hpp"
 #include "support/staged.hpp"
 

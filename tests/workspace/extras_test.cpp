@@ -1,4 +1,4 @@
-#include "sandsync/workspace/extras.hpp"
+#include "sandsync/detail/workspace/assets/extras.hpp"
 
 #include <set>
 
@@ -15,13 +15,13 @@ struct World : TwoSides {
   std::string root = box + "/.sandsync/agent";
   std::string remembered;
   std::vector<std::string> lines;
-  detail::Narrator narrator{
+  detail::ProgressEmitter narrator{
       [this](const ProgressEvent& event) { lines.push_back(to_string(event)); }};
 
   World(Transport way, const std::string& setup) : TwoSides(setup), transport(std::move(way)) {}
 
   detail::ExtrasContext context() {
-    return {.backend = detail::backend_of(transport),
+    return {.backend = backend_of(transport),
             .runtime_root = root,
             .owner = "test",
             .narrator = narrator};

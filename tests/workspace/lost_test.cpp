@@ -1,3 +1,4 @@
+#include "sandsync/workspace/saved.hpp"
 #include "support/every_transport.hpp"
 #include "support/staged.hpp"
 

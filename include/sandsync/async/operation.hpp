@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "sandsync/async/workers.hpp"
+#include "sandsync/toolkit/event_json.hpp"
 
 namespace sandsync::detail {
 

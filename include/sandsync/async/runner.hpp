@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "sandsync/async/workers.hpp"
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync {

@@ -11,6 +11,8 @@
 #include <thread>
 #include <utility>
 
+#include "sandsync/detail/scripts/workspace_scripts.hpp"
+
 namespace sandsync::detail {
 
 /// Owns the threads on which an execution context's blocking calls run, so that none outlives it.

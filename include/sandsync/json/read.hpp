@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/archive/base64.hpp"
+#include "sandsync/detail/archive/base64.hpp"
 #include "sandsync/json/reader.hpp"
 #include "sandsync/protocol/operation.hpp"
 

@@ -12,7 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/archive/encoding.hpp"
+#include "sandsync/detail/base/encoding.hpp"
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/error.hpp"
 
 // Strict reading that goes on after a fault, so that one error can name them all:

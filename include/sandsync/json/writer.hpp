@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/archive/base64.hpp"
-#include "sandsync/archive/encoding.hpp"
-#include "sandsync/protocol/text.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/base/encoding.hpp"
+#include "sandsync/detail/base/text.hpp"
 
 namespace sandsync::detail {
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "sandsync/protocol/path.hpp"
 #include "sandsync/protocol/report.hpp"
 #include "sandsync/protocol/runner.hpp"
 
@@ -58,19 +56,8 @@ struct SyncResult {
 };
 
 /// The directories that a provider must mount writable: sorted, without repeats.
-inline std::vector<std::string> writable_set(std::span<const SandboxSyncOperation> operations) {
-  std::vector<std::string> directories;
-  for (const auto& operation : operations) {
-    for (const auto& file : operation.files) {
-      if (file.access != Access::read_write) continue;
-      const auto target = detail::normal_path(file.target_path).value_or(file.target_path);
-      const auto path = file.writable_path.value_or(std::string(detail::parent_path(target)));
-      directories.push_back(detail::normal_path(path).value_or(path));
-    }
-  }
-  std::sort(directories.begin(), directories.end());
-  directories.erase(std::unique(directories.begin(), directories.end()), directories.end());
-  return directories;
-}
+inline std::vector<std::string> writable_set(std::span<const SandboxSyncOperation> operations);
 
 }  // namespace sandsync
+
+#include "sandsync/impl/operation.ipp"

@@ -1,76 +1,15 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
 
-#include "sandsync/protocol/text.hpp"
+// Paths are bytes, in no particular encoding, with '/' between their components.
+namespace sandsync {
 
-// Paths are bytes. Nothing here touches a filesystem.
-namespace sandsync::detail {
-
-inline std::string join_path(std::string_view directory, std::string_view name) {
-  std::string path;
-  path.reserve(directory.size() + name.size() + 1);
-  path += directory;
-  if (!directory.empty() && !name.empty() && !directory.ends_with('/')) path += '/';
-  path += name;
-  return path;
-}
-
-/// "" for a relative path of one component, and "/" for an absolute one.
-inline std::string_view parent_path(std::string_view path) {
-  const auto slash = path.rfind('/');
-  if (slash == std::string_view::npos) return {};
-  return path.substr(0, slash == 0 ? 1 : slash);
-}
-
-inline std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
-/// Whether `path` is `root` or lies under it, by whole components. Both are normal; "" is the
-/// root of relative paths.
-inline bool is_within(std::string_view path, std::string_view root) {
-  if (!path.starts_with(root)) return false;
-  return root.empty() || root == "/" || path.size() == root.size() || path[root.size()] == '/';
-}
-
-/// What follows `root` in a path that is within it.
-inline std::string_view relative_to(std::string_view path, std::string_view root) {
-  path.remove_prefix(root.size());
-  if (path.starts_with('/')) path.remove_prefix(1);
-  return path;
-}
-
-/// Drops empty and `.` components. Gives nothing for a path with `..` or NUL.
-inline std::optional<std::string> normal_path(std::string_view path) {
-  if (path.find('\0') != std::string_view::npos) return std::nullopt;
-  std::string normal = path.starts_with('/') ? "/" : "";
-  normal.reserve(path.size());
-  while (!path.empty()) {
-    const auto component = take_until(path, '/');
-    if (component == "..") return std::nullopt;
-    if (component.empty() || component == ".") continue;
-    if (!normal.empty() && normal.back() != '/') normal += '/';
-    normal += component;
-  }
-  return normal;
-}
-
-/// Why `path` cannot serve as an absolute path, or "" when it can.
-inline std::string_view absolute_path_fault(std::string_view path) {
-  if (path.find('\0') != std::string_view::npos) return "contains a NUL byte";
-  if (!path.starts_with('/')) return "is not an absolute path";
-  if (!normal_path(path)) return "contains '..'";
-  return {};
-}
-
-/// One component that means the same on every system: for keys, ids and helpers' names.
-inline bool is_simple_name(std::string_view name) {
-  constexpr std::size_t longest = 200;
-  return !name.empty() && name != "." && name != ".." && name.size() <= longest &&
+/// Whether `name` can be an asset's key, a helper's name, a project's id or an adapter key: one
+/// component of at most 200 bytes that means the same on every system.
+constexpr bool is_simple_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && name.size() <= 200 &&
          name.find_first_of(std::string_view("/\\\0", 3)) == std::string_view::npos;
 }
 
-}  // namespace sandsync::detail
+}  // namespace sandsync

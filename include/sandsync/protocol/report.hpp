@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sandsync/protocol/codes.hpp"
+
 namespace sandsync {
 
 /// What is at a path. `special` covers pipes, sockets and devices, which never travel.
@@ -21,17 +23,19 @@ struct Change {
 /// A path that both sides changed.
 struct Conflict {
   std::string path{};
-  std::string reason{};
+  std::string reason{};  ///< For people. Programs compare `code`.
   /// Where the losing version now is: relative to the workspace, or absolute in the state
   /// directory. Empty when the loser was a deletion, or when nothing was changed.
   std::string kept_at{};
   bool settled = false;  ///< A policy chose the winner, so nothing is left for the user to do.
+  ConflictCode code = ConflictCode::unknown;
 };
 
 /// A path that did not travel. A directory stands for everything under it.
 struct Skipped {
   std::string path{};
-  std::string reason{};
+  std::string reason{};  ///< For people. Programs compare `code`.
+  SkipCode code = SkipCode::unknown;
 };
 
 struct GitReport {
@@ -76,3 +80,5 @@ struct Report {
 };
 
 }  // namespace sandsync
+
+#include "sandsync/impl/report.ipp"

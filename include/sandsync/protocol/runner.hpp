@@ -101,11 +101,4 @@ struct RunResult {
   std::uint64_t dropped_bytes = 0;  ///< Output past `RunOptions::max_output_bytes`.
 };
 
-namespace detail {
-
-inline void throw_if_stopped(const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Error(Errc::cancelled, "cancelled");
-}
-
-}  // namespace detail
 }  // namespace sandsync

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <utility>
 
-#include "sandsync/os/temp.hpp"
-#include "sandsync/shell/quote.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/testing/findings.hpp"
 
 namespace sandsync::detail {

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "sandsync/os/parallel.hpp"
+#include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/testing/examiner.hpp"
 
 // A check never passes on an echo of its own command: what it expects is computed in the sandbox.

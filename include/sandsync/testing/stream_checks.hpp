@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "sandsync/os/process.hpp"
+#include "sandsync/detail/os/process.hpp"
 #include "sandsync/testing/runner_checks.hpp"
 
 namespace sandsync::detail {

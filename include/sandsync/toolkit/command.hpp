@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/copy/copy_job.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
 #include "sandsync/toolkit/selection.hpp"
-#include "sandsync/transport/copy_job.hpp"
 #include "sandsync/transport/make_transport.hpp"
 
 // Each function copies the contents of a directory, with modes and links, into another, which it

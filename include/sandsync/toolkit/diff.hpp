@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/git/repository.hpp"
+#include "sandsync/detail/git/repo/repository.hpp"
+#include "sandsync/detail/tree/unified_diff.hpp"
 #include "sandsync/toolkit/copy.hpp"
-#include "sandsync/tree/unified_diff.hpp"
 
 namespace sandsync {
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/dir.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/toolkit/event_json.hpp"
 
 namespace sandsync {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/json/reader.hpp"
+#include "sandsync/toolkit/event_json.hpp"
 #include "sandsync/toolkit/location.hpp"
 
 namespace sandsync {

@@ -56,18 +56,18 @@ class SandboxManager {
 
  private:
   struct Visit {
-    std::shared_ptr<detail::Steward> steward;
+    std::shared_ptr<detail::ManagedSandbox> steward;
     detail::Turns::Turn turn;
   };
 
-  std::shared_ptr<detail::Steward> steward_of(const std::string& owner);
+  std::shared_ptr<detail::ManagedSandbox> steward_of(const std::string& owner);
   Visit visit(const std::string& user, const std::stop_token& stop);
   void sweep_owner(const std::string& owner, SweepResult& result, const std::stop_token& stop);
   void sweep_orphans(SweepResult& result);
 
   detail::ManagerContext context_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<detail::Steward>> stewards_;
+  std::map<std::string, std::shared_ptr<detail::ManagedSandbox>> stewards_;
 };
 
 }  // namespace sandsync

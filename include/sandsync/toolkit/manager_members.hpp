@@ -44,8 +44,9 @@ inline void check_user_name(const std::string& name) {
   }
 }
 
-inline CommandResult run_logged(Steward& steward, const Sandbox<>& sandbox, const std::string& user,
-                                const std::string& command, const RunOptions& options) {
+inline CommandResult run_logged(ManagedSandbox& steward, const Sandbox<>& sandbox,
+                                const std::string& user, const std::string& command,
+                                const RunOptions& options) {
   constexpr std::size_t logged = 4096;
   steward.emit(CommandStarted{user, command.substr(0, logged)});
   const auto start = std::chrono::steady_clock::now();
@@ -89,8 +90,8 @@ inline void SandboxManager::assign(const std::string& owner, Assignment assignme
   if (is_within(context_.options.state_dir, assignment.host_dir)) {
     fail(Errc::invalid_argument, assignment.host_dir, "holds the manager's state directory");
   }
-  context_.roster.change([&](Roster::Records& records) {
-    const auto* known = Roster::find(records, owner);
+  context_.roster.change([&](OwnerRegistry::Records& records) {
+    const auto* known = OwnerRegistry::find(records, owner);
     if (known != nullptr &&
         (known->owner != owner || known->assignment.host_dir != assignment.host_dir)) {
       fail(Errc::conflict, owner,
@@ -104,10 +105,10 @@ inline void SandboxManager::assign(const std::string& owner, Assignment assignme
 inline void SandboxManager::share(const std::string& owner, const std::string& guest) {
   using namespace detail;
   check_user_name(guest);
-  context_.roster.change([&](Roster::Records& records) {
-    auto& record = Roster::require(records, owner);
+  context_.roster.change([&](OwnerRegistry::Records& records) {
+    auto& record = OwnerRegistry::require(records, owner);
     if (record.owner != owner) fail(Errc::invalid_argument, owner, "is only a guest");
-    const auto* known = Roster::find(records, guest);
+    const auto* known = OwnerRegistry::find(records, guest);
     if (known == &record) return;
     if (known != nullptr) fail(Errc::conflict, guest, "already has a sandbox; release it first");
     record.guests.push_back(guest);
@@ -158,8 +159,9 @@ inline Report SandboxManager::restore(const std::string& user, const RestoreOpti
 inline Report SandboxManager::release(const std::string& user, const ReleaseOptions& options) {
   const auto here = visit(user, options.stop);
   if (here.steward->record().owner != user) {
-    context_.roster.change(
-        [&](auto& records) { std::erase(detail::Roster::require(records, user).guests, user); });
+    context_.roster.change([&](auto& records) {
+      std::erase(detail::OwnerRegistry::require(records, user).guests, user);
+    });
     return {};
   }
   auto report = here.steward->retire("released", options.discard, options.stop);
@@ -192,11 +194,12 @@ inline std::vector<OwnerStatus> SandboxManager::owners() const {
 }
 
 /// Null for one that has been released.
-inline std::shared_ptr<detail::Steward> SandboxManager::steward_of(const std::string& owner) {
+inline std::shared_ptr<detail::ManagedSandbox> SandboxManager::steward_of(
+    const std::string& owner) {
   const std::lock_guard lock(mutex_);
   if (!context_.roster.has_owner(owner)) return nullptr;
   auto& steward = stewards_[owner];
-  if (!steward) steward = std::make_shared<detail::Steward>(context_, owner);
+  if (!steward) steward = std::make_shared<detail::ManagedSandbox>(context_, owner);
   return steward;
 }
 

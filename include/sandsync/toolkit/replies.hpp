@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/ignore/glob.hpp"
+#include "sandsync/detail/tree/entry.hpp"
+#include "sandsync/detail/tree/names.hpp"
 #include "sandsync/toolkit/types.hpp"
-#include "sandsync/tree/entry.hpp"
-#include "sandsync/tree/glob.hpp"
-#include "sandsync/tree/names.hpp"
 
 // Parsers of what the toolkit's scripts print. None of it is trusted.
 namespace sandsync::detail {

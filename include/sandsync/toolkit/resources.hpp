@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/tree/names.hpp"
 #include "sandsync/protocol/error.hpp"
-#include "sandsync/tree/names.hpp"
 
 namespace sandsync {
 

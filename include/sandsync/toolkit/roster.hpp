@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/os/lock.hpp"
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/os/lock.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/toolkit/event_json.hpp"
 #include "sandsync/toolkit/manager_options.hpp"
 
@@ -21,11 +21,11 @@ struct OwnerRecord : OwnerStatus {
 
 /// Who owns which sandbox: the part of a manager that survives a restart. A change takes effect
 /// only once it is on disk.
-class Roster {
+class OwnerRegistry {
  public:
   using Records = std::map<std::string, OwnerRecord>;
 
-  explicit Roster(const std::string& state_dir)
+  explicit OwnerRegistry(const std::string& state_dir)
       : directory_(Dir::create(state_dir, 0700)),
         lock_(directory_, DirLock::Kind::exclusive, {}, {}) {
     if (const auto text = directory_.read(file_name)) load(*text);

@@ -5,8 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/ignore/glob.hpp"
+#include "sandsync/detail/tree/journal.hpp"
+#include "sandsync/toolkit/event_json.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
-#include "sandsync/tree/glob.hpp"
 
 namespace sandsync {
 namespace detail {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "sandsync/detail/ignore/pattern.hpp"
 #include "sandsync/toolkit/replies.hpp"
-#include "sandsync/tree/pattern.hpp"
 
 namespace sandsync::detail {
 

@@ -6,13 +6,15 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/temp.hpp"
-#include "sandsync/shell/copy.hpp"
+#include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/copy/backend.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/copy.hpp"
+#include "sandsync/detail/tree/place.hpp"
 #include "sandsync/toolkit/replies.hpp"
 #include "sandsync/toolkit/scripts.hpp"
 #include "sandsync/toolkit/types.hpp"
 #include "sandsync/transport/transport.hpp"
-#include "sandsync/tree/place.hpp"
 
 namespace sandsync::detail {
 

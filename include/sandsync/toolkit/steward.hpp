@@ -31,16 +31,16 @@ struct ManagerContext {
   }
 
   ManagerOptions options;
-  Roster roster;
+  OwnerRegistry roster;
   EventLog log;
 };
 
 /// Looks after one owner's sandbox. Every member but `turns` needs a turn.
-class Steward {
+class ManagedSandbox {
  public:
   using Action = std::function<void(const Sandbox<>&, Workspace&)>;
 
-  Steward(ManagerContext& context, std::string owner)
+  ManagedSandbox(ManagerContext& context, std::string owner)
       : context_(&context), owner_(std::move(owner)), last_used_(context.options.clock()) {}
 
   Turns& turns() { return turns_; }

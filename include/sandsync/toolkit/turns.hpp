@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <thread>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync::detail {

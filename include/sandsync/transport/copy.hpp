@@ -1,9 +1,10 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
 
-#include "sandsync/transport/copy_job.hpp"
 #include "sandsync/transport/copy_options.hpp"
+#include "sandsync/transport/diagnosis.hpp"
 #include "sandsync/transport/transport.hpp"
 
 // Copying one file or tree, with no state kept.
@@ -12,18 +13,23 @@
 // target if that is a directory or ends in a slash, and otherwise becomes it. A sandbox path is
 // absolute; if its last name is a link, that may leave its directory only when the path ends in a
 // slash. The report's paths are relative to the target directory.
-namespace sandsync {
+namespace SANDSYNC_NAMESPACE {
 
 /// The report's `modified` lists each file that was already there, whatever it held.
-inline Report push(const Transport& transport, const std::string& host_path,
-                   const std::string& sandbox_path, const CopyOptions& options = {}) {
-  return detail::CopyJob(detail::backend_of(transport), host_path, sandbox_path, options).push();
-}
+SANDSYNC_DECL Report push(const Transport& transport, const std::string& host_path,
+                          const std::string& sandbox_path, const CopyOptions& options = {});
 
-/// What arrives is screened as in a restore, and the report says what was withheld.
-inline Report pull(const Transport& transport, const std::string& sandbox_path,
-                   const std::string& host_path, const CopyOptions& options = {}) {
-  return detail::CopyJob(detail::backend_of(transport), host_path, sandbox_path, options).pull();
-}
+/// What could run on the host or reach past the target is withheld, and listed as skipped.
+SANDSYNC_DECL Report pull(const Transport& transport, const std::string& sandbox_path,
+                          const std::string& host_path, const CopyOptions& options = {});
 
-}  // namespace sandsync
+/// Probes the sandbox afresh, and looks at `sandbox_dir` if one is given. It leaves nothing behind.
+/// Throws `missing_tool` for a sandbox that cannot work.
+SANDSYNC_DECL Diagnosis diagnose(const Transport& transport, const std::string& sandbox_dir = {},
+                                 const std::stop_token& stop = {});
+
+}  // namespace SANDSYNC_NAMESPACE
+
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/copy.ipp"
+#endif

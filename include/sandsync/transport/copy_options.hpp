@@ -21,6 +21,8 @@ struct CopyOptions {
   /// Told of the bytes so far, one call at a time and from any thread. For a pull, `total` is 0.
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
   std::stop_token stop{};
+  /// The sandbox directory that no link may lead the sandbox path out of; by default its parent.
+  std::string sandbox_root{};
 };
 
 }  // namespace sandsync

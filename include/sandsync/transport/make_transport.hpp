@@ -4,38 +4,12 @@
 #include <utility>
 
 #include "sandsync/protocol/provider.hpp"
-#include "sandsync/transport/base64_channel.hpp"
-#include "sandsync/transport/native_channel.hpp"
 #include "sandsync/transport/process_runner.hpp"
-#include "sandsync/transport/stream_channel.hpp"
 #include "sandsync/transport/transport.hpp"
-
-namespace sandsync::detail {
-
-inline Backend local_backend(AnyRunner runner, TransportOptions options) {
-  const auto make = runner.has_streams() ? make_stream_channel : make_base64_channel;
-  return {.channel = make(std::move(runner), std::move(options)), .local = true};
-}
-
-template <class P>
-Backend native_backend(std::shared_ptr<P> provider, TransportOptions options) {
-  Backend backend{.channel = make_native_channel(provider, std::move(options))};
-  if constexpr (OperationProvider<P>) {
-    const auto channel = std::static_pointer_cast<OperationChannel>(backend.channel);
-    backend.native_in = [provider, channel](const auto& operations, const std::stop_token& stop) {
-      SyncResult result;
-      channel->pass_through([&] { result = provider->sync_in(operations); }, stop);
-      return result;
-    };
-  }
-  return backend;
-}
-
-}  // namespace sandsync::detail
 
 // The four transports. Each is a `Transport` and adds nothing to it. Each owns its adapter, or
 // shares one that is given as a `std::shared_ptr`.
-namespace sandsync {
+namespace SANDSYNC_NAMESPACE {
 
 /// For an exec call that carries text alone: compressed tar in base64, sized to the call's limits.
 template <Runner R>
@@ -44,8 +18,8 @@ class Base64TarTransport : public Transport {
   explicit Base64TarTransport(R runner, TransportOptions options = {})
       : Base64TarTransport(std::make_shared<R>(std::move(runner)), std::move(options)) {}
   explicit Base64TarTransport(std::shared_ptr<R> runner, TransportOptions options = {})
-      : Transport({.channel = detail::make_base64_channel(detail::AnyRunner(std::move(runner)),
-                                                          std::move(options))}) {}
+      : Transport(detail::TransportKind::base64, {detail::AnyRunner(std::move(runner))},
+                  std::move(options)) {}
 };
 
 /// For an exec call with 8-bit clean streams. Reading, compressing, sending and extracting overlap.
@@ -55,8 +29,8 @@ class StreamTransport : public Transport {
   explicit StreamTransport(R runner, TransportOptions options = {})
       : StreamTransport(std::make_shared<R>(std::move(runner)), std::move(options)) {}
   explicit StreamTransport(std::shared_ptr<R> runner, TransportOptions options = {})
-      : Transport({.channel = detail::make_stream_channel(detail::AnyRunner(std::move(runner)),
-                                                          std::move(options))}) {}
+      : Transport(detail::TransportKind::stream, {detail::AnyRunner(std::move(runner))},
+                  std::move(options)) {}
 };
 
 /// For a provider with its own upload and download, or one that takes whole operations.
@@ -67,7 +41,8 @@ class NativeTransport : public Transport {
   explicit NativeTransport(P provider, TransportOptions options = {})
       : NativeTransport(std::make_shared<P>(std::move(provider)), std::move(options)) {}
   explicit NativeTransport(std::shared_ptr<P> provider, TransportOptions options = {})
-      : Transport(detail::native_backend(std::move(provider), std::move(options))) {}
+      : Transport(detail::TransportKind::native, detail::native_adapter(provider),
+                  std::move(options)) {}
 };
 
 /// For a sandbox that is a directory on this machine, such as a bind mount. Files are copied
@@ -83,8 +58,8 @@ class LocalTransport : public Transport {
       : LocalTransport(std::make_shared<R>(std::move(runner)), std::move(options)) {}
   template <Runner R>
   explicit LocalTransport(std::shared_ptr<R> runner, TransportOptions options = {})
-      : Transport(detail::local_backend(detail::AnyRunner(std::move(runner)), std::move(options))) {
-  }
+      : Transport(detail::TransportKind::local, {detail::AnyRunner(std::move(runner))},
+                  std::move(options)) {}
 };
 
 /// The best transport that the provider's type supports: whole operations, then streams, then
@@ -108,4 +83,4 @@ auto make_transport(P provider, TransportOptions options = {}) {
   return make_transport(std::make_shared<P>(std::move(provider)), std::move(options));
 }
 
-}  // namespace sandsync
+}  // namespace SANDSYNC_NAMESPACE

@@ -1,26 +1,34 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
-#include <utility>
+#include <string_view>
 
+#include "sandsync/config.hpp"
+#include "sandsync/impl/adapter.hpp"
 #include "sandsync/protocol/confine.hpp"
 #include "sandsync/protocol/limits.hpp"
-#include "sandsync/transport/backend.hpp"
-#include "sandsync/transport/sync_in.hpp"
-#include "sandsync/transport/sync_out.hpp"
+#include "sandsync/transport/options.hpp"
 
-namespace sandsync {
-
-class Transport;
-
-namespace detail {
-inline const Backend& backend_of(const Transport& transport);
+namespace sandsync::detail {
+struct Backend;
 }
+
+namespace SANDSYNC_NAMESPACE {
 
 struct SyncOptions {
   Limits limits{};  ///< On what one `sync_out` accepts from the sandbox.
+  std::stop_token stop{};
+};
+
+struct ScriptOptions {
+  /// Bytes for the script, which reads them once, as `receive COMMAND...`. That runs the command on
+  /// them, and fails unless it succeeded and they arrived whole.
+  std::optional<std::string_view> input{};
+  std::size_t max_output_bytes = std::size_t{64} << 20U;  ///< More is `limit_exceeded`.
   std::stop_token stop{};
 };
 
@@ -29,21 +37,15 @@ struct SyncOptions {
 /// threads.
 class Transport {
  public:
-  explicit Transport(detail::Backend backend)
-      : backend_(std::make_shared<const detail::Backend>(std::move(backend))) {}
-
   /// Carries out operations in order, from the host to the sandbox, and throws at the first
   /// failure. Every path of the batch is checked, with links resolved, before any byte moves.
-  SyncResult sync_in(const Confined<Direction::in>& batch, const SyncOptions& options = {}) const {
-    return detail::sync_in(*backend_, batch, options.stop);
-  }
+  SANDSYNC_DECL SyncResult sync_in(const Confined<Direction::in>& batch,
+                                   const SyncOptions& options = {}) const;
 
-  /// The other way. Nothing lands until the whole batch has arrived within the limits. Git
-  /// directories, special files and links that lead out are withheld, and listed as skipped.
-  SyncResult sync_out(const Confined<Direction::out>& batch,
-                      const SyncOptions& options = {}) const {
-    return detail::sync_out(*backend_, batch, options.limits, options.stop);
-  }
+  /// The other way. Nothing lands until the whole batch has arrived within the limits. What could
+  /// run on the host or reach past a target is withheld, and listed as skipped.
+  SANDSYNC_DECL SyncResult sync_out(const Confined<Direction::out>& batch,
+                                    const SyncOptions& options = {}) const;
 
   template <class Unchecked>
   SyncResult sync_in(const Unchecked& /*batch*/, const SyncOptions& /*options*/ = {}) const {
@@ -60,21 +62,31 @@ class Transport {
   }
 
   /// Runs a command in the sandbox, at most once. Its failure or timeout is a result.
-  RunResult run(const std::string& command, const RunOptions& options = {}) const {
-    return backend_->channel->run(command, options);
-  }
+  SANDSYNC_DECL RunResult run(const std::string& command, const RunOptions& options = {}) const;
+
+  /// Runs a POSIX `sh` script that is safe to repeat, again if a call is lost, and returns its
+  /// exact output. A status other than 0 throws `sandbox_failed`, with that status and the end of
+  /// the script's errors. Descriptors 7 to 9, and names that start with `ss_`, are taken.
+  SANDSYNC_DECL std::string run_repeatable(const std::string& script,
+                                           const ScriptOptions& options = {}) const;
 
   /// What has crossed the provider's calls so far.
-  [[nodiscard]] Traffic traffic() const { return backend_->channel->traffic(); }
+  [[nodiscard]] SANDSYNC_DECL Traffic traffic() const;
+
+  // For sandsync's own use.
+  SANDSYNC_DECL Transport(detail::TransportKind kind, detail::Adapter adapter,
+                          TransportOptions options);
+  explicit Transport(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
+  friend const detail::Backend& backend_of(const Transport& transport) {
+    return *transport.backend_;
+  }
 
  private:
-  friend const detail::Backend& detail::backend_of(const Transport& transport);
-
-  std::shared_ptr<const detail::Backend> backend_;
+  std::shared_ptr<detail::Backend> backend_;
 };
 
-inline const detail::Backend& detail::backend_of(const Transport& transport) {
-  return *transport.backend_;
-}
+}  // namespace SANDSYNC_NAMESPACE
 
-}  // namespace sandsync
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/transport.ipp"
+#endif

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/archive/encoding.hpp"
 #include "sandsync/protocol/operation.hpp"
 #include "sandsync/protocol/report.hpp"
 
@@ -55,18 +54,5 @@ struct Project {
   std::string id{};  ///< A simple basename.
   std::string dir{};
 };
-
-/// The projects that a stage delivered, as a JSON object of id to sandbox directory, for the
-/// agent's environment.
-inline std::string projects_json(const Report& report) {
-  std::string members;
-  for (const auto& [id, directory] : report.projects) {
-    if (!members.empty()) members += ',';
-    detail::append_json_string(members, id);
-    members += ':';
-    detail::append_json_string(members, directory);
-  }
-  return '{' + members + '}';
-}
 
 }  // namespace sandsync

@@ -6,22 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/protocol/text.hpp"
-
 namespace sandsync {
 
 enum class Phase : std::uint8_t { git_sync, config_sync, export_history, restore, finalize };
 
-constexpr std::string_view to_string(Phase phase) {
-  switch (phase) {
-    case Phase::git_sync: return "git_sync";
-    case Phase::config_sync: return "config_sync";
-    case Phase::export_history: return "export";
-    case Phase::restore: return "restore";
-    case Phase::finalize: return "finalize";
-  }
-  return "unknown";
-}
+constexpr std::string_view to_string(Phase phase);
 
 struct TransferProgress {
   std::uint64_t done = 0;  ///< Bytes of content, before compression.
@@ -46,14 +35,8 @@ struct ProgressEvent {
 using ProgressHandler = std::function<void(const ProgressEvent&)>;
 
 /// One line for a person, such as "Syncing workspace to sandbox: 100% (1.2/1.2 MB)".
-inline std::string to_string(const ProgressEvent& event) {
-  if (!event.transfer) return printable(event.label);
-  const auto megabytes = [](std::uint64_t bytes) {
-    const auto tenths = (bytes + 50'000) / 100'000;
-    return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
-  };
-  return printable(event.label) + ": " + std::to_string(event.transfer->percent()) + "% (" +
-         megabytes(event.transfer->done) + "/" + megabytes(event.transfer->total) + " MB)";
-}
+inline std::string to_string(const ProgressEvent& event);
 
 }  // namespace sandsync
+
+#include "sandsync/impl/progress.ipp"

@@ -1,20 +1,34 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
+#include <vector>
 
+#include "sandsync/config.hpp"
 #include "sandsync/transport/transport.hpp"
-#include "sandsync/workspace/command.hpp"
 #include "sandsync/workspace/options.hpp"
 
-namespace sandsync {
+namespace sandsync::detail::workspace {
+class WorkspaceImpl;
+}
+
+namespace SANDSYNC_NAMESPACE {
 
 class Workspace;
 
-namespace detail::workspace {
-inline Commands& commands_of(Workspace& workspace);
-}
+struct FleetResult {
+  Report report{};
+  std::optional<Error> error{};
+};
+
+/// Stages many workspaces, `concurrency` at a time. Those with one host directory share one scan,
+/// and their first stages one archive. Each fails alone; the results are in the same order.
+SANDSYNC_DECL std::vector<FleetResult> stage_all(std::span<Workspace> workspaces,
+                                                 const StageOptions& options = {},
+                                                 unsigned concurrency = 8);
 
 /// A host directory and its copy in one sandbox. All that it knows is in the state directory, so
 /// another process may carry on where this one stopped. Members may be called from several threads:
@@ -22,50 +36,53 @@ inline Commands& commands_of(Workspace& workspace);
 class Workspace {
  public:
   /// Checks the options. It makes no call to the sandbox, and changes nothing.
-  Workspace(Transport transport, WorkspaceOptions options)
-      : commands_(std::make_unique<detail::workspace::Commands>(std::move(transport),
-                                                                std::move(options))) {}
+  SANDSYNC_DECL Workspace(Transport transport, WorkspaceOptions options);
+  SANDSYNC_DECL Workspace(Workspace&& other) noexcept;
+  SANDSYNC_DECL Workspace& operator=(Workspace&& other) noexcept;
+  SANDSYNC_DECL ~Workspace();
 
   /// Makes the sandbox hold the host's files. A later stage sends only what changed, and leaves the
   /// sandbox's unrestored work in place. A lost sandbox is rebuilt.
-  Report stage(const StageOptions& options = {}) { return commands_->stage(options); }
+  SANDSYNC_DECL Report stage(const StageOptions& options = {});
 
   /// Brings the sandbox's changes back. It can be repeated, also while a command runs.
-  Report restore(const RestoreOptions& options = {}) { return commands_->restore(options); }
+  SANDSYNC_DECL Report restore(const RestoreOptions& options = {});
+
+  /// Throws what `restore` would for options that cannot work, with no call to the sandbox. Call it
+  /// before a long command whose work is then to be restored.
+  SANDSYNC_DECL void check(const RestoreOptions& options) const;
 
   /// What `restore` would do.
-  Report diff(const DiffOptions& options = {}) { return commands_->diff(options); }
+  SANDSYNC_DECL Report diff(const DiffOptions& options = {});
 
   /// Takes the last restore back, with no call to the sandbox. Throws `conflict`, and changes
   /// nothing, if that would overwrite a later edit.
-  Report undo(const std::stop_token& stop = {}) { return commands_->undo(stop); }
+  SANDSYNC_DECL Report undo(const std::stop_token& stop = {});
 
   /// Runs a command in the sandbox's directory, which a relative `cwd` starts from.
-  RunResult run(const std::string& command, RunOptions options = {}) const {
-    const auto cwd = options.cwd.value_or("");
-    options.cwd =
-        cwd.starts_with('/') ? cwd : detail::join_path(commands_->options.sandbox_dir, cwd);
-    return transport().run(command, options);
-  }
+  SANDSYNC_DECL RunResult run(const std::string& command, RunOptions options = {}) const;
 
-  [[nodiscard]] const Transport& transport() const { return commands_->transport; }
+  [[nodiscard]] SANDSYNC_DECL const Transport& transport() const;
 
   /// The options, with every path absolute.
-  [[nodiscard]] const WorkspaceOptions& options() const { return commands_->options; }
+  [[nodiscard]] SANDSYNC_DECL const WorkspaceOptions& options() const;
 
   /// The sandbox directory that holds this adapter's assets and projects.
-  [[nodiscard]] std::string runtime_root() const {
-    return detail::workspace::runtime_root(options());
-  }
+  [[nodiscard]] SANDSYNC_DECL std::string runtime_root() const;
 
  private:
-  friend detail::workspace::Commands& detail::workspace::commands_of(Workspace& workspace);
+  friend std::vector<FleetResult> stage_all(std::span<Workspace> workspaces,
+                                            const StageOptions& options, unsigned concurrency);
 
-  std::unique_ptr<detail::workspace::Commands> commands_;
+  std::unique_ptr<detail::workspace::WorkspaceImpl> impl_;
 };
 
-inline detail::workspace::Commands& detail::workspace::commands_of(Workspace& workspace) {
-  return *workspace.commands_;
-}
+/// The projects that a stage delivered, as a JSON object of id to sandbox directory, for the
+/// agent's environment.
+SANDSYNC_DECL std::string projects_json(const Report& report);
 
-}  // namespace sandsync
+}  // namespace SANDSYNC_NAMESPACE
+
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/workspace.ipp"
+#endif

@@ -18,6 +18,8 @@
 #include <vector>
 
 #include "sandsync/curl/url.hpp"
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync::detail {

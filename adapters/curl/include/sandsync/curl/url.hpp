@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/error.hpp"
 
 namespace sandsync::detail {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/base/path.hpp"
+#include "sandsync/detail/scripts/command.hpp"
 #include "sandsync/http/server.hpp"
-#include "sandsync/protocol/path.hpp"
-#include "sandsync/shell/command.hpp"
 
 namespace sandsync {
 

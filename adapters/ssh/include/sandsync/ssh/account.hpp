@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/os/temp.hpp"
 
 namespace sandsync::detail {
 

@@ -13,8 +13,8 @@
 #include <thread>
 #include <utility>
 
-#include "sandsync/os/temp.hpp"
-#include "sandsync/shell/quote.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/ssh/connection.hpp"
 #include "sandsync/ssh/envelope.hpp"
 

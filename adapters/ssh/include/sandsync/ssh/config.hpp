@@ -12,7 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/process.hpp"
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/os/process.hpp"
 #include "sandsync/ssh/account.hpp"
 #include "sandsync/ssh/options.hpp"
 

@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/ssh/channels.hpp"
 #include "sandsync/ssh/handshake.hpp"
 #include "sandsync/ssh/login.hpp"

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 // What surrounds a script on its way through the user's login shell, and the reader of the marks

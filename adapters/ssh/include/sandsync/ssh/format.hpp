@@ -9,9 +9,10 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/archive/base64.hpp"
-#include "sandsync/archive/digest.hpp"
-#include "sandsync/os/fd.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/archive/digest.hpp"
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/os/fd.hpp"
 
 // SSH's binary fields (RFC 4251), and the public keys and files that are made of them.
 namespace sandsync::detail {

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/dir.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/ssh/account.hpp"
 #include "sandsync/ssh/format.hpp"
 #include "sandsync/ssh/options.hpp"

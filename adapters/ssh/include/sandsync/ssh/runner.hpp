@@ -5,6 +5,8 @@
 #include <mutex>
 #include <utility>
 
+#include "sandsync/detail/channel/exec_by_stream.hpp"
+#include "sandsync/detail/scripts/command.hpp"
 #include "sandsync/ssh/call.hpp"
 #include "sandsync/ssh/config.hpp"
 #include "sandsync/ssh/options.hpp"

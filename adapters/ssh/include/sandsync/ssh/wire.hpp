@@ -20,7 +20,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/spawn.hpp"
+#include "sandsync/detail/os/spawn.hpp"
 
 namespace sandsync::detail {
 

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/archive/codec.hpp"
+#include "sandsync/detail/archive/codec.hpp"
+#include "sandsync/detail/inbound/landing.hpp"
+#include "sandsync/detail/inbound/unpack.hpp"
+#include "sandsync/detail/tree/pack.hpp"
+#include "sandsync/protocol/path.hpp"
 #include "sandsync/store/open.hpp"
-#include "sandsync/tree/landing.hpp"
-#include "sandsync/tree/pack.hpp"
-#include "sandsync/tree/unpack.hpp"
 
 // Trees to and from `<prefix>/inbox/*.tar.gz` and `<prefix>/outbox/*.tar.gz`.
 namespace sandsync::detail {

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/protocol/path.hpp"
+#include "sandsync/detail/base/path.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync {

@@ -7,8 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/os/dir.hpp"
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/os/dir.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/store/conduit.hpp"
 #include "sandsync/store/key.hpp"
 

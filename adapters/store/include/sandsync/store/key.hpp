@@ -5,8 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/base/path.hpp"
 #include "sandsync/protocol/error.hpp"
-#include "sandsync/protocol/path.hpp"
 #include "sandsync/store/conduit.hpp"
 
 // One set of rules for every store, so that a key that works on one works on all.

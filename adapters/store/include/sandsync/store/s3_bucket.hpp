@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/scripts/workspace_scripts.hpp"
+#include "sandsync/protocol/path.hpp"
 #include "sandsync/store/s3_xml.hpp"
 #include "sandsync/store/secrets.hpp"
 #include "sandsync/store/sigv4.hpp"

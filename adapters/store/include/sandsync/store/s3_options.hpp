@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string>
 
-#include "sandsync/os/temp.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync {

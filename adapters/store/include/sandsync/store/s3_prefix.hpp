@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/archive/base64.hpp"
-#include "sandsync/archive/checksum.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/archive/checksum.hpp"
 #include "sandsync/store/conduit.hpp"
 #include "sandsync/store/key.hpp"
 #include "sandsync/store/s3_bucket.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/protocol/text.hpp"
+#include "sandsync/detail/base/text.hpp"
 
 // The little of XML that S3 speaks: elements that do not nest in themselves, and escaped text.
 namespace sandsync::detail {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/tree/path_glob.hpp"
-#include "sandsync/tree/scan.hpp"
-#include "sandsync/tree/screen.hpp"
+#include "sandsync/detail/ignore/path_glob.hpp"
+#include "sandsync/detail/inbound/screen.hpp"
+#include "sandsync/detail/tree/scan.hpp"
 
 // Which paths go into a store's archive, and which come out of one.
 namespace sandsync::detail {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/os/lock.hpp"
+#include "sandsync/detail/os/lock.hpp"
 #include "sandsync/store/archives.hpp"
 #include "sandsync/store/selection.hpp"
 

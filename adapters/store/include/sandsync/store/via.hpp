@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/copy/backend.hpp"
 #include "sandsync/store/via_channel.hpp"
 #include "sandsync/transport/transport.hpp"
 
@@ -16,7 +17,7 @@ namespace sandsync {
 /// If the sandbox cannot use the store, bytes go through `transport` after all, and `on_warning`
 /// is told. If the host cannot, that is an error. No error or warning holds a URL.
 inline Transport via(const Transport& transport, StoreLocation location, ViaOptions options = {}) {
-  auto backend = detail::backend_of(transport);
+  auto backend = backend_of(transport);
   const auto sample = location.key("via/sample");
   std::string_view obstacle;
   if (backend.local) {
@@ -27,7 +28,7 @@ inline Transport via(const Transport& transport, StoreLocation location, ViaOpti
   } else {
     backend.channel = std::make_shared<detail::ViaChannel>(backend.channel, std::move(location),
                                                            std::move(options));
-    return Transport(std::move(backend));
+    return Transport(std::make_shared<detail::Backend>(std::move(backend)));
   }
   if (options.on_warning) options.on_warning(detail::via_fallback_warning(obstacle));
   return transport;

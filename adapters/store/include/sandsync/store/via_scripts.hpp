@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/archive/checksum.hpp"
-#include "sandsync/os/temp.hpp"
-#include "sandsync/transport/steps.hpp"
+#include "sandsync/detail/archive/checksum.hpp"
+#include "sandsync/detail/channel/steps.hpp"
+#include "sandsync/detail/os/temp.hpp"
 
 // A step that fetches its own upload from a store, and leaves its reply there.
 namespace sandsync::detail {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/archive/base64.hpp"
-#include "sandsync/archive/digest.hpp"
-#include "sandsync/os/dir.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/archive/digest.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/store/open.hpp"
 #include "sandsync/store/secrets.hpp"
 #include "sandsync/store/via_scripts.hpp"

@@ -1,0 +1,14 @@
+#pragma once
+
+// sandsync is header-only unless SANDSYNC_SEPARATE_COMPILATION is defined. With it, the headers
+// hold only declarations, and one source file of the program includes "sandsync/src.hpp".
+//
+// What is compiled separately lives in an inline namespace, so that handing a `Workspace` or a
+// `Transport` between source files of different modes is a link error.
+#ifdef SANDSYNC_SEPARATE_COMPILATION
+#define SANDSYNC_DECL
+#define SANDSYNC_NAMESPACE sandsync::inline separately_compiled
+#else
+#define SANDSYNC_DECL inline
+#define SANDSYNC_NAMESPACE sandsync
+#endif

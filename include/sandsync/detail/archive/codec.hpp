@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "sandsync/detail/archive/filter.hpp"
+#include "sandsync/detail/archive/gzip.hpp"
+#include "sandsync/detail/archive/zstd.hpp"
+
+namespace sandsync::detail {
+
+enum class Codec : std::uint8_t { none, gzip, zstd };
+
+/// A filter joined to its sink, which is called only inside `write` and `finish`, on their thread.
+/// Once it has finished or thrown, it takes nothing more.
+class CodecStream {
+ public:
+  void write(std::string_view bytes) {
+    if (bytes.empty()) return;
+    close();
+    if (filter_) {
+      filter_->write(bytes, out_);
+    } else {
+      out_(bytes);
+    }
+    open_ = true;
+  }
+
+  void finish() {
+    close();
+    if (const auto filter = std::move(filter_)) filter->finish(out_);
+  }
+
+ protected:
+  CodecStream(std::unique_ptr<Filter> filter, Sink out)
+      : filter_(std::move(filter)), out_(std::move(out)) {}
+
+ private:
+  void close() {
+    if (std::exchange(open_, false)) return;
+    throw Error(Errc::corrupt_data, "the stream has already ended or failed");
+  }
+
+  std::unique_ptr<Filter> filter_;
+  Sink out_;
+  bool open_ = true;
+};
+
+/// Compresses on several threads, in memory that depends on neither the input nor the machine.
+class Compressor : public CodecStream {
+ public:
+  /// Level 0 is the codec's default, chosen for speed.
+  Compressor(Codec codec, Sink out, int level = 0)
+      : CodecStream(make(codec, level), std::move(out)) {}
+
+ private:
+  static std::unique_ptr<Filter> make(Codec codec, int level) {
+    if (codec == Codec::none) return nullptr;
+    if (codec == Codec::gzip) {
+      return std::make_unique<GzipCompressor>(level != 0 ? level : GzipCompressor::default_level);
+    }
+    return std::make_unique<ZstdCompressor>(level != 0 ? level : ZstdCompressor::default_level);
+  }
+};
+
+/// Reads one or more frames or members, and emits them in pieces of at most `codec_piece_size`, so
+/// that the sink can stop a bomb. `finish` throws `corrupt_data` when the last is cut short.
+class Decompressor : public CodecStream {
+ public:
+  Decompressor(Codec codec, Sink out) : CodecStream(make(codec), std::move(out)) {}
+
+ private:
+  static std::unique_ptr<Filter> make(Codec codec) {
+    if (codec == Codec::none) return nullptr;
+    if (codec == Codec::gzip) return std::make_unique<GzipDecompressor>();
+    return std::make_unique<ZstdDecompressor>();
+  }
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,160 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "sandsync/detail/channel/base64/job_transfer.hpp"
+#include "sandsync/detail/channel/run_output.hpp"
+#include "sandsync/detail/channel/steps.hpp"
+#include "sandsync/detail/scripts/command.hpp"
+
+// The two kinds of job: an exchange's steps, and a user's command.
+namespace sandsync::detail {
+
+/// Runs `action` and then removes the job, whatever happened.
+inline void with_job(Job& job, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    job.discard(!is_transient(error));
+    throw;
+  } catch (...) {
+    job.discard(true);
+    throw;
+  }
+  job.discard(true);
+}
+
+inline std::string compressed(std::string_view bytes, Codec codec) {
+  std::string packed;
+  Compressor compressor(codec, [&](std::string_view piece) { packed += piece; });
+  compressor.write(bytes);
+  compressor.finish();
+  return packed;
+}
+
+/// Writes each upload and then the job's script, whose size it returns.
+inline std::size_t write_steps_payload(const Job& job, std::span<const Step> steps,
+                                       std::string_view nonce, const Sink& out) {
+  const auto& spec = job.spec();
+  std::uint64_t size = 0;
+  const Sink counted = [&](std::string_view bytes) {
+    size += bytes.size();
+    out(bytes);
+  };
+  const auto body = steps_script(steps, spec.owner, spec.codecs, [&](std::size_t at) {
+    const auto offset = size;
+    produce_compressed(*steps[at].upload, spec.codecs.upload, counted, spec.stop);
+    return "ss_range " + std::to_string(offset) + " " + std::to_string(size - offset) + " | " +
+           std::string(spec.codecs.decompress);
+  });
+  const auto script = compressed(job.sweep() + define_mark(nonce) + "ss_steps() {\n" + body +
+                                     "}\n" + std::string(steps_job_script),
+                                 spec.codecs.upload);
+  out(script);
+  return script.size();
+}
+
+/// Throws `JobLost` when the steps must be sent again.
+inline void run_steps(Job& job, std::span<const Step> steps, const FileCalls& files) {
+  const auto nonce = random_id();
+  std::size_t script_size = 0;
+  auto tail = send_payload(
+      job, [&](const Sink& out) { script_size = write_steps_payload(job, steps, nonce, out); },
+      files);
+  StepReader reader(nonce, steps, job.spec().codecs.reply);
+  JobFollower follower([&](std::string_view bytes) { reader.write(bytes); },
+                       [&](std::string_view bytes) { reader.note(bytes); });
+  const auto query = [&] {
+    return follower.query(std::chrono::hours(1), files.download ? largest_inline_file : SIZE_MAX);
+  };
+  auto report = job.start(std::move(tail), script_size, query());
+  for (follower.take(report); !report.status; follower.take(report)) report = job.poll(query());
+  follower.finish(job, report, files);
+  reader.throw_if_failed();
+  if (reader.succeeded() == steps.size()) return;
+  throw Error(Errc::sandbox_failed, "the sandbox could not store its reply; its disk may be full",
+              {.output = reader.output(), .status = report.status});
+}
+
+/// A user's command, detached and polled, so that it survives any one call.
+class CommandJob {
+ public:
+  CommandJob(Job& job, const RunOptions& options)
+      : job_(job),
+        options_(options),
+        output_(options),
+        follower_([this](std::string_view bytes) { output_.out.write(bytes); },
+                  [this](std::string_view bytes) { output_.err.write(bytes); }) {}
+
+  RunResult run(const std::string& command) {
+    const auto script =
+        compressed(job_.sweep() + assign("ss_command", enter(options_.cwd, options_.env) + command)
+                                      .append(command_job_script),
+                   job_.spec().codecs.upload);
+    // Stored apart from the start, which then cannot bring back a job that the command deleted.
+    job_.put(0, script);
+    try {
+      return output_.result(follow(script.size()));
+    } catch (const JobLost&) {
+      throw unknown_outcome(command, {Errc::outcome_unknown, "its process or its record is gone"});
+    } catch (const Error& error) {
+      if (!is_transient(error) || delivering_) throw;
+      throw unknown_outcome(command, error);
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Gives no status after a timeout.
+  std::optional<int> follow(std::size_t script_size) {
+    started_ = Clock::now();
+    auto report = job_.start({.offset = script_size}, script_size, follower_.query(next_wait()));
+    for (take(report); !report.status && time_left() > Duration::zero(); take(report)) {
+      report = job_.poll(follower_.query(follower_.has_all(report) ? next_wait() : Duration()));
+    }
+    const auto status = report.status;
+    if (!status) {
+      job_.end();
+      report = job_.poll(follower_.query({}));
+      take(report);
+    }
+    follower_.finish(job_, report, {});
+    return status;
+  }
+
+  void take(const JobReport& report) {
+    if (!report.out.empty() || !report.err.empty()) patience_ = eager;
+    delivering_ = true;
+    follower_.take(report);
+    delivering_ = false;
+  }
+
+  [[nodiscard]] Duration time_left() const {
+    if (!options_.timeout) return Duration::max();
+    return *options_.timeout - std::chrono::floor<Duration>(Clock::now() - started_);
+  }
+
+  /// Polls are frequent while there is output to show, and rarer while there is none.
+  Duration next_wait() {
+    constexpr Duration longest = std::chrono::seconds(2);
+    const auto wait = options_.on_out || options_.on_err ? patience_ : longest;
+    patience_ = std::min(patience_ * 2, longest);
+    return std::clamp(time_left(), Duration::zero(), wait);
+  }
+
+  static constexpr Duration eager{250};
+
+  Job& job_;
+  const RunOptions& options_;
+  RunOutput output_;
+  JobFollower follower_;
+  Clock::time_point started_;
+  Duration patience_ = eager;
+  bool delivering_ = false;  // An error is then the user's own, from one of their sinks.
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/channel/tools.hpp"
+#include "sandsync/protocol/operation.hpp"
+#include "sandsync/protocol/report.hpp"
+#include "sandsync/protocol/runner.hpp"
+#include "sandsync/transport/diagnosis.hpp"
+
+namespace sandsync::detail {
+
+/// Writes a whole upload, uncompressed. It may be called on another thread, and again for a retry;
+/// the last call is the one that the sandbox saw.
+using Producer = std::function<void(const Sink&)>;
+
+/// Bytes for one step. The channel compresses, moves and verifies them.
+struct Upload {
+  Producer produce{};
+  /// Where the upload lands on a channel that moves files. For a step without a script, where it
+  /// lands on every channel, with `mode` in force from the first byte.
+  std::string path{};
+  Mode mode = 0600;
+  Access access = Access::read_only;
+  std::optional<std::string> writable_path{};
+};
+
+/// One script for a POSIX `sh`, run with `LC_ALL=C`, the sandbox's umask and no standard input. It
+/// reads its upload through `receive COMMAND...`, at most once: that runs COMMAND on the bytes, and
+/// fails unless COMMAND succeeded and the bytes were whole and intact. Descriptors 7 to 9, and
+/// names that start with `ss_`, belong to the channel.
+struct Step {
+  std::string script{};
+  std::optional<Upload> upload{};
+  /// Starts the reply, which is the script's standard output, decompressed. Called again for a
+  /// retry. The bytes count only if the exchange returns.
+  std::function<Sink()> open_reply{};
+};
+
+/// An `open_reply` that holds the reply in `text`. More than `most` bytes is `limit_exceeded`.
+inline std::function<Sink()> collect_reply(std::string& text, std::size_t most) {
+  return [&text, most] {
+    text.clear();
+    return [&text, most](std::string_view bytes) {
+      if (bytes.size() > most - text.size()) {
+        throw Error(Errc::limit_exceeded,
+                    "the sandbox's reply is longer than " + std::to_string(most) + " bytes");
+      }
+      text += bytes;
+    };
+  };
+}
+
+/// Repeatable steps, in order, and then commands that run verbatim and at most once each.
+struct Exchange {
+  /// Letters and digits. Exchanges with one owner never overlap, so each may clear away what an
+  /// earlier one left behind.
+  std::string owner{};
+  /// An absolute sandbox directory, created on demand, for data in transit. When empty, the
+  /// channel uses the sandbox's temporary directory.
+  std::string scratch{};
+  std::vector<Step> steps{};
+  std::vector<PostUploadCommand> commands{};
+};
+
+/// What every way of reaching a sandbox's shell offers. All members may be called from several
+/// threads; the channel keeps within the runner's limit on overlapping calls.
+class Channel {
+ public:
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  Channel(Channel&&) = delete;
+  Channel& operator=(Channel&&) = delete;
+  virtual ~Channel() = default;
+
+  /// Probes the sandbox afresh, in one read-only call that also runs the short script `question`,
+  /// and returns that script's output. When the runner declares its tools there is no call, and no
+  /// answer. Throws `missing_tool` for a sandbox that cannot work.
+  virtual std::optional<std::string> probe(std::string_view question, std::stop_token stop) = 0;
+
+  /// The sandbox's tools, probing only if nothing is known yet.
+  virtual Tools tools(std::stop_token stop) = 0;
+
+  /// Carries out exchanges in order, and throws at the first failure: `sandbox_failed` for a step,
+  /// `command_failed` or `timed_out` for a command, each with its status and the end of its output.
+  virtual void exchange(std::span<const Exchange> exchanges, std::stop_token stop) = 0;
+
+  /// Runs a user's command at most once. A timeout or a stop ends its whole process group; the
+  /// first is a result, and the second throws `cancelled`.
+  virtual RunResult run(const std::string& command, const RunOptions& options) = 0;
+
+  /// What was learned about the sandbox and the channel, as versioned text for the saved state.
+  [[nodiscard]] virtual std::string learned() const = 0;
+
+  /// Takes `learned()` back, unless this channel has probed since. Other text is ignored.
+  virtual void recall(std::string_view learned) = 0;
+
+  /// Probes afresh, and says what follows from the result.
+  virtual Diagnosis diagnose(std::stop_token stop) = 0;
+
+  /// Totals since the channel was made.
+  [[nodiscard]] virtual Traffic traffic() const = 0;
+};
+
+}  // namespace sandsync::detail

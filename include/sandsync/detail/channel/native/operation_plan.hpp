@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/host_spool.hpp"
+#include "sandsync/detail/channel/steps.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/operation_scripts.hpp"
+
+namespace sandsync::detail {
+
+/// An exchange as an operation.
+struct PlannedExchange {
+  SandboxSyncOperation operation{};
+  std::string directory{};    ///< Private, in the sandbox; it holds `reply`.
+  std::vector<Step> steps{};  ///< Those that became commands.
+  bool has_reply = false;
+  bool has_owner = false;  ///< Without one, no later exchange clears the directory away.
+};
+
+/// Turns exchanges into operations, with their uploads in files on the host that it owns.
+class OperationPlanner {
+ public:
+  OperationPlanner(const Tools& tools, const Codecs& codecs, std::size_t max_command,
+                   std::stop_token stop)
+      : check_(tools), codecs_(codecs), max_command_(max_command), stop_(std::move(stop)) {}
+
+  std::vector<PlannedExchange> plan(std::span<const Exchange> exchanges) {
+    std::vector<PlannedExchange> plans(exchanges.size());
+    for (auto& plan : plans) batch_ += (plan.operation.id = random_id()) + " ";
+    for (std::size_t at = 0; at < plans.size(); ++at) fill(plans[at], exchanges[at]);
+    return plans;
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  void fill(PlannedExchange& plan, const Exchange& exchange) {
+    plan.directory = join_path(exchange.scratch.empty() ? "/tmp" : exchange.scratch,
+                               "sandsync-reply-" + exchange.owner + "-" + plan.operation.id);
+    plan.has_owner = !exchange.owner.empty();
+    std::vector<std::string> scripts;
+    for (const auto& step : exchange.steps) {
+      if (step.script.empty() && step.upload) {
+        add_file(plan, *step.upload, Codec::none);
+        continue;
+      }
+      scripts.push_back(script_of(plan, step, exchange.owner));
+      plan.steps.push_back(step);
+      plan.has_reply = plan.has_reply || step.open_reply;
+    }
+    if (!scripts.empty()) {
+      scripts.front().insert(0, assign("ss_owner", exchange.owner) +
+                                    assign("ss_batch", batch_).append(begin_operation_script));
+      if (!plan.has_reply) scripts.back() += "rm -rf \"$ss_dir\"\n";
+    }
+    for (const auto& script : scripts) add_command(plan, assign("ss_dir", plan.directory) + script);
+    auto& commands = plan.operation.post_upload;
+    commands.insert(commands.end(), exchange.commands.begin(), exchange.commands.end());
+  }
+
+  std::string script_of(PlannedExchange& plan, const Step& step, std::string_view owner) {
+    auto script = define_mark(plan.operation.id) + "ss_file=\n";
+    if (step.upload) {
+      const auto& file = add_file(plan, *step.upload, codecs_.upload);
+      const auto digest = check_.of([&](const Sink& sink) { read_spool(file.source_path, sink); });
+      script += assign("ss_file", file.target_path) + assign("ss_want", digest) + check_.script();
+      script += check_upload_script;
+    }
+    const auto body = steps_script({&step, 1}, owner, codecs_, [&](std::size_t /*step*/) {
+      return "ss_intact && " + std::string(codecs_.decompress) + " <\"$ss_file\"";
+    });
+    return script + "ss_steps() {\n" + body + "}\n" + std::string(operation_step_script);
+  }
+
+  /// A script too long for a command travels as a file.
+  void add_command(PlannedExchange& plan, const std::string& script) {
+    auto command = in_ascii(script);
+    if (command.size() > max_command_) {
+      const auto produce = [&](const Sink& out) { out("rm -f \"$0\"\n" + script); };
+      const auto& file = add_file(plan, {.produce = produce}, Codec::none);
+      command = in_ascii("sh " + shell_quote(file.target_path));
+    }
+    plan.operation.post_upload.push_back({.command = std::move(command)});
+  }
+
+  const FileMapping& add_file(PlannedExchange& plan, const Upload& upload, Codec codec) {
+    const auto name = std::to_string(files_++);
+    write_spool(folder_ / name, [&](const Sink& out) {
+      const Sink counted = [&](std::string_view bytes) {
+        bytes_ += bytes.size();
+        out(bytes);
+      };
+      produce_compressed(upload, codec, counted, stop_);
+    });
+    return plan.operation.files.emplace_back(FileMapping{
+        .source_path = folder_ / name,
+        .target_path = upload.path.empty() ? join_path(plan.directory, name) : upload.path,
+        .mode = upload.mode,
+        .access = upload.access,
+        .writable_path = upload.writable_path});
+  }
+
+  TransitCheck check_;
+  Codecs codecs_;
+  std::size_t max_command_;
+  std::stop_token stop_;
+  TempDir folder_;
+  std::string batch_;  // The ids of this call, whose replies must all survive it.
+  std::size_t files_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/channel/exchange.hpp"
+
+namespace sandsync::detail {
+
+/// Runs a producer on its own thread, a bounded way ahead of whoever reads from it.
+class ProducerThread {
+ public:
+  explicit ProducerThread(Producer produce)
+      : thread_([this, produce = std::move(produce)](const std::stop_token& abandoned) {
+          std::exception_ptr failure;
+          try {
+            produce([&](std::string_view bytes) { write(bytes, abandoned); });
+          } catch (...) {
+            failure = std::current_exception();
+          }
+          const std::lock_guard lock(mutex_);
+          failure_ = std::move(failure);
+          ended_ = true;
+          changed_.notify_all();
+        }) {}
+
+  /// A `Source`. Throws what the producer threw.
+  std::size_t read(std::span<char> buffer, const std::stop_token& stop) {
+    if (unread_.empty()) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, stop, [&] { return ended_ || !filling_.empty(); });
+      throw_if_stopped(stop);
+      if (failure_) std::rethrow_exception(failure_);
+      draining_.clear();
+      draining_.swap(filling_);
+      unread_ = draining_;
+      changed_.notify_all();
+    }
+    const auto count = unread_.copy(buffer.data(), buffer.size());
+    unread_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  /// Enough to keep the compressor busy while a connection is being made.
+  static constexpr std::size_t lead = std::size_t{2} << 20U;
+
+  void write(std::string_view bytes, const std::stop_token& abandoned) {
+    while (!bytes.empty()) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, abandoned, [&] { return filling_.size() < lead; });
+      throw_if_stopped(abandoned);
+      const auto piece = bytes.substr(0, lead - filling_.size());
+      filling_ += piece;
+      bytes.remove_prefix(piece.size());
+      changed_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::string filling_;
+  std::string draining_;
+  std::string_view unread_;
+  std::exception_ptr failure_;
+  bool ended_ = false;
+  std::jthread thread_;  // Last, so that it ends before what it uses.
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <list>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/impl/adapter.hpp"
+#include "sandsync/transport/options.hpp"
+
+namespace sandsync::detail {
+
+/// Lets a fixed number of calls overlap, in the order of asking, so that polling starves nobody.
+class CallGate {
+ public:
+  explicit CallGate(unsigned width) : width_(std::max(width, 1U)) {}
+
+  class Pass {
+   public:
+    Pass(CallGate& gate, const std::stop_token& stop) : gate_(gate) {
+      std::unique_lock lock(gate.mutex_);
+      place_ = gate.line_.emplace(gate.line_.end());
+      const auto admitted = [&] { return std::distance(gate.line_.begin(), place_) < gate.width_; };
+      if (gate.moved_.wait(lock, stop, admitted) && !stop.stop_requested()) return;
+      leave();
+      throw_if_stopped(stop);
+    }
+    Pass(const Pass&) = delete;
+    Pass& operator=(const Pass&) = delete;
+    Pass(Pass&&) = delete;
+    Pass& operator=(Pass&&) = delete;
+    ~Pass() {
+      const std::lock_guard lock(gate_.mutex_);
+      leave();
+    }
+
+   private:
+    void leave() {
+      gate_.line_.erase(place_);
+      gate_.moved_.notify_all();
+    }
+
+    CallGate& gate_;
+    std::list<char>::iterator place_;
+  };
+
+ private:
+  std::ptrdiff_t width_;
+  std::mutex mutex_;
+  std::condition_variable_any moved_;
+  std::list<char> line_;
+};
+
+/// Sleeps, or throws `cancelled`.
+inline void pause_for(Duration time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  throw_if_stopped(stop);
+}
+
+/// Whether a runner's failure may pass by itself.
+inline bool is_transient(const Error& error) {
+  switch (error.errc()) {
+    case Errc::not_started:
+    case Errc::outcome_unknown:
+    case Errc::timed_out:
+    case Errc::corrupt_data:
+    case Errc::io_error:
+    case Errc::busy:
+    case Errc::remote_error: return true;
+    default: return false;
+  }
+}
+
+/// The attempts at one repeatable call.
+class Retries {
+ public:
+  Retries(const TransportOptions& options, std::stop_token stop)
+      : most_(options.retries), pause_(options.backoff), stop_(std::move(stop)) {}
+
+  /// Waits before the next attempt, or throws `error` when there should be none.
+  void after(const Error& error) {
+    throw_if_stopped(stop_);
+    if (!is_transient(error) || failures_ == most_) throw error;
+    ++failures_;
+    pause_for(pause_, stop_);
+    pause_ = std::max(pause_, std::min<Duration>(pause_ * 2, std::chrono::seconds(10)));
+  }
+
+  [[nodiscard]] unsigned failures() const { return failures_; }
+
+ private:
+  unsigned most_;
+  unsigned failures_ = 0;
+  Duration pause_;
+  std::stop_token stop_;
+};
+
+inline RunnerLimits overridden(RunnerLimits limits, const RunnerLimits& by) {
+  if (by.has_stdin) limits.has_stdin = by.has_stdin;
+  if (by.max_command_bytes) limits.max_command_bytes = by.max_command_bytes;
+  if (by.max_input_bytes) limits.max_input_bytes = by.max_input_bytes;
+  if (by.max_output_bytes) limits.max_output_bytes = by.max_output_bytes;
+  if (by.max_call_time) limits.max_call_time = by.max_call_time;
+  if (by.max_concurrent_calls) limits.max_concurrent_calls = by.max_concurrent_calls;
+  if (by.tools) limits.tools = by.tools;
+  return limits;
+}
+
+/// Makes single calls to a provider: within its limit on overlap, counted, and failing only with
+/// `Error`.
+class RunnerClient {
+ public:
+  RunnerClient(AnyRunner runner, TransportOptions options)
+      : runner_(std::move(runner)),
+        options_(std::move(options)),
+        gate_(overridden(runner_.limits(), options_.limits).max_concurrent_calls.value_or(1)) {
+    options_.limits = overridden(runner_.limits(), options_.limits);
+  }
+
+  [[nodiscard]] const TransportOptions& options() const { return options_; }
+  [[nodiscard]] const RunnerLimits& limits() const { return options_.limits; }
+
+  ExecResult exec(const ExecRequest& request) {
+    ExecResult result;
+    call(request.stop, [&] {
+      count(request.command.size() + request.input.size(), 0);
+      result = runner_.exec(request);
+    });
+    count(0, result.out.size() + result.err.size());
+    return result;
+  }
+
+  int exec_stream(const ExecRequest& request, const ExecStreams& streams) {
+    const auto counted = [this](const Sink& sink) {
+      return [this, &sink](std::string_view bytes) {
+        count(0, bytes.size());
+        sink(bytes);
+      };
+    };
+    const Source input = [&](std::span<char> buffer) {
+      const auto size = streams.input(buffer);
+      count(size, 0);
+      return size;
+    };
+    int status = 0;
+    call(request.stop, [&] {
+      count(request.command.size(), 0);
+      status = runner_.exec_stream(request, {.input = streams.input ? input : Source(),
+                                             .out = counted(streams.out),
+                                             .err = counted(streams.err)});
+    });
+    return status;
+  }
+
+  /// Any other call to the same provider.
+  void call(const std::stop_token& stop, const std::function<void()>& action) {
+    const CallGate::Pass pass(gate_, stop);
+    ++calls_;
+    try {
+      action();
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw Error(Errc::outcome_unknown, "a call to the sandbox failed", {.output = error.what()});
+    } catch (...) {
+      throw Error(Errc::outcome_unknown, "a call to the sandbox failed");
+    }
+  }
+
+  void count(std::uint64_t sent, std::uint64_t received) {
+    sent_ += sent;
+    received_ += received;
+  }
+
+  [[nodiscard]] Traffic traffic() const {
+    return {.bytes_sent = sent_, .bytes_received = received_, .calls = calls_};
+  }
+
+ private:
+  AnyRunner runner_;
+  TransportOptions options_;
+  CallGate gate_;
+  std::atomic<std::uint64_t> sent_{0};
+  std::atomic<std::uint64_t> received_{0};
+  std::atomic<std::uint64_t> calls_{0};
+};
+
+/// For a call that returned without the mark that ends its reply.
+inline Error no_reply(int status, std::string output) {
+  return {
+      Errc::outcome_unknown,
+      "a call to the sandbox ended with status " + std::to_string(status) + " and no whole reply",
+      {.output = std::move(output), .status = status}};
+}
+
+}  // namespace sandsync::detail

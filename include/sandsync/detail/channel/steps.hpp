@@ -1,0 +1,166 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sandsync/detail/archive/codec.hpp"
+#include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/channel/facts.hpp"
+#include "sandsync/detail/channel/framing.hpp"
+#include "sandsync/detail/scripts/step_scripts.hpp"
+
+// Steps become one script, and that script's output becomes their replies.
+namespace sandsync::detail {
+
+inline void check_exchange(const Exchange& exchange) {
+  const auto plain = [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  };
+  if (!std::all_of(exchange.owner.begin(), exchange.owner.end(), plain)) {
+    fail(Errc::invalid_argument, exchange.owner, "is not made of letters and digits");
+  }
+  const auto check_path = [](std::string_view path) {
+    const auto fault = absolute_path_fault(path);
+    if (!fault.empty()) fail(Errc::invalid_argument, path, fault);
+  };
+  if (!exchange.scratch.empty()) check_path(exchange.scratch);
+  for (const auto& step : exchange.steps) {
+    if (step.upload && step.script.empty()) check_path(step.upload->path);
+  }
+}
+
+inline std::string step_body(const Step& step, std::string_view owner) {
+  if (!step.script.empty()) return step.script;
+  if (!step.upload) return ":";
+  std::string mode;
+  for (const unsigned shift : {9U, 6U, 3U, 0U}) {
+    mode += static_cast<char>('0' + (step.upload->mode >> shift & 7U));
+  }
+  return assign("ss_path", step.upload->path) + assign("ss_mode", mode) +
+         assign("ss_owner", owner).append(land_script);
+}
+
+/// Needs `ss_mark`. `upload_of(N)` is the command that prints the upload of step N.
+inline std::string steps_script(std::span<const Step> steps, std::string_view owner,
+                                const Codecs& codecs,
+                                const std::function<std::string(std::size_t)>& upload_of) {
+  std::string script(step_script);
+  if (std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.upload; })) {
+    script += receive_script;
+  }
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    if (steps[at].upload) script += "ss_upload() { " + upload_of(at) + "; }\n";
+    script += "ss_next() {\n" + step_body(steps[at], owner) + "\n}\nss_step ss_next ";
+    script.append(steps[at].open_reply ? codecs.compress : "").append("\n");
+  }
+  return script;
+}
+
+/// Compresses a whole upload into `out`.
+inline void produce_compressed(const Upload& upload, Codec codec, const Sink& out,
+                               const std::stop_token& stop) {
+  Compressor compressor(codec, out);
+  upload.produce([&](std::string_view bytes) {
+    throw_if_stopped(stop);
+    compressor.write(bytes);
+  });
+  compressor.finish();
+}
+
+/// Reads the output of `steps_script`, and passes each reply to its step.
+class StepReader {
+ public:
+  StepReader(std::string_view nonce, std::span<const Step> steps, Codec codec)
+      : steps_(steps),
+        codec_(codec),
+        marks_(
+            nonce, [this](std::string_view bytes) { on_bytes(bytes); },
+            [this](std::string_view words) { on_mark(words); }) {}
+  StepReader(const StepReader&) = delete;
+  StepReader& operator=(const StepReader&) = delete;
+  StepReader(StepReader&&) = delete;
+  StepReader& operator=(StepReader&&) = delete;
+  ~StepReader() = default;
+
+  void write(std::string_view bytes) { marks_.write(bytes); }
+
+  /// Takes what the steps printed on standard error.
+  void note(std::string_view bytes) {
+    constexpr std::size_t most = std::size_t{256} << 20U;
+    noted_ += bytes.size();
+    if (noted_ > most) {
+      throw Error(Errc::limit_exceeded, "the sandbox keeps printing something other than a reply");
+    }
+    keep_tail(output_, bytes);
+  }
+
+  [[nodiscard]] std::size_t succeeded() const { return succeeded_; }
+  [[nodiscard]] bool stale() const { return stale_; }
+  [[nodiscard]] const std::string& output() const { return output_; }
+  /// The shell's process id, if the script gave it in a `shell` mark.
+  [[nodiscard]] std::optional<unsigned> shell() const { return shell_; }
+
+  void throw_if_failed() const {
+    if (!failure_) return;
+    throw Error(Errc::sandbox_failed,
+                "a step failed in the sandbox with status " + std::to_string(*failure_),
+                {.output = output_, .status = failure_});
+  }
+
+ private:
+  void on_bytes(std::string_view bytes) {
+    if (reply_) {
+      reply_->write(bytes);
+    } else {
+      note(bytes);
+    }
+  }
+
+  void on_mark(std::string_view words) {
+    const auto name = take_until(words, ' ');
+    if (name == "stale") {
+      stale_ = true;
+    } else if (name == "shell") {
+      shell_ = parse_number<unsigned>(words);
+    } else if (name == "step" && !open_ && !failure_ && succeeded_ < steps_.size()) {
+      open_ = true;
+      if (const auto& open = steps_[succeeded_].open_reply) reply_.emplace(codec_, open());
+    } else if (name == "end" && open_) {
+      end_step(words);
+    } else {
+      throw Error(Errc::corrupt_data, "the sandbox's reply is out of order");
+    }
+  }
+
+  /// A step that was killed has no status, and one whose compressor failed has two.
+  void end_step(std::string_view statuses) {
+    if (statuses == "0") {
+      if (reply_) reply_->finish();
+      ++succeeded_;
+    } else {
+      const int first = parse_number<int>(take_until(statuses, '\n')).value_or(137);
+      failure_ = first != 0 ? first : 125;
+    }
+    open_ = false;
+    reply_.reset();
+  }
+
+  std::span<const Step> steps_;
+  Codec codec_;
+  MarkReader marks_;
+  std::optional<Decompressor> reply_;
+  std::size_t succeeded_ = 0;
+  std::size_t noted_ = 0;
+  std::optional<int> failure_;
+  std::optional<unsigned> shell_;
+  std::string output_;
+  bool open_ = false;
+  bool stale_ = false;
+};
+
+}  // namespace sandsync::detail

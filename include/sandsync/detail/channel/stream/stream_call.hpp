@@ -1,0 +1,62 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/channel/text_client.hpp"
+#include "sandsync/detail/scripts/step_scripts.hpp"
+
+namespace sandsync::detail {
+
+struct StreamOutcome {
+  int status = 0;
+  std::optional<Error> lost{};  ///< The runner's own failure.
+};
+
+/// One streaming call. An exception from one of the streams is thrown as it is, since repeating
+/// the call would not help. A script too long for a command goes ahead of the input.
+inline StreamOutcome stream_call(TextClient& client, ExecRequest request,
+                                 const ExecStreams& streams) {
+  std::string script;
+  if (request.command.size() > client.limits().max_command_bytes.value_or(30'000)) {
+    const auto end = random_id();
+    script = std::move(request.command) + "\n" + end + "\n";
+    request.command = assign("ss_nonce", end).append(script_from_input);
+  }
+  std::mutex mutex;
+  std::exception_ptr ours;
+  const auto watched = [&](const auto& stream) {
+    return [&](auto argument) {
+      try {
+        return stream(argument);
+      } catch (...) {
+        const std::lock_guard lock(mutex);
+        if (!ours) ours = std::current_exception();
+        throw;
+      }
+    };
+  };
+  std::string_view ahead = script;
+  const Source input = [&](std::span<char> buffer) -> std::size_t {
+    if (ahead.empty()) return streams.input ? streams.input(buffer) : 0;
+    const auto count = ahead.copy(buffer.data(), buffer.size());
+    ahead.remove_prefix(count);
+    return count;
+  };
+  StreamOutcome outcome;
+  try {
+    outcome.status = client.exec_stream(
+        request, {.input = streams.input || !script.empty() ? Source(watched(input)) : Source(),
+                  .out = watched(streams.out),
+                  .err = watched(streams.err)});
+  } catch (const Error& error) {
+    outcome.lost = error;
+  }
+  if (ours) std::rethrow_exception(ours);
+  return outcome;
+}
+
+}  // namespace sandsync::detail

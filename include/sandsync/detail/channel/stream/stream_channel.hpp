@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/channel/probed_channel.hpp"
+#include "sandsync/detail/channel/producer_thread.hpp"
+#include "sandsync/detail/channel/steps.hpp"
+#include "sandsync/detail/channel/stream/stream_run.hpp"
+
+namespace sandsync::detail {
+
+/// An upload in the form that `read_blocks_script` reads: plain bytes have no end of their own.
+inline void produce_blocks(const Upload& upload, const Sink& out, const std::stop_token& stop) {
+  std::string block;
+  const auto flush = [&] {
+    out(std::to_string(block.size()) + "\n");
+    out(block);
+    block.clear();
+  };
+  const Sink gather = [&](std::string_view bytes) {
+    while (fill_from(block, std::size_t{2} << 20U, bytes)) flush();
+  };
+  produce_compressed(upload, Codec::none, gather, stop);
+  if (!block.empty()) flush();
+  flush();
+}
+
+/// Moves raw bytes through the standard streams of a call. It keeps nothing in the sandbox.
+class StreamChannel final : public ProbedChannel {
+ public:
+  StreamChannel(AnyRunner runner, TransportOptions options)
+      : ProbedChannel(std::move(runner), std::move(options), false) {}
+
+  void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
+    std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
+    for (const auto& exchange : exchanges) {
+      Progress progress{.left = exchange.steps, .owner = exchange.owner};
+      while (!progress.left.empty()) {
+        with_tools(stop, [&](const Tools& tools) { advance(progress, tools, stop); });
+      }
+      // In calls of their own, so that a lost upload can be repeated and a command never is.
+      run_commands(exchange.commands, std::bind_front(&StreamChannel::run, this), stop);
+    }
+  }
+
+  RunResult run(const std::string& command, const RunOptions& options) override {
+    return StreamRun(client(), options).run(command);
+  }
+
+ private:
+  struct Progress {
+    std::span<const Step> left;
+    std::string_view owner;
+    std::string end_earlier{};  // Lines that end the shell of a call that was lost.
+  };
+
+  void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
+    diagnosis.facts.emplace_back("transport", "stream");
+    const bool has_stdin = client().has_stdin().value_or(true);
+    diagnosis.facts.emplace_back("standard input", has_stdin ? "yes" : "no");
+    if (!has_stdin) diagnosis.advice.emplace_back("Pass standard input on: uploads need it.");
+  }
+
+  /// A call has one input, so it takes the steps before the second upload.
+  static std::span<const Step> one_calls_worth(std::span<const Step> steps) {
+    unsigned uploads = 0;
+    const auto second = [&](const Step& step) { return step.upload && ++uploads == 2; };
+    return {steps.begin(), std::find_if(steps.begin(), steps.end(), second)};
+  }
+
+  Codecs codecs_for(const Tools& tools) {
+    Codecs codecs = choose_codecs(tools, client().options().compression);
+    if (codecs.upload != Codec::none) return codecs;
+    codecs.decompress = "ss_blocks";
+    return tools.has("dd") ? codecs : choose_codecs(tools, Compression::automatic);
+  }
+
+  void advance(Progress& progress, const Tools& tools, const std::stop_token& stop) {
+    for (Retries retries(client().options(), stop);;) {
+      const auto lost = attempt(progress, tools, stop);
+      if (!lost || progress.left.empty()) return;
+      retries.after(*lost);
+    }
+  }
+
+  /// Returns why the call was lost, if it was.
+  std::optional<Error> attempt(Progress& progress, const Tools& tools,
+                               const std::stop_token& stop) {
+    const auto steps = one_calls_worth(progress.left);
+    const auto codecs = codecs_for(tools);
+    const auto nonce = random_id();
+    StepReader reader(nonce, steps, codecs.reply);
+    ExecStreams streams{.out = [&](std::string_view bytes) { reader.write(bytes); },
+                        .err = [&](std::string_view bytes) { reader.note(bytes); }};
+    std::optional<ProducerThread> producer;
+    for (const auto& step : steps) {
+      if (!step.upload) continue;
+      producer.emplace(producer_of(*step.upload, tools, codecs.upload, stop));
+      streams.input = [&](std::span<char> buffer) { return producer->read(buffer, stop); };
+    }
+    const auto outcome = stream_call(client(),
+                                     {.command = script_of(steps, progress, codecs, nonce),
+                                      .timeout = client().options().call_timeout,
+                                      .stop = stop},
+                                     streams);
+    if (reader.stale()) throw StaleFacts();
+    reader.throw_if_failed();
+    progress.left = progress.left.subspan(reader.succeeded());
+    progress.end_earlier.clear();
+    if (reader.succeeded() == steps.size()) return std::nullopt;
+    if (reader.shell() > 1U) {
+      const auto shell = std::to_string(*reader.shell());
+      progress.end_earlier = std::string(alive_script).append(end_script) + "ss_alive " + shell +
+                             " " + nonce + " && ss_end " + shell + "\n";
+    }
+    return outcome.lost.value_or(no_reply(outcome.status, reader.output()));
+  }
+
+  Producer producer_of(const Upload& upload, const Tools& tools, Codec codec,
+                       const std::stop_token& stop) {
+    if (!client().has_stdin().value_or(true)) {
+      if (client().facts().recalled) throw StaleFacts();
+      throw Error(Errc::invalid_argument,
+                  "standard input does not reach the sandbox, and a stream transport needs it");
+    }
+    if (codec == Codec::none) {
+      require_tool(tools, "dd");
+      return [&upload, stop](const Sink& out) { produce_blocks(upload, out, stop); };
+    }
+    return
+        [&upload, codec, stop](const Sink& out) { produce_compressed(upload, codec, out, stop); };
+  }
+
+  [[nodiscard]] std::string script_of(std::span<const Step> steps, const Progress& progress,
+                                      const Codecs& codecs, std::string_view nonce) const {
+    auto script = define_mark(nonce) + progress.end_earlier + "ss_stale() { ss_mark stale; }\n" +
+                  staleness_check() + "ss_mark shell $$\nexec 9<&0 </dev/null\n";
+    if (codecs.upload == Codec::none) script += read_blocks_script;
+    return script + steps_script(steps, progress.owner, codecs, [&](std::size_t /*step*/) {
+             return std::string(codecs.decompress) + " <&9";
+           });
+  }
+};
+
+/// `runner` must have streams.
+inline std::shared_ptr<Channel> make_stream_channel(AnyRunner runner,
+                                                    TransportOptions options = {}) {
+  if (!runner.has_streams()) {
+    throw Error(Errc::invalid_argument, "a stream transport needs a runner with exec_stream");
+  }
+  return std::make_shared<StreamChannel>(std::move(runner), std::move(options));
+}
+
+}  // namespace sandsync::detail

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/channel/facts.hpp"
+#include "sandsync/detail/channel/framing.hpp"
+#include "sandsync/detail/channel/probe.hpp"
+#include "sandsync/detail/channel/runner_client.hpp"
+#include "sandsync/detail/os/temp.hpp"
+
+namespace sandsync::detail {
+
+/// The sizes that the next text call keeps within.
+struct CallSizes {
+  std::size_t command = 0;
+  std::size_t input = 0;  ///< 0 without standard input.
+  std::size_t output = 0;
+  Duration wait{};  ///< How long a call may wait for work in the sandbox.
+};
+
+/// A limit was lowered, so the call must be built again. That is progress, and costs no retry.
+struct LimitLowered : std::exception {};
+
+/// A call succeeded, but one end of its output is missing.
+struct ReplyCut : Error {
+  explicit ReplyCut(std::size_t received)
+      : Error(Errc::corrupt_data,
+              "the sandbox's reply was cut to " + std::to_string(received) + " bytes"),
+        size(received) {}
+
+  std::size_t size;
+};
+
+/// Framed text calls, and what they and the probe find out about the sandbox.
+class TextClient : public RunnerClient {
+ public:
+  /// What `framed` adds to a script, at most.
+  static constexpr std::size_t frame_overhead = 240;
+
+  TextClient(AnyRunner runner, TransportOptions options, bool text_only)
+      : RunnerClient(std::move(runner), std::move(options)), text_only_(text_only) {}
+
+  [[nodiscard]] Facts facts() const {
+    const std::lock_guard lock(mutex_);
+    return facts_;
+  }
+
+  void learn(const std::function<void(Facts&)>& change) {
+    const std::lock_guard lock(mutex_);
+    change(facts_);
+  }
+
+  [[nodiscard]] std::optional<bool> has_stdin() const {
+    return limits().has_stdin ? limits().has_stdin : facts().has_stdin;
+  }
+
+  [[nodiscard]] CallSizes sizes() const {
+    // A provider's process holds a chunk several times over, and several chunks are in flight.
+    static constexpr std::size_t chunk = std::size_t{4} << 20U;
+    constexpr std::size_t command = 60'000;
+    const auto known = facts();
+    const auto least = [](auto declared, auto found, std::size_t otherwise) {
+      return std::min({declared.value_or(otherwise), found.value_or(chunk), chunk});
+    };
+    const Duration found_time(static_cast<Duration::rep>(known.max_call_ms.value_or(40'000)));
+    return {.command = least(limits().max_command_bytes, known.max_command, command),
+            .input = has_stdin().value_or(false)
+                         ? least(limits().max_input_bytes, known.max_input, chunk)
+                         : 0,
+            .output = least(limits().max_output_bytes, known.max_output, chunk),
+            .wait = std::min(found_time, call_timeout()) / 2};
+  }
+
+  /// One attempt. Returns the script's output; throws `sandbox_failed` when its status is not 0.
+  std::string attempt(std::string_view script, std::string input, const std::stop_token& stop) {
+    const auto nonce = random_id();
+    const auto text = framed(nonce, script);
+    const auto result = exec({.command = text_only_ ? in_ascii(text) : text,
+                              .input = std::move(input),
+                              .timeout = call_timeout(),
+                              .stop = stop});
+    auto frame = read_frame(nonce, result.out);
+    keep_tail(frame.noise, result.err);
+    if (frame.begun && frame.ended) {
+      if (frame.succeeded) return std::move(frame.body);
+      throw Error(Errc::sandbox_failed, "the sandbox could not handle a transfer",
+                  {.output = frame.noise});
+    }
+    if (result.status == 0 && (frame.ended || frame.body.size() >= least_limit / 2)) {
+      throw ReplyCut(result.out.size());
+    }
+    throw no_reply(result.status, frame.noise);
+  }
+
+  /// Makes attempts at a repeatable call until one succeeds.
+  void with_retries(const std::stop_token& stop,
+                    const std::function<void(unsigned failures)>& action) {
+    for (Retries retries(options(), stop);;) {
+      try {
+        action(retries.failures());
+        return;
+      } catch (const LimitLowered&) {
+        continue;
+      } catch (const Error& error) {
+        retries.after(error);
+      }
+    }
+  }
+
+  /// Probes even when the runner declares its tools.
+  std::string probe(std::string_view question, const std::stop_token& stop) {
+    std::optional<ProbeResult> result;
+    bool try_stdin = false;
+    with_retries(stop, [&](unsigned failures) {
+      // Some providers refuse a call that has input, so the last attempts go without.
+      try_stdin = !limits().has_stdin && failures < std::max(options().retries, 3U) - 1;
+      const auto script =
+          probe_script({.try_stdin = try_stdin, .text_only = text_only_, .question = question});
+      result = parse_probe(attempt(script, std::string(try_stdin ? stdin_sample : ""), stop));
+      if (!result) throw Error(Errc::corrupt_data, "the sandbox's reply to a probe is damaged");
+    });
+    learn([&](Facts& known) {
+      // Limits from saved state are found again, in case they have been raised.
+      if (known.recalled) known = {};
+      known.tools = result->tools;
+      known.has_stdin = try_stdin || text_only_ ? std::optional(result->has_stdin) : std::nullopt;
+    });
+    return std::move(result->answer);
+  }
+
+  [[nodiscard]] Duration call_timeout() const {
+    const Duration wanted = options().call_timeout.value_or(std::chrono::minutes(2));
+    return std::min(wanted, limits().max_call_time.value_or(wanted));
+  }
+
+ private:
+  bool text_only_;
+  mutable std::mutex mutex_;
+  Facts facts_;
+};
+
+}  // namespace sandsync::detail

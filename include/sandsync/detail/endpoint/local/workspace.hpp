@@ -1,0 +1,298 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "sandsync/detail/endpoint/local/marker.hpp"
+#include "sandsync/detail/endpoint/receipt.hpp"
+#include "sandsync/detail/endpoint/sandbox_workspace.hpp"
+#include "sandsync/detail/tree/apply.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// A sandbox whose files are on this machine. No link in it is followed. Its listings are kept in
+/// the state folder, out of its reach; an entry without a stamp counts as changed.
+class LocalWorkspace final : public SandboxWorkspace {
+ public:
+  LocalWorkspace(const Dir& folder, const WorkspaceOptions& options, std::stop_token stop)
+      : folder_(&folder), options_(&options), stop_(std::move(stop)) {}
+
+  std::optional<Inspection> inspect(bool /*insist*/) override {
+    const auto box = open();
+    if (!box) return Inspection{};
+    auto names = box->names();
+    std::erase(names, options_->runtime_dir);
+    std::erase(names, "lost+found");
+    return Inspection{.occupied = !names.empty(), .token = read_marker(*box, *options_).token};
+  }
+
+  std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
+                              const HistoryLoad& history, const ByteCounter& on_bytes) override {
+    if (inspect(true)->occupied) return std::nullopt;
+    const auto box = Dir::create(options_->sandbox_dir);
+    write_marker(box, *options_, {.token = token});
+    if (history.write) history.write(box);
+    snapshot.copy_all(box, on_bytes);
+    std::vector<std::string> warnings;
+    const auto listed = list(box, snapshot.scope, snapshot.found.entries.size(), warnings);
+    SentCheck check(snapshot.found.entries, options_->limits);
+    for (const auto& entry : listed) check.see(entry);
+    return Receipt{.listing = commit(box, {.token = token}, listed, {}),
+                   .mismatches = std::move(check).mismatches()};
+  }
+
+  void check(const Marker& marker) override {
+    const auto box = enter(marker);
+    write_marker(box, *options_, read_marker(box, *options_));
+  }
+
+  Survey survey(const SurveyRequest& request) override {
+    if (request.take_over) {
+      write_marker(Dir::create(options_->sandbox_dir), *options_, request.marker);
+    }
+    const auto box = enter(request.marker);
+    clear_scratch(box);
+    const auto known = request.state->baseline.size() + request.state->pending.size();
+    Survey survey{.listing = request.base};
+    auto now = list(box, *request.scope, known, survey.warnings);
+    if (request.take_over && wait_for_stamps(now)) {
+      survey.warnings.clear();
+      now = list(box, *request.scope, known, survey.warnings);
+    }
+    const auto before = load(request.marker.token, request.base);
+    survey.full = !before;
+    if (before) survey.entries = difference(box, *before, now);
+    if (before && survey.entries.empty()) return survey;
+    survey.listing = commit(box, request.marker, now, {request.base, request.keep});
+    if (!before) survey.entries = std::move(now);
+    for (auto& entry : survey.entries) {
+      if (find_entry(request.state->baseline, entry.path) != nullptr) continue;
+      entry.path = admit_path(entry.path, options_->limits);
+    }
+    return survey;
+  }
+
+  [[nodiscard]] bool can_hash(std::string_view /*path*/) override { return true; }
+  [[nodiscard]] bool can_patch() override { return false; }
+
+  Answer query(const Marker& marker, const Query& query, Spool& spool) override {
+    const auto box = enter(marker);
+    Walker walker(box);
+    Answer answer{.digests = query.hash};
+    std::copy_if(query.confirm.begin(), query.confirm.end(), std::back_inserter(answer.gone),
+                 [&](const std::string& path) { return is_gone(walker, path); });
+    std::vector<Entry*> unread;
+    for (auto& entry : answer.digests) unread.push_back(&entry);
+    hash_entries(box, unread, stop_);
+    std::erase_if(answer.digests, [](const Entry& entry) { return !entry.content.hashed; });
+    std::uint64_t total = 0;
+    for (auto entry : query.fetch) {
+      const auto count = [&](std::string_view bytes) {
+        throw_if_stopped(stop_);
+        check_byte_count(total += bytes.size(), query.limits);
+        if (query.on_bytes) query.on_bytes(bytes.size());
+      };
+      read_or_mark(entry,
+                   [&] { entry = spool.add(walker, entry.path, entry.content.kind, count); });
+      entry.mtime = std::clamp<std::int64_t>(entry.mtime, 0, now_nanoseconds());
+      if (entry.content.hashed) answer.files.push_back(std::move(entry));
+    }
+    static_cast<void>(enter(marker));
+    return answer;
+  }
+
+  std::optional<Receipt> deliver(Delivery& delivery) override {
+    const auto& marker = delivery.state->marker;
+    const auto box = enter(marker);
+    auto listing = load(marker.token, marker.listing);
+    if (!listing) return std::nullopt;
+    clear_scratch(box);
+    const auto scratch = folder_->make(scratch_name, 0700);
+    Spool spool(scratch);
+    const auto journal = plan(delivery, box, spool);
+    if (!journal) return std::nullopt;
+    scratch.write(Journal::file_name, journal->serialize());
+    const auto leftovers = Applier(*journal, spool.file(), box, nullptr).run();
+    folder_->remove_tree(scratch_name);
+    for (const auto& raced : leftovers.raced) {
+      const auto parent = box.find(parent_path(raced.kept_at));
+      if (parent && !raced.kept_at.empty()) parent->remove_file(base_name(raced.kept_at));
+    }
+    if (!leftovers.refused.empty()) {
+      const auto& [path, reason] = leftovers.refused.front();
+      fail(Errc::sandbox_failed, box.path(path), "cannot be changed: " + reason);
+    }
+    // What did arrive is recognised by the survey that follows.
+    if (!leftovers.raced.empty()) return std::nullopt;
+    Manifest written;
+    for (const auto& action : journal->actions) written.push_back({action.path, action.after});
+    overlay(*listing, std::move(written));
+    std::erase_if(*listing, [](const Entry& entry) { return !entry.content.exists(); });
+    return Receipt{.listing = commit(box, marker, *listing, {marker.listing, delivery.keep})};
+  }
+
+ private:
+  static constexpr std::string_view scratch_name = "delivery";
+
+  [[nodiscard]] std::optional<Dir> open() const {
+    struct stat raw{};
+    if (::stat(options_->sandbox_dir.c_str(), &raw) != 0 && errno == ENOENT) return std::nullopt;
+    return Dir::open(options_->sandbox_dir);
+  }
+
+  [[nodiscard]] Dir enter(const Marker& marker) const {
+    auto box = open();
+    const auto found = box ? read_marker(*box, *options_) : Marker{};
+    if (found.token != marker.token || found.listing < marker.listing)
+      fail_lost(options_->sandbox_dir);
+    return std::move(*box);
+  }
+
+  Manifest list(const Dir& box, const Scope& scope, std::size_t known,
+                std::vector<std::string>& warnings) const {
+    auto spec = scope.filter();
+    spec.rules_are_fixed = true;
+    PathFilter filter(std::move(spec));
+    std::atomic<std::size_t> count{0};
+    const auto guard = [&](const std::string& directory, std::size_t names) {
+      constexpr std::size_t own_names = 2;
+      const auto total = count += names;
+      check_file_count(total - std::min(total, known + own_names), options_->limits);
+      static_cast<void>(admit_path(directory, options_->limits));
+    };
+    auto found = Scanner(box, filter, stop_, guard).run();
+    for (const auto& [path, reason] : found.unreadable) {
+      warnings.push_back(in_quotes(path) + " is " + reason);
+    }
+    Walker walker(box);
+    Manifest held_back;
+    for (const auto& skipped : found.skipped) {
+      auto entry = entry_of(skipped.path, walker.status(skipped.path));
+      auto& content = entry.content;
+      if (!content.exists()) continue;
+      if (!content.is_special() &&
+          !(content.is_file() && base_name(entry.path) == ignore_file_name)) {
+        const auto mark = content.is_directory() ? Mark::pruned_directory : Mark::pruned_file;
+        content = {.kind = EntryKind::special, .mark = mark};
+      }
+      held_back.push_back(std::move(entry));
+    }
+    overlay(found.entries, std::move(held_back));
+    return std::move(found.entries);
+  }
+
+  /// An image's own file that is too young for a stamp would later pass for the sandbox's work.
+  /// False if there is none.
+  static bool wait_for_stamps(const Manifest& listed) {
+    const auto young = std::ranges::find_if(
+        listed, [](const Entry& entry) { return entry.content.has_bytes() && entry.stamp == 0; });
+    if (young == listed.end()) return false;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(clock_step(young->mtime)));
+    return true;
+  }
+
+  static bool is_gone(Walker& walker, const std::string& path) {
+    Entry entry;
+    read_or_mark(entry, [&] { entry.content.kind = walker.status(path).kind; });
+    return !entry.content.exists();
+  }
+
+  static Manifest difference(const Dir& box, const Manifest& before, const Manifest& now) {
+    const auto unchanged = [](const Entry& a, const Entry& b) {
+      const auto& [x, y] = std::tie(a.content, b.content);
+      return x.kind == y.kind && x.mode == y.mode && x.mark == y.mark &&
+             (!x.has_bytes() || (a.stamp != 0 && a.stamp == b.stamp));
+    };
+    Walker walker(box);
+    Manifest changes;
+    merge_manifests(before, now, [&](const Entry* old, const Entry* entry) {
+      if (entry == nullptr) {
+        const Content doubtful{.kind = EntryKind::special, .mark = Mark::doubtful};
+        changes.push_back({old->path, is_gone(walker, old->path) ? Content{} : doubtful});
+      } else if (old == nullptr || !unchanged(*old, *entry)) {
+        changes.push_back(*entry);
+      }
+    });
+    return changes;
+  }
+
+  static std::string listing_name(const std::string& token, std::uint64_t number) {
+    return "listing." + token + "." + std::to_string(number);
+  }
+
+  /// A listing is only a cache, and is not synced: one that is damaged counts as gone.
+  [[nodiscard]] std::optional<Manifest> load(const std::string& token, std::uint64_t number) const {
+    const auto name = listing_name(token, number);
+    const auto bytes = folder_->read(name);
+    if (!bytes) return std::nullopt;
+    try {
+      return RecordReader(*bytes, "listing", 1, folder_->path(name)).manifest();
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  std::uint64_t commit(const Dir& box, Marker marker, const Manifest& listing,
+                       std::array<std::uint64_t, 2> keep) const {
+    marker.listing = read_marker(enter(marker), *options_).listing + 1;
+    for (const auto& name : folder_->names()) {
+      if (name.starts_with("listing.") && name != listing_name(marker.token, keep[0]) &&
+          name != listing_name(marker.token, keep[1])) {
+        folder_->remove_file(name);
+      }
+    }
+    RecordWriter out("listing", 1);
+    out.manifest(listing);
+    folder_->write(listing_name(marker.token, marker.listing), std::move(out).finish());
+    write_marker(box, *options_, marker);
+    return marker.listing;
+  }
+
+  /// Also clears what an interrupted delivery left beside its targets.
+  void clear_scratch(const Dir& box) const {
+    if (const auto old = folder_->find(scratch_name); old && old->read(Journal::file_name) > "") {
+      const auto journal = Journal::read(*old);
+      Applier(journal, old->fd(), box, nullptr).remove_temporaries();
+    }
+    folder_->remove_tree(scratch_name);
+  }
+
+  static std::optional<Journal> plan(Delivery& delivery, const Dir& box, Spool& spool) {
+    Journal journal;
+    TreeView view(box);
+    Walker host(delivery.snapshot->host());
+    for (auto& update : delivery.updates) {
+      const auto path = update.entry.path;
+      const auto now = view.look(path);
+      const auto parent = parent_path(path);
+      const bool unread = update.before.needs_hash() && now.content.kind == update.before.kind &&
+                          now.content.size == update.before.size;
+      if ((!unread && !same(now.content, update.before)) ||
+          (delivery.state->believed(parent).is_directory() &&
+           view.existing_parent(path) != parent)) {
+        return std::nullopt;
+      }
+      if (update.needs_bytes()) {
+        Entry read;
+        read_or_mark(read, [&] { read = spool.add(host, path, update.after.kind); });
+        delivery.on_bytes(read.content.size);
+        update.note_read(std::move(read));
+      } else if (update.after.has_bytes()) {
+        spool.add(view.walker(), path, update.after.kind);
+        if (!spool.has(update.after)) return std::nullopt;
+      }
+      if (!update.delivered) continue;
+      journal.actions.push_back(make_action(now, {path, update.after, update.entry.mtime}, spool));
+    }
+    return journal;
+  }
+
+  const Dir* folder_;
+  const WorkspaceOptions* options_;
+  std::stop_token stop_;
+};
+
+}  // namespace sandsync::detail::workspace

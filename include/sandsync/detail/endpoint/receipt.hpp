@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/os/status.hpp"
+#include "sandsync/detail/tree/entry.hpp"
+#include "sandsync/detail/tree/names.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Checks a listing taken after a transfer against what was sent. Hashing the tree again would
+/// cost more than sending it; an edit since the transfer shows in the size or the mtime.
+class SentCheck {
+ public:
+  /// `sent` must outlive it. An entry of it that is not hashed is never taken on trust.
+  SentCheck(const Manifest& sent, const Limits& limits)
+      : sent_(&sent), limits_(limits), seen_(sent.size()) {}
+
+  void see(Entry listed) {
+    const Entry* sent = find_entry(*sent_, listed.path);
+    if (sent == nullptr) {
+      listed.path = admit_path(listed.path, limits_);
+    } else {
+      seen_[static_cast<std::size_t>(sent - sent_->data())] = true;
+      if (agrees(*sent, listed)) return;
+    }
+    if (!listed.path.empty()) mismatches_.push_back(std::move(listed));
+  }
+
+  /// What was listed otherwise than it was sent, and, as doubtful, what was not listed.
+  Manifest mismatches() && {
+    for (std::size_t at = 0; at < seen_.size(); ++at) {
+      const auto& sent = (*sent_)[at];
+      if (seen_[at] || !sent.content.exists() || sent.content.is_special()) continue;
+      mismatches_.push_back(
+          {.path = sent.path, .content = {.kind = EntryKind::special, .mark = Mark::doubtful}});
+    }
+    sort_manifest(mismatches_);
+    return std::move(mismatches_);
+  }
+
+ private:
+  static bool agrees(const Entry& sent, const Entry& listed) {
+    const auto& [a, b] = std::tie(sent.content, listed.content);
+    if (a.kind != b.kind || a.mode != b.mode || a.size != b.size || a.needs_hash()) return false;
+    return !a.is_file() || sent.mtime == listed.mtime;
+  }
+
+  const Manifest* sent_;
+  Limits limits_;
+  std::vector<bool> seen_;
+  Manifest mismatches_;
+};
+
+}  // namespace sandsync::detail::workspace

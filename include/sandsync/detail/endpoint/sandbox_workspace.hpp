@@ -1,0 +1,166 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/tree/host_snapshot.hpp"
+#include "sandsync/detail/tree/spool.hpp"
+#include "sandsync/detail/workspace/selection.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What is at the sandbox's path before a first stage.
+struct Inspection {
+  bool occupied = false;
+  std::string token{};  ///< Of the marker there, if there is one.
+};
+
+struct SurveyRequest {
+  Marker marker{};
+  /// The listing to compare with. When it is 0 or gone, everything is listed.
+  std::uint64_t base = 0;
+  std::uint64_t keep = 0;  ///< Another listing that must not be removed.
+  bool take_over = false;  ///< Writes the marker instead of checking it.
+  const Scope* scope = nullptr;
+  const State* state = nullptr;  ///< What the reply may repeat without counting against limits.
+  Spool* spool = nullptr;        ///< When set, small changed files may come along.
+  std::string history_script{};  ///< Its short output comes back as `Survey::history`.
+};
+
+struct Survey {
+  std::uint64_t listing = 0;
+  bool full = false;   ///< `entries` is everything, not a difference.
+  Manifest entries{};  ///< Absent ones are confirmed deletions.
+  std::vector<std::string> warnings{};
+  std::string history{};
+};
+
+struct BlockRequest {
+  std::string path{};
+  std::vector<std::uint64_t> indexes{};
+};
+
+struct Query {
+  std::vector<std::string> confirm{};  ///< Are these absent?
+  Manifest hash{};
+  Manifest hash_blocks{};
+  Manifest fetch{};
+  std::vector<BlockRequest> fetch_blocks{};  ///< They arrive in the spool, under their digests.
+  Limits limits{};
+  ByteCounter on_bytes{};
+};
+
+/// Whatever could not be read is left out.
+struct Answer {
+  std::vector<std::string> gone{};
+  Manifest digests{};  ///< Only paths and digests.
+  std::vector<Blocks> blocks{};
+  Manifest files{};  ///< Their bytes are in the spool.
+};
+
+/// One path's change in a later stage.
+struct FileUpdate {
+  Entry entry{};  ///< The host's. A site updates it to describe what it really read.
+  Content before{};
+  Content after{};
+  const Entry* copy_of = nullptr;  ///< An unchanged file of the sandbox with the same bytes.
+  std::optional<std::vector<std::uint64_t>> blocks{};  ///< When only these differ from `before`.
+  bool delivered = true;  ///< A site clears it when the host's file could not be read.
+
+  [[nodiscard]] bool needs_bytes() const { return after.has_bytes() && !same_bytes(before, after); }
+  [[nodiscard]] bool is_built_there() const { return copy_of != nullptr || blocks; }
+
+  /// Takes note of what the host's file was when it was read for sending.
+  void note_read(Entry read) {
+    delivered = read.content.kind == after.kind;
+    if (!delivered) return;
+    const auto mode = after.mode == entry.content.mode ? read.content.mode : after.mode;
+    entry = std::move(read);
+    after = entry.content;
+    after.mode = mode;
+  }
+};
+
+struct Delivery {
+  const State* state = nullptr;
+  std::uint64_t keep = 0;
+  std::vector<FileUpdate> updates{};  ///< In tree order.
+  HostSnapshot* snapshot = nullptr;
+  ByteCounter on_bytes{};
+};
+
+/// A repository for a first stage, in the form that each kind of site takes. Both may be empty.
+struct HistoryLoad {
+  std::optional<Step> step{};
+  std::function<void(const Dir& sandbox)> write{};
+};
+
+struct Receipt {
+  std::uint64_t listing = 0;
+  Manifest mismatches{};  ///< Where the sandbox is not known to hold just what was sent.
+};
+
+/// The sandbox's side of a workspace. Members that take a marker throw `sandbox_lost` unless the
+/// sandbox has it.
+class SandboxWorkspace {
+ public:
+  SandboxWorkspace() = default;
+  SandboxWorkspace(const SandboxWorkspace&) = delete;
+  SandboxWorkspace& operator=(const SandboxWorkspace&) = delete;
+  SandboxWorkspace(SandboxWorkspace&&) = delete;
+  SandboxWorkspace& operator=(SandboxWorkspace&&) = delete;
+  virtual ~SandboxWorkspace() = default;
+
+  /// Throws for a place that cannot be a sandbox. Unless `insist` is set, it gives nothing where
+  /// the provider wants no call before the first transfer.
+  virtual std::optional<Inspection> inspect(bool insist) = 0;
+
+  /// Puts the snapshot, after `history` if there is one, into an empty directory. Gives nothing if
+  /// the directory is not empty.
+  virtual std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
+                                      const HistoryLoad& history, const ByteCounter& on_bytes) = 0;
+
+  /// Also puts back whichever copy of the marker is missing.
+  virtual void check(const Marker& marker) = 0;
+  virtual Survey survey(const SurveyRequest& request) = 0;
+
+  [[nodiscard]] virtual bool can_hash(std::string_view path) = 0;
+  [[nodiscard]] virtual bool can_patch() = 0;
+  virtual Answer query(const Marker& marker, const Query& query, Spool& spool) = 0;
+
+  /// Changes nothing, and gives nothing, unless every target is still as the state believes.
+  virtual std::optional<Receipt> deliver(Delivery& delivery) = 0;
+};
+
+inline constexpr std::string_view unread_reason = "it could not be read, or vanished meanwhile";
+
+inline std::string runtime_root(const WorkspaceOptions& options) {
+  return options.sandbox_dir + '/' + options.runtime_dir + '/' + options.adapter_key;
+}
+
+inline std::string transit_dir(const WorkspaceOptions& options) {
+  return runtime_root(options) + "/.sync/transit";
+}
+
+inline std::string exchange_owner(const WorkspaceOptions& options) {
+  return to_hex(sha256(options.host_dir + '\0' + options.sandbox_id + '\0' + runtime_root(options)))
+      .substr(0, 12);
+}
+
+[[noreturn]] inline void fail_lost(const std::string& sandbox_dir) {
+  fail(
+      Errc::sandbox_lost, sandbox_dir,
+      "is not the sandbox that was staged: it was emptied, replaced or resumed from an older "
+      "snapshot. Stage again to rebuild it, or restore with --adopt to take its files as they are");
+}
+
+[[noreturn]] inline void fail_overlap(const std::string& sandbox_dir, const std::string& other) {
+  fail(Errc::invalid_argument, sandbox_dir,
+       "cannot be the sandbox, because it and " + in_quotes(other) + " lie one inside the other");
+}
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,309 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/git/receive/head_action.hpp"
+#include "sandsync/detail/git/receive/tree_check.hpp"
+#include "sandsync/detail/git/repo/sandbox_status.hpp"
+
+namespace sandsync::detail::git {
+
+/// What a restore means for the host's repository.
+struct Outcome {
+  HeadAction action = HeadAction::nothing;
+  RefPlan plan{};
+  std::string state{};  ///< To be saved once the plan is applied.
+  GitReport report{};
+  std::vector<Conflict> conflicts{};  ///< Not empty exactly when diverged.
+  std::vector<std::string> warnings{};
+  PathSet taken{};  ///< Files that are as commits have them which the host has merged already.
+};
+
+/// The sandbox's history, checked and held apart from the host's repository.
+class FetchedHistory {
+ public:
+  using Accepts = std::function<bool(const std::string& path, const EntryChange&)>;
+
+  FetchedHistory(const Repository& repository, State state, const SandboxRepoStatusReader& reply,
+                 std::string key, const std::string& scratch, const Limits& limits)
+      : store_(repository, scratch),
+        state_(std::move(state)),
+        seen_(reply.status()),
+        namespace_("refs/sandsync/" + std::move(key) + "/"),
+        limits_(limits) {
+    if (!has_repository()) seen_.head = {state_.base, state_.sandbox_ref};
+    if (reply.pack()) store_.admit(reply.pack(), limits);
+    std::vector<std::string> fresh;
+    for (const auto& commit : seen_.commits()) {
+      if (is_new(commit) || (commit == seen_.head.commit && !holds(state_.shared, commit)))
+        fresh.push_back(commit);
+    }
+    if (commits_among(store_.git(), fresh) != fresh) {
+      throw Error(Errc::corrupt_data, "the sandbox named a commit that it did not send");
+    }
+    if (!fresh.empty()) {
+      auto range = joined(fresh, '\n');
+      for (const auto& commit : state_.shared) range += "^" + commit + "\n";
+      TreeCheck(repository.tree_of("").size() / 2, limits).run(store_.git(), range);
+    }
+    committed_ = diff_trees(store_.git(), repository.tree_of(has_base() ? state_.base : ""),
+                            repository.tree_of(seen_.head.commit), limits);
+  }
+
+  /// The paths that the sandbox has begun to track.
+  [[nodiscard]] std::vector<std::string> newly_tracked() const {
+    auto paths = seen_.added;
+    for (const auto& [path, change] : committed_) {
+      if (change.before.empty()) paths.push_back(path);
+    }
+    return paths;
+  }
+
+  /// Decides, changing nothing. `files` are the working files that the sandbox changed, and
+  /// `accepts` says whether a commit may make a change.
+  [[nodiscard]] Outcome judge(const std::vector<CommitFile>& files, const Accepts& accepts) const {
+    const auto host = store_.repository().head();
+    auto decision =
+        HeadActionDecider(store_, state_, host, seen_.head, limits_).decide(!files.empty());
+    if (auto refused = refused_paths(host, decision.head, accepts); !refused.empty()) {
+      decision = {
+          .action = HeadAction::held, .head = host, .paths = std::move(refused), .settled = false};
+    }
+    Outcome outcome{.action = decision.action, .plan = {.before = host, .after = decision.head}};
+    keep_work(outcome, decision, files);
+    if (decision.action != HeadAction::diverged) plan_moves(outcome.plan, files);
+    if (decision.action == HeadAction::nothing && decision.settled)
+      outcome.taken = as_committed(files);
+    outcome.state = next_state(decision, outcome.plan).serialize();
+    outcome.report = {
+        .base = state_.base, .head = decision.head.commit, .branch = decision.head.branch()};
+    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    if (!has_repository() && seen_.found != SandboxRepoStatus::Found::no_git) {
+      outcome.warnings.emplace_back(
+          "the sandbox's git repository is gone or unreadable, so no commit came back");
+    }
+    return outcome;
+  }
+
+  /// Puts the objects that an outcome's plan needs into the repository.
+  void keep_objects() const { store_.keep(); }
+
+  /// Commits the sandbox's HEAD with `files` on top to `name`, a branch or a whole ref name. An
+  /// existing ref moves only forwards, or from an earlier commit made like this. Commits that
+  /// `accepts` refuses are kept apart, and the files go on the base instead.
+  [[nodiscard]] Outcome commit_to(const std::string& name, const std::vector<CommitFile>& files,
+                                  const Accepts& accepts) const {
+    const auto& git = store_.git();
+    const Head base{.commit = has_base() ? state_.base : ""};
+    const auto refused = refused_paths(base, seen_.head, accepts);
+    Outcome outcome;
+    if (!refused.empty())
+      keep_work(outcome, {.action = HeadAction::held, .head = base, .paths = refused}, {});
+    const Head target{commit_files(store_, refused.empty() ? grafted_head() : base.commit, files),
+                      name.starts_with("refs/") ? name : "refs/heads/" + name};
+    if (!git.attempt({"check-ref-format", target.ref}))
+      fail(Errc::invalid_argument, name, "cannot be the name of a ref");
+    if (target.commit.empty())
+      fail(Errc::not_found, name, "was not made: the sandbox has no commit and no change");
+    const auto old = read_refs(git, {target.ref})[target.ref];
+    if (old.checked_out) fail(Errc::invalid_argument, name, "is checked out; name another ref");
+    if (!store_.is_ancestor(without_snapshot(old.commit), target.commit)) {
+      fail(Errc::conflict, name, "has commits that the sandbox lacks; name another ref");
+    }
+    store_.keep();
+    git({"update-ref", "--create-reflog", "-m", "sandsync", "--no-deref", target.ref, target.commit,
+         old.commit});
+    static_cast<void>(outcome.plan.apply(store_.repository()));
+    outcome.report = {state_.base, target.commit, target.branch(), {target.ref}};
+    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    return outcome;
+  }
+
+ private:
+  [[nodiscard]] bool has_repository() const {
+    return seen_.found == SandboxRepoStatus::Found::repository;
+  }
+  [[nodiscard]] bool has_base() const {
+    return state_.base == seen_.head.commit || holds(state_.shared, state_.base);
+  }
+  [[nodiscard]] bool is_new(const std::string& commit) const {
+    return !holds(state_.shared, commit) && !holds(state_.known, commit);
+  }
+
+  /// The sandbox's HEAD. Amending the only commit of a shallow clone makes a root, which git would
+  /// not merge; its tree then stands in for it, as one commit on the base.
+  [[nodiscard]] std::string grafted_head() const {
+    const auto& head = seen_.head.commit;
+    if (head.empty() || state_.base.empty() || !has_base() ||
+        store_.git().attempt({"merge-base", state_.base, head})) {
+      return head;
+    }
+    return commit_tree(store_, head + "^{tree}", {state_.base}, "The sandbox's rewritten history",
+                       date_of(store_, head));
+  }
+
+  [[nodiscard]] std::string without_snapshot(const std::string& commit) const {
+    if (commit.empty() || !store_.git()
+                               .line({"cat-file", "commit", commit})
+                               .ends_with("\n\n" + std::string(snapshot_subject))) {
+      return commit;
+    }
+    return chomp(store_.git().attempt({"rev-parse", "-q", "--verify", commit + "^"}).value_or(""));
+  }
+
+  /// Those of `files` that hold just what the sandbox's new commits gave them.
+  [[nodiscard]] PathSet as_committed(std::vector<CommitFile> files) const {
+    std::erase_if(files, [&](const CommitFile& file) { return !committed_.contains(file.path); });
+    if (files.empty()) return {};
+    std::vector<std::string> paths;
+    for (const auto& [path, entry] : store_files(store_, files)) {
+      if (committed_.at(path).after == entry) paths.push_back(path);
+    }
+    return PathSet(std::move(paths));
+  }
+
+  /// Looks at each new commit as well as at their sum, since each can be checked out.
+  [[nodiscard]] std::vector<std::string> refused_paths(const Head& from, const Head& to,
+                                                       const Accepts& accepts) const {
+    if (from.commit == to.commit) return {};
+    const auto& git = store_.git();
+    const auto commits =
+        git({"rev-list", "--stdin"},
+            seen_.head.commit + (from.commit.empty() ? "\n" : "\n^" + from.commit + "\n"));
+    std::vector<std::string> refused;
+    for (const auto& changes :
+         {diff_trees(git, store_.repository().tree_of(from.commit), to.commit, limits_),
+          read_changes(
+              git,
+              {"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "-t", "-z", "--raw"},
+              commits, limits_)}) {
+      for (const auto& [path, change] : changes) {
+        if (!accepts(path, change)) refused.push_back(path);
+      }
+    }
+    return PathSet(std::move(refused)).paths();
+  }
+
+  /// A ref for `commit` that takes no name from other work. Names from a sandbox are made plain.
+  [[nodiscard]] std::string name_for(std::string name, const std::string& commit, const Refs& refs,
+                                     const RefPlan& plan) const {
+    const auto is_odd = [](char byte) {
+      return byte != '_' && (byte < '0' || byte > '9') && ((byte | 32) < 'a' || (byte | 32) > 'z');
+    };
+    name.resize(std::min<std::size_t>(name.size(), 100));
+    std::replace_if(name.begin(), name.end(), is_odd, '-');
+    const auto ref = namespace_ + name;
+    const bool is_free =
+        !plan.kept.contains(ref) && store_.is_ancestor(commit_at(refs, ref), commit);
+    return is_free ? ref : ref + "-" + commit.substr(0, 12);
+  }
+
+  void keep_work(Outcome& outcome, const Decision& decision,
+                 const std::vector<CommitFile>& files) const {
+    auto& plan = outcome.plan;
+    const bool stopped =
+        decision.action == HeadAction::diverged || decision.action == HeadAction::held;
+    const auto& head = seen_.head.commit;
+    std::optional<Refs> refs;
+    const auto keep = [&](const std::string& name, const std::string& commit) {
+      if (!refs) refs = read_refs(store_.git(), {namespace_});
+      return plan.kept.emplace(name_for(name, commit, *refs, plan), commit).first->first;
+    };
+    const auto head_ref = stopped && !head.empty() && head != state_.base ? keep("head", head) : "";
+    for (const auto& [commit, ref] : seen_.tips) {
+      if (!is_new(commit) || commit == head || store_.is_ancestor(commit, decision.head.commit))
+        continue;
+      const auto kept = keep(ref.empty() ? "stash" : "branch-" + Head{.ref = ref}.branch(), commit);
+      outcome.warnings.push_back(
+          (ref.empty() ? "a stash" : "the branch " + in_quotes(Head{.ref = ref}.branch())) +
+          " of the sandbox is kept at " + kept);
+    }
+    if (decision.action == HeadAction::held) {
+      outcome.warnings.push_back(
+          "the sandbox's commits change " + in_quotes(decision.paths.front()) +
+          ", which may not come back, so the branch stays and they are kept at " +
+          (head_ref.empty() ? head : head_ref));
+    }
+    if (decision.action != HeadAction::diverged) return;
+    const auto work = commit_files(store_, head, files);
+    const auto graft = grafted_head();
+    explain(outcome, decision, graft != head ? keep("grafted", graft) : head_ref,
+            work != head ? keep("uncommitted", work) : "");
+  }
+
+  static void explain(Outcome& outcome, const Decision& decision, const std::string& head_ref,
+                      const std::string& work_ref) {
+    std::string advice = decision.reason + ", so no branch or working file was changed";
+    if (!head_ref.empty())
+      advice += "; take the sandbox's commits with `git merge " + head_ref + "`";
+    if (!work_ref.empty())
+      advice += "; take its uncommitted work with `git cherry-pick -n " + work_ref + "`";
+    outcome.warnings.push_back(advice +
+                               "; afterwards, `stage --replace` makes the sandbox match the host");
+    for (const auto& path : decision.paths.empty() ? Args{"."} : decision.paths) {
+      outcome.conflicts.push_back({.path = path,
+                                   .reason = decision.reason,
+                                   .kept_at = work_ref.empty() ? head_ref : work_ref});
+    }
+  }
+
+  /// The index follows HEAD. A path that the host had staged is also reset if the sandbox both
+  /// changed the file and has it staged no longer.
+  void plan_moves(RefPlan& plan, const std::vector<CommitFile>& files) const {
+    const auto& repository = store_.repository();
+    const auto& git = store_.git();
+    const auto old_tree = repository.tree_of(plan.before.commit);
+    auto changes = diff_trees(git, old_tree, repository.tree_of(plan.after.commit), limits_);
+    std::optional<Changes> staged;
+    for (const auto& file : files) {
+      const auto mark = state_.marks.find(file.path);
+      if (!has_repository() || mark == state_.marks.end() || !mark->second.staged ||
+          seen_.staged.contains(file.path))
+        continue;
+      if (!staged)
+        staged = read_changes(git, {"diff-index", "--cached", "-z", "--raw", old_tree, "--"}, {},
+                              no_limits);
+      const auto found = staged->find(file.path);
+      if (found == staged->end() || found->second.after != mark->second.entry) continue;
+      changes.emplace(file.path, EntryChange{.after = found->second.before});
+    }
+    const auto index = changes.empty() ? Index{} : Index::read(git);
+    for (auto& [path, change] : changes) change.before = entry_at(index.entries, path);
+    plan.index = std::move(changes);
+    if (plan.before == plan.after) return;
+    const auto refs =
+        read_refs(git, {namespace_, plan.after.ref.empty() ? namespace_ : plan.after.ref});
+    plan.branch_before = commit_at(refs, plan.after.ref);
+    if (!plan.after.commit.empty())
+      plan.rescue_ref = name_for("head", plan.after.commit, refs, plan);
+  }
+
+  [[nodiscard]] State next_state(const Decision& decision, const RefPlan& plan) const {
+    auto next = state_;
+    if (!has_repository()) return next;
+    if (decision.settled) {
+      next.base = seen_.head.commit;
+      next.host_ref = decision.head.ref;
+      next.sandbox_ref = seen_.head.ref;
+    }
+    next.shared.clear();
+    add_once(next.shared, next.base);
+    for (const auto& commit : seen_.commits()) {
+      if (!holds(state_.known, commit) || holds(state_.shared, commit))
+        add_once(next.shared, commit);
+    }
+    for (const auto& [path, change] : plan.index) next.marks.erase(path);
+    return next;
+  }
+
+  Store store_;
+  State state_;
+  SandboxRepoStatus seen_;
+  std::string namespace_;
+  Limits limits_;
+  Changes committed_;
+};
+
+}  // namespace sandsync::detail::git

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/git/receive/ref_plan.hpp"
+#include "sandsync/detail/git/repo/commits.hpp"
+#include "sandsync/detail/git/repo/state.hpp"
+
+namespace sandsync::detail::git {
+
+enum class HeadAction : std::uint8_t {
+  nothing,  ///< HEAD stays; working files come back.
+  fast_forward,
+  merge,
+  follow,    ///< The host goes to the sandbox's branch.
+  held,      ///< The commits change paths that may not come back, so they only get a ref.
+  diverged,  ///< No branch or working file may change.
+};
+
+struct Decision {
+  HeadAction action = HeadAction::nothing;
+  Head head{};                       ///< The host's, afterwards.
+  std::string reason{};              ///< For `held` and `diverged`.
+  std::vector<std::string> paths{};  ///< The paths behind that reason.
+  bool settled = true;               ///< Whether the host's HEAD then holds all of the sandbox's.
+};
+
+/// Decides where the host's HEAD goes, given where both sides are and where they were.
+class HeadActionDecider {
+ public:
+  HeadActionDecider(const Store& store, const State& state, Head host, Head sandbox,
+                    const Limits& limits)
+      : store_(store),
+        state_(state),
+        host_(std::move(host)),
+        sandbox_(std::move(sandbox)),
+        limits_(limits) {}
+
+  [[nodiscard]] Decision decide(bool has_uncommitted_work) const {
+    const bool together = host_.ref == sandbox_.ref && state_.host_ref == state_.sandbox_ref;
+    if (!together && host_.ref != state_.host_ref) {
+      if (has_uncommitted_work || (moved() && !taken())) return diverged("the host changed branch");
+      return {.head = host_, .settled = false};
+    }
+    auto decision =
+        together || sandbox_.ref == state_.sandbox_ref ? on_one_branch() : on_another_branch();
+    if (decision.head != host_ && is_mid_operation()) {
+      return diverged("the host is in the middle of a merge, rebase, cherry-pick or revert");
+    }
+    return decision;
+  }
+
+ private:
+  [[nodiscard]] bool moved() const { return sandbox_.commit != state_.base; }
+
+  /// Whether the host's HEAD has the sandbox's, other than because the sandbox went backwards.
+  [[nodiscard]] bool taken() const {
+    return sandbox_.commit == host_.commit || (store_.is_ancestor(sandbox_.commit, host_.commit) &&
+                                               !store_.is_ancestor(sandbox_.commit, state_.base));
+  }
+
+  [[nodiscard]] Decision diverged(std::string reason, std::vector<std::string> paths = {}) const {
+    return {.action = HeadAction::diverged,
+            .head = host_,
+            .reason = std::move(reason),
+            .paths = std::move(paths),
+            .settled = false};
+  }
+
+  [[nodiscard]] bool is_mid_operation() const {
+    const auto parts = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge",
+                        "rebase-apply"};
+    return std::any_of(parts.begin(), parts.end(), [&](const char* part) {
+      return path_exists(join_path(store_.repository().git_dir(), part));
+    });
+  }
+
+  [[nodiscard]] Decision on_one_branch() const {
+    const auto& base = state_.base;
+    const auto& ours = host_.commit;
+    const auto& theirs = sandbox_.commit;
+    if (!moved() || (ours != base && taken())) return {.head = host_};
+    if (store_.is_ancestor(ours, theirs) && (ours == base || !store_.is_ancestor(ours, base))) {
+      return {.action = HeadAction::fast_forward, .head = {theirs, host_.ref}};
+    }
+    if (!store_.is_ancestor(base, theirs)) return diverged("the sandbox rewrote history");
+    if (!store_.is_ancestor(base, ours)) return diverged("the host rewrote history");
+    auto merged = merge_commits(store_, ours, theirs, limits_);
+    if (merged.commit.empty())
+      return diverged("commits on both sides conflict", std::move(merged.conflicts));
+    return {.action = HeadAction::merge, .head = {merged.commit, host_.ref}};
+  }
+
+  [[nodiscard]] Decision on_another_branch() const {
+    if (host_.commit != state_.base) {
+      if (!moved() || taken()) return {.head = host_, .settled = moved()};
+      return diverged("the sandbox changed branch, and the host has new commits");
+    }
+    if (const auto obstacle = obstacle_to_following(); !obstacle.empty()) {
+      return moved() ? diverged("the sandbox changed branch, and " + obstacle)
+                     : Decision{.head = host_, .settled = false};
+    }
+    return {.action = HeadAction::follow, .head = sandbox_};
+  }
+
+  [[nodiscard]] std::string obstacle_to_following() const {
+    const auto& git = store_.git();
+    const auto& [commit, ref] = sandbox_;
+    if (ref.empty() && !host_.ref.empty()) return "is now on none, as in the middle of a rebase";
+    const bool continues = store_.is_ancestor(state_.base, commit);
+    // Without a branch on each side, one of the two commits would be left with no name.
+    if (!continues && (ref.empty() || host_.ref.empty() || commit.empty() ||
+                       !git.attempt({"merge-base", state_.base, commit}))) {
+      return "left the host's history";
+    }
+    if (ref.empty()) return commit.empty() ? "has no commit" : "";
+    const auto name = sandbox_.branch();
+    if (name == ref || name.starts_with('-') || name == "HEAD" || name.size() > 200 ||
+        !git.attempt({"check-ref-format", ref})) {
+      return "its name is not one that a branch can have";
+    }
+    for (const auto& [other, value] : read_refs(git, {"refs/heads"})) {
+      if (is_below(other, ref) || is_below(ref, other)) return "its name clashes with " + other;
+      if (other != ref) continue;
+      if (value.checked_out) return "another worktree of the host is on that branch";
+      if (!store_.is_ancestor(value.commit, commit))
+        return "the host has other commits on that branch";
+    }
+    return {};
+  }
+
+  const Store& store_;
+  const State& state_;
+  Head host_;
+  Head sandbox_;
+  Limits limits_;
+};
+
+}  // namespace sandsync::detail::git

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/git/repo/index.hpp"
+#include "sandsync/detail/tree/record.hpp"
+
+namespace sandsync::detail::git {
+
+struct RefValue {
+  std::string commit{};
+  bool checked_out = false;
+};
+using Refs = std::map<std::string, RefValue, std::less<>>;
+
+/// The refs that are, or are under, one of `prefixes`.
+inline Refs read_refs(const Git& git, const Args& prefixes) {
+  Args args{"for-each-ref",
+            "--format=%(refname) %(objectname) %(if)%(worktreepath)%(then)out%(end)"};
+  args.insert(args.end(), prefixes.begin(), prefixes.end());
+  Refs refs;
+  for (const auto& line : split(git(args), '\n')) {
+    const auto words = split(line, ' ');
+    refs[words.at(0)] = {.commit = words.at(1), .checked_out = words.size() > 2};
+  }
+  return refs;
+}
+
+inline std::string commit_at(const Refs& refs, std::string_view ref) {
+  const auto found = refs.find(ref);
+  return found != refs.end() ? found->second.commit : "";
+}
+
+/// What a restore does to the host's refs and index. Its objects are in the repository already.
+struct RefPlan {
+  Head before{};
+  Head after{};
+  std::string branch_before{};  ///< Where `after.ref` pointed; "" if it is new.
+  Changes index{};
+  std::map<std::string, std::string> kept{};  ///< Refs under `refs/sandsync/`, and their commits.
+  std::string rescue_ref{};  ///< Gets `after.commit` if HEAD moved before the plan was applied.
+
+  /// Does whatever part is not done yet. Returns false, leaving HEAD and the index alone and the
+  /// commits at `rescue_ref`, if the user moved HEAD or the branch meanwhile.
+  [[nodiscard]] bool apply(const Repository& repository) const {
+    const auto& git = repository.git();
+    std::string updates;
+    for (const auto& [ref, commit] : kept) updates += "update " + ref + " " + commit + "\n";
+    if (!updates.empty()) git({"update-ref", "--no-deref", "--stdin"}, updates);
+    if (before != after &&
+        !move_head(repository, before, after, branch_before, after.commit, after.ref)) {
+      if (git.attempt({"merge-base", "--is-ancestor", after.commit, "HEAD"}, {}, 128)) return true;
+      git({"update-ref", "--no-deref", rescue_ref, after.commit});
+      return false;
+    }
+    change_index(repository, &EntryChange::before, &EntryChange::after);
+    return true;
+  }
+
+  /// Whether `undo` would discard no later commit or checkout.
+  [[nodiscard]] bool can_undo(const Repository& repository) const {
+    if (before == after) return true;
+    const auto now = repository.head();
+    return now == after || now == before;
+  }
+
+  /// Takes HEAD, the branch and the index back; it can be repeated. Kept refs stay, and the
+  /// commits that the branch loses get `rescue_ref`. False if the user moved HEAD meanwhile.
+  [[nodiscard]] bool undo(const Repository& repository) const {
+    if (before != after) {
+      if (!after.commit.empty())
+        repository.git()({"update-ref", "--no-deref", rescue_ref, after.commit});
+      if (!move_head(repository, after, before, after.commit, branch_before, after.ref))
+        return false;
+    }
+    change_index(repository, &EntryChange::after, &EntryChange::before);
+    return true;
+  }
+
+  /// Waits a little for another git, such as an editor's, to let go of the index. Without this,
+  /// HEAD could move and leave the index behind.
+  void await_index(const Repository& repository) const {
+    const auto lock = join_path(repository.git_dir(), "index.lock");
+    for (int tries = 0; !index.empty() && path_exists(lock); ++tries) {
+      if (tries == 40)
+        fail(Errc::busy, lock, "shows that another git is at work; nothing was changed");
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  }
+
+  [[nodiscard]] std::string serialize() const {
+    RecordWriter out("refs", 1);
+    for (const auto* text :
+         {&before.commit, &before.ref, &after.commit, &after.ref, &branch_before, &rescue_ref}) {
+      out.text(*text);
+    }
+    out.number(index.size());
+    for (const auto& [path, change] : index) {
+      for (const auto* text : {&path, &change.before, &change.after}) out.text(*text);
+    }
+    out.number(kept.size());
+    for (const auto& [ref, commit] : kept) {
+      out.text(ref);
+      out.text(commit);
+    }
+    return std::move(out).finish();
+  }
+
+  static RefPlan parse(std::string_view bytes) {
+    RecordReader in(bytes, "refs", 1, "the journal's git part");
+    RefPlan plan{.before = {in.text(), in.text()},
+                 .after = {in.text(), in.text()},
+                 .branch_before = in.text()};
+    plan.rescue_ref = in.text();
+    for (auto left = in.count(); left > 0; --left) {
+      auto& change = plan.index[in.text()];
+      change = {.before = in.text(), .after = in.text()};
+    }
+    for (auto left = in.count(); left > 0; --left) {
+      auto& commit = plan.kept[in.text()];
+      commit = in.text();
+    }
+    return plan;
+  }
+
+ private:
+  /// Takes HEAD from `from` to `to`, and `branch`, if there is one, from `old_tip` to `new_tip`.
+  /// False, with nothing changed, when they are neither at the start nor on the way.
+  static bool move_head(const Repository& repository, const Head& from, const Head& to,
+                        const std::string& old_tip, const std::string& new_tip,
+                        const std::string& branch) {
+    const auto& git = repository.git();
+    const auto now = repository.head();
+    const auto tip = branch.empty() ? new_tip : commit_at(read_refs(git, {branch}), branch);
+    if ((now != from && now != to) || (tip != old_tip && tip != new_tip)) return false;
+    const auto move_branch = [&] {
+      if (tip == new_tip) return;
+      git(new_tip.empty() ? Args{"update-ref", "-d", branch, tip}
+                          : Args{"update-ref", "-m", "sandsync", branch, new_tip, tip});
+    };
+    // HEAD never names a branch that is at the wrong commit.
+    if (to.ref == branch) move_branch();
+    if (now != to && to.ref.empty()) {
+      git({"update-ref", "-m", "sandsync", "--no-deref", "HEAD", to.commit, from.commit});
+    } else if (now.ref != to.ref) {
+      git({"symbolic-ref", "-m", "sandsync", "HEAD", to.ref});
+    }
+    if (to.ref != branch) move_branch();
+    return true;
+  }
+
+  /// An entry that the user has staged since stays.
+  void change_index(const Repository& repository, std::string EntryChange::* from,
+                    std::string EntryChange::* to) const {
+    if (index.empty()) return;
+    const auto now = Index::read(repository.git());
+    Entries entries;
+    for (const auto& [path, change] : index) {
+      if (entry_at(now.entries, path) == change.*from) entries[path] = change.*to;
+    }
+    if (entries.empty()) return;
+    repository.git()({"update-index", "-z", "--index-info"}, index_info(repository, entries));
+  }
+};
+
+}  // namespace sandsync::detail::git

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/os/process.hpp"
+
+// The one way that sandsync runs the host's git.
+namespace sandsync::detail::git {
+
+using Args = std::vector<std::string>;
+
+/// Whether an inherited variable could point git at another repository, or at a program.
+inline bool is_foreign_variable(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kept{"GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_",
+                                                 "GIT_EXEC_PATH"};
+  const auto starts = [&](std::string_view start) { return name.starts_with(start); };
+  return starts("GIT_") && std::none_of(kept.begin(), kept.end(), starts);
+}
+
+/// Makes git read no configuration but the repository's own.
+inline Environment without_user_config() {
+  return {{"GIT_CONFIG_NOSYSTEM", "1"},    {"GIT_CONFIG_GLOBAL", "/dev/null"},
+          {"GIT_CONFIG_COUNT", "0"},       {"GIT_CONFIG_PARAMETERS", ""},
+          {"GIT_ATTR_NOSYSTEM", "1"},      {"HOME", "/dev/null"},
+          {"XDG_CONFIG_HOME", "/dev/null"}};
+}
+
+/// The fields of `text`, each ended by `separator`.
+inline std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> fields;
+  while (!text.empty()) fields.emplace_back(take_until(text, separator));
+  return fields;
+}
+
+inline std::string joined(const std::vector<std::string>& fields, char separator) {
+  std::string text;
+  for (const auto& field : fields) text.append(field) += separator;
+  return text;
+}
+
+inline std::string chomp(std::string text) {
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+/// Returns the exit status. One above `worst` throws `git_failed`, with `failure` and the end of
+/// what the program printed.
+inline int run_checked(const ProcessSpec& spec, ExecStreams streams, const std::string& failure,
+                       int worst = 0) {
+  constexpr std::size_t longest_message = 8192;
+  std::string message;
+  streams.err = [&](std::string_view bytes) {
+    message += bytes;
+    message.erase(0, message.size() - std::min(message.size(), longest_message));
+  };
+  int status = 0;
+  try {
+    status = run_process(spec, streams);
+  } catch (const Error& error) {
+    if (error.errc() != Errc::not_started) throw;
+    throw Error(Errc::missing_tool,
+                "a git workspace needs git on this machine: " + error.message());
+  }
+  if (status <= worst) return status;
+  throw Error(Errc::git_failed, failure,
+              {.path = spec.cwd.value_or(""), .output = message, .status = status});
+}
+
+/// Where and how git runs. Callers use only plumbing that starts no merge or diff driver; hooks,
+/// the file monitor and upkeep are off, and so is each filter in `filters`.
+struct Git {
+  std::string cwd = "/";
+  Environment env{};
+  std::vector<std::string> filters{};
+  std::stop_token stop{};
+
+  [[nodiscard]] Git with(std::string name, std::string value) const {
+    Git copy = *this;
+    copy.env.emplace_back(std::move(name), std::move(value));
+    return copy;
+  }
+
+  /// Returns the exit status. One above `worst` throws `git_failed`, with git's message.
+  int stream(const Args& args, const Source& input, const Sink& out, int worst = 0) const {
+    return run_checked(spec(args), {.input = input, .out = out},
+                       "git " + args.front() + " failed in " + in_quotes(cwd), worst);
+  }
+
+  /// The output of a command that must succeed.
+  std::string operator()(const Args& args, std::string_view input = {}) const {
+    return *attempt(args, input, 0);
+  }
+
+  /// The same, without its final newline.
+  [[nodiscard]] std::string line(const Args& args, std::string_view input = {}) const {
+    return chomp((*this)(args, input));
+  }
+
+  /// The output of a command that answers "no" with a status from 1 to `worst`.
+  [[nodiscard]] std::optional<std::string> attempt(const Args& args, std::string_view input = {},
+                                                   int worst = 1) const {
+    std::string out;
+    const auto collect = [&](std::string_view bytes) { out += bytes; };
+    if (stream(args, input.empty() ? Source{} : source_of(input), collect, worst) != 0) return {};
+    return out;
+  }
+
+  [[nodiscard]] ProcessSpec spec(const Args& args) const {
+    ProcessSpec spec{.argv = {"git"},
+                     .cwd = cwd,
+                     .env = {{"LC_ALL", "C"},
+                             {"GIT_TERMINAL_PROMPT", "0"},
+                             {"GIT_OPTIONAL_LOCKS", "0"},
+                             {"GIT_NO_REPLACE_OBJECTS", "1"},
+                             {"GIT_LITERAL_PATHSPECS", "1"}},
+                     .drop_env = is_foreign_variable,
+                     .stop = stop};
+    spec.env.insert(spec.env.end(), env.begin(), env.end());
+    const auto set = [&](const std::string& setting) {
+      spec.argv.insert(spec.argv.end(), {"-c", setting});
+    };
+    for (const char* setting : {"core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0",
+                                "maintenance.auto=false", "submodule.recurse=false"}) {
+      set(setting);
+    }
+    // Writing the index can compare a working file, and that would run its filter.
+    for (const auto& filter : filters) {
+      for (const char* part : {".clean=", ".smudge=", ".process=", ".required=false"}) {
+        set("filter." + filter + part);
+      }
+    }
+    spec.argv.insert(spec.argv.end(), args.begin(), args.end());
+    return spec;
+  }
+};
+
+}  // namespace sandsync::detail::git

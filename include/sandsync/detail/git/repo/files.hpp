@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "sandsync/detail/archive/tar_writer.hpp"
+#include "sandsync/detail/os/dir.hpp"
+#include "sandsync/detail/os/temp.hpp"
+
+// Copying the files of a git directory, following no link.
+namespace sandsync::detail::git {
+
+using Visitor = std::function<void(const Dir& parent, const std::string& path, const Status&)>;
+
+/// Visits the file or directory at `path`, which is in `parent`, and then all that is under it.
+inline void visit(const Dir& parent, const std::string& path, const Visitor& visitor) {
+  const auto status = parent.status(base_name(path));
+  if (status.kind != EntryKind::file && status.kind != EntryKind::directory) return;
+  visitor(parent, path, status);
+  const auto inner =
+      status.kind == EntryKind::directory ? parent.find(base_name(path)) : std::nullopt;
+  if (!inner) return;
+  for (const auto& name : inner->names()) visit(*inner, join_path(path, name), visitor);
+}
+
+inline void visit_all(const Dir& root, const Visitor& visitor) {
+  for (const auto& name : root.names()) visit(root, name, visitor);
+}
+
+/// Replaces `name` in `to` with the first `size` bytes of the file of that name in `from`.
+inline void copy_file(const Dir& from, std::string_view name, const Dir& to, std::uint64_t size,
+                      Dir::Durability durability = Dir::Durability::cached) {
+  const auto file = from.open_file(name);
+  if (!file) return;
+  // Git passes over names that end like this.
+  const auto sibling = "tmp_" + random_id() + ".lock";
+  const Fd copy = to.create_file(sibling, (file->status.mode & 0200U) != 0 ? 0666 : 0444);
+  copy_range(file->fd, 0, size, copy, to.path(name));
+  if (durability == Dir::Durability::synced) sync_file(copy, to.path(name));
+  to.rename(sibling, to, name);
+}
+
+/// As `copy_file`, but sharing the bytes where it can. That suits files that never change.
+inline void link_file(const Dir& from, std::string_view name, const Dir& to, std::uint64_t size) {
+  if (from.hard_link(name, to, std::string(name))) {
+    if (to.status(name).kind == EntryKind::file) return;
+    to.remove_file(name);
+  }
+  copy_file(from, name, to, size);
+}
+
+inline void write_tar(const Dir& root, const Sink& sink) {
+  visit_all(root, [&](const Dir& parent, const std::string& path, const Status& status) {
+    const bool is_file = status.kind == EntryKind::file;
+    std::string header;
+    append_tar_header(header, {.path = path,
+                               .kind = is_file ? TarKind::file : TarKind::directory,
+                               .mode = static_cast<Mode>(is_file ? 0644 : 0755),
+                               .size = status.size});
+    sink(header);
+    if (!is_file) return;
+    const auto file = parent.open_file(base_name(path));
+    if (!file || read_range(file->fd, 0, status.size, path, sink) != status.size) {
+      fail(Errc::io_error, root.path(path), "changed while it was read");
+    }
+    sink(std::string(tar_padding(status.size), '\0'));
+  });
+  std::string end;
+  append_tar_end(end);
+  sink(end);
+}
+
+}  // namespace sandsync::detail::git

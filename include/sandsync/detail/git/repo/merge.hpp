@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandsync/detail/archive/digest.hpp"
+#include "sandsync/detail/git/repo/repository.hpp"
+
+namespace sandsync::detail::git {
+
+/// Larger files are never merged.
+inline constexpr std::size_t largest_merged_text = std::size_t{8} << 20U;
+
+inline bool is_mergeable(std::string_view text) {
+  return text.size() <= largest_merged_text && text.find('\0') == std::string_view::npos;
+}
+
+/// Both sides' edits to `base`; nothing when they overlap, or when one of the three is not text.
+inline std::optional<std::string> merge_text(std::string_view base, std::string_view ours,
+                                             std::string_view theirs, std::stop_token stop = {}) {
+  if (!is_mergeable(base) || !is_mergeable(ours) || !is_mergeable(theirs)) return std::nullopt;
+  const TempDir temp;
+  const auto dir = Dir::open(temp.path());
+  dir.write("base", base);
+  dir.write("ours", ours);
+  dir.write("theirs", theirs);
+  const Git git{.cwd = temp.path(), .env = without_user_config(), .stop = std::move(stop)};
+  constexpr int most_conflicts = 127;
+  return git.with("GIT_DIR", temp / "none")
+      .attempt({"merge-file", "-p", "-q", "ours", "base", "theirs"}, {}, most_conflicts);
+}
+
+/// The blob that `name` stands for, if there is one and it is small enough to merge.
+inline std::optional<std::string> small_blob(const Git& git, const std::string& name) {
+  const auto size = git.attempt({"cat-file", "-s", name}, {}, 128);
+  if (!size || parse_number<std::size_t>(chomp(*size)) > largest_merged_text) return std::nullopt;
+  return git.attempt({"cat-file", "blob", name}, {}, 128);
+}
+
+inline std::string with_crlf(std::string_view text) {
+  std::string converted;
+  for (const char byte : text) {
+    if (byte == '\n' && !converted.ends_with('\r')) converted += '\r';
+    converted += byte;
+  }
+  return converted;
+}
+
+/// The bytes with this SHA-256 that the working file `path` once held. Looks in `commits`, the
+/// index and the file's recent history, and allows for converted line endings.
+inline std::optional<std::string> base_text(const Repository& repository, std::string_view path,
+                                            const Digest& digest,
+                                            std::vector<std::string> commits = {}) {
+  const auto& git = repository.git();
+  const auto full = join_path(repository.prefix(), path);
+  const auto first_match = [&](const Args& places) -> std::optional<std::string> {
+    for (const auto& place : places) {
+      auto text = place.empty() ? std::nullopt : small_blob(git, place + ":" + full);
+      if (text && sha256(*text) != digest) text = with_crlf(*text);
+      if (text && sha256(*text) == digest) return text;
+    }
+    return std::nullopt;
+  };
+  commits.emplace_back(":0");
+  if (auto text = first_match(commits)) return text;
+  const auto history = git.attempt({"rev-list", "-n", "16", "HEAD", "--", full}, {}, 128);
+  return first_match(split(history.value_or(""), '\n'));
+}
+
+/// The working files that are as HEAD has them, relative to the directory. `base_text` finds
+/// these later; any other file needs a copy kept.
+inline PathSet held_files(const Repository& repository) {
+  const auto commit = repository.head().commit;
+  if (commit.empty()) return {};
+  Git git = repository.git();
+  git.cwd = join_path(repository.top(), repository.prefix());
+  const PathSet changed(split(
+      git({"diff-index", "-z", "--name-only", "--relative", "--ignore-submodules", commit, "--"}),
+      '\0'));
+  auto paths = split(git({"ls-files", "-z"}), '\0');
+  std::erase_if(paths, [&](const std::string& path) { return changed.contains(path); });
+  return PathSet(std::move(paths));
+}
+
+}  // namespace sandsync::detail::git

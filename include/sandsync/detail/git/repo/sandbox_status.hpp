@@ -1,0 +1,132 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/git/repo/state.hpp"
+
+namespace sandsync::detail::git {
+
+struct Tip {
+  std::string commit{};
+  std::string ref{};  ///< "" for a stash.
+};
+
+/// What a sandbox says of its repository. Ids are well formed; names are only text.
+struct SandboxRepoStatus {
+  enum class Found : std::uint8_t { absent, no_git, broken, repository };
+
+  Found found = Found::absent;
+  bool linked = false;  ///< Its `.git` is a file, so it shares its refs with other worktrees.
+  bool has_base = false;
+  Head head{};
+  std::vector<Tip> tips{};
+  std::set<std::string, std::less<>> staged{};
+  std::vector<std::string> added{};  ///< The staged paths that HEAD lacks.
+
+  [[nodiscard]] std::vector<std::string> commits() const {
+    std::vector<std::string> all;
+    add_once(all, head.commit);
+    for (const auto& tip : tips) add_once(all, tip.commit);
+    return all;
+  }
+};
+
+/// Reads the reply of `git_scripts::look` within limits, writing its pack to a file.
+class SandboxRepoStatusReader {
+ public:
+  static constexpr std::size_t most_tips = 1000;
+
+  SandboxRepoStatusReader(const std::string& scratch, std::size_t id_length, const Limits& limits)
+      : temp_(scratch), id_length_(id_length), limits_(limits) {}
+
+  void write(std::string_view bytes) {
+    while (part_ != Part::pack && !bytes.empty()) {
+      const bool ends = bytes.find('\0') != std::string_view::npos;
+      field_ += take_until(bytes, '\0');
+      if (field_.size() > (part_ == Part::lines ? 512 * most_tips : limits_.max_path_length)) {
+        refuse("more branches or longer names than sandsync accepts");
+      }
+      if (ends) take(std::exchange(field_, {}));
+    }
+    if (bytes.empty()) return;
+    check_byte_count(pack_size_ += bytes.size(), limits_);
+    if (!pack_) pack_ = Dir::open(temp_.path()).create_file("pack");
+    write_all(pack_, bytes, temp_.path());
+  }
+
+  [[nodiscard]] const SandboxRepoStatus& status() const {
+    if (part_ != Part::pack) damaged();
+    return seen_;
+  }
+
+  /// Not open when no pack came.
+  [[nodiscard]] const Fd& pack() const { return pack_; }
+
+ private:
+  enum class Part : std::uint8_t { lines, status, path, pack };
+
+  [[noreturn]] static void damaged() {
+    throw Error(Errc::corrupt_data, "the sandbox's account of its git repository is damaged");
+  }
+
+  [[noreturn]] static void refuse(const std::string& what) {
+    throw Error(Errc::limit_exceeded, "refused: the sandbox's git repository has " + what);
+  }
+
+  void take(const std::string& field) {
+    if (part_ == Part::status) {
+      is_added_ = field == "A";
+      part_ = field.empty() ? Part::pack : Part::path;
+      return;
+    }
+    if (part_ == Part::lines) {
+      for (const auto& line : split(field, '\n')) take_line(line);
+    } else {
+      check_file_count(++paths_, limits_);
+      check_path_bytes(path_bytes_ += field.size(), limits_);
+      const auto path = admit_path(field, limits_);
+      seen_.staged.insert(path);
+      if (is_added_) seen_.added.push_back(path);
+    }
+    part_ = Part::status;
+  }
+
+  void take_line(std::string_view line) {
+    const auto word = take_until(line, ' ');
+    const std::string id(take_until(line, ' '));
+    const bool is_id =
+        id.size() == id_length_ && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+    if (word == "head" && (is_id || id.empty())) {
+      seen_.found = SandboxRepoStatus::Found::repository;
+      seen_.head = {.commit = id, .ref = std::string(line)};
+    } else if (word == "tip" && is_id) {
+      if (seen_.tips.size() == most_tips) refuse("more than 1000 branches and stashes");
+      seen_.tips.push_back({.commit = id, .ref = std::string(line)});
+    } else if (word == "linked") {
+      seen_.linked = true;
+    } else if (word == "has-base") {
+      seen_.has_base = true;
+    } else if (word == "no-git" || word == "broken") {
+      seen_.found =
+          word == "broken" ? SandboxRepoStatus::Found::broken : SandboxRepoStatus::Found::no_git;
+    } else if (word != "absent") {
+      damaged();
+    }
+  }
+
+  TempDir temp_;
+  std::size_t id_length_;
+  Limits limits_;
+  SandboxRepoStatus seen_;
+  Part part_ = Part::lines;
+  std::string field_;
+  bool is_added_ = false;
+  std::uint64_t paths_ = 0;
+  std::uint64_t path_bytes_ = 0;
+  Fd pack_;
+  std::uint64_t pack_size_ = 0;
+};
+
+}  // namespace sandsync::detail::git

@@ -1,0 +1,321 @@
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/base/path.hpp"
+#include "sandsync/detail/os/file.hpp"
+
+namespace sandsync::detail {
+
+/// An open directory. A `name` is one component, and no member follows a link, so nothing reached
+/// through a `Dir` lies outside it. Absence is an answer; every other failure throws `IoError`.
+class Dir {
+ public:
+  /// Opens a path that the user gave, following its links.
+  static Dir open(const std::string& path) {
+    Fd fd(system_call("open", [&] { return ::open(path.c_str(), directory_flags); }));
+    if (!fd) fail_io("open the directory", path);
+    return {std::move(fd), path};
+  }
+
+  /// As `open`, creating what is missing.
+  static Dir create(const std::string& path, Mode mode = 0777) {
+    const auto make = [&] { return ::mkdir(path.c_str(), mode); };
+    int result = system_call("mkdir", make);
+    if (const auto parent = parent_path(path); result != 0 && errno == ENOENT && !parent.empty()) {
+      create(std::string(parent), mode);
+      result = system_call("mkdir", make);
+    }
+    if (result != 0 && errno != EEXIST) fail_io("create the directory", path);
+    return open(path);
+  }
+
+  [[nodiscard]] const Fd& fd() const { return fd_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string path(std::string_view name) const { return join_path(path_, name); }
+
+  /// The directory at a normal relative path; nothing if any component is not a real directory.
+  [[nodiscard]] std::optional<Dir> find(std::string_view relative) const {
+    auto found = child(relative.empty() ? "." : take_until(relative, '/'));
+    while (found && !relative.empty()) found = found->child(take_until(relative, '/'));
+    return found;
+  }
+
+  /// As `find`, creating what is missing; throws if something else is in the way.
+  [[nodiscard]] Dir make(std::string_view relative, Mode mode = 0777) const {
+    const auto name = relative.empty() ? "." : take_until(relative, '/');
+    auto found = child(name);
+    if (!found) {
+      make_dir(name, mode);
+      found = child(name);
+    }
+    if (!found) fail_io("enter", path(name), ENOTDIR);
+    return relative.empty() ? std::move(*found) : found->make(relative, mode);
+  }
+
+  [[nodiscard]] Status status(std::string_view name) const {
+    struct stat raw{};
+    const auto result = at("stat", name, [&](const char* text) {
+      return ::fstatat(fd_.get(), text, &raw, AT_SYMLINK_NOFOLLOW);
+    });
+    if (result == 0) return to_status(raw);
+    if (errno != ENOENT) fail_io("inspect", path(name));
+    return {};
+  }
+
+  /// Sorted by bytes.
+  [[nodiscard]] std::vector<std::string> names() const {
+    Fd copy = open_at(".", directory_flags);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(copy ? ::fdopendir(copy.get()) : nullptr,
+                                                     ::closedir);
+    if (!stream) fail_io("list", path_);
+    static_cast<void>(copy.release());
+    std::vector<std::string> found;
+    for (;;) {
+      errno = 0;
+      const auto* entry = ::readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): own stream
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") found.emplace_back(name);
+    }
+    if (errno != 0 && errno != ENOENT) fail_io("list", path_);
+    std::sort(found.begin(), found.end());
+    return found;
+  }
+
+  struct OpenFile {
+    Fd fd;
+    Status status;
+  };
+
+  /// Opens a regular file for reading; nothing if something else is there.
+  [[nodiscard]] std::optional<OpenFile> open_file(std::string_view name) const {
+    // Without O_NONBLOCK, a pipe that took the file's place would block the open for ever.
+    Fd file = open_at(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (!file && (errno == ENOENT || errno == ELOOP || errno == ENXIO)) return std::nullopt;
+    if (!file) fail_io("read", path(name));
+    const auto found = status_of(file, name);
+    if (found.kind != EntryKind::file) return std::nullopt;
+    return OpenFile{std::move(file), found};
+  }
+
+  /// Creates a file that must not exist yet. The umask applies to `mode`.
+  [[nodiscard]] Fd create_file(std::string_view name, Mode mode = 0600) const {
+    Fd file = open_at(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (!file) fail_io("create", path(name));
+    return file;
+  }
+
+  /// A whole regular file, or nothing. Throws `limit_exceeded` for one larger than `limit`.
+  [[nodiscard]] std::optional<std::string> read(std::string_view name,
+                                                std::uint64_t limit = UINT64_MAX) const {
+    const auto file = open_file(name);
+    if (!file) return std::nullopt;
+    if (file->status.size > limit) {
+      fail(Errc::limit_exceeded, path(name), "is larger than " + std::to_string(limit) + " bytes");
+    }
+    std::string content(file->status.size, '\0');
+    content.resize(read_at(file->fd, content, 0, path(name)));
+    return content;
+  }
+
+  enum class Durability : std::uint8_t { cached, synced };
+
+  /// Replaces a file in one step. Writers of one name must hold a lock.
+  void write(std::string_view name, std::string_view content,
+             Durability durability = Durability::cached, Mode mode = 0600) const {
+    const auto sibling = std::string(name) + ".new";
+    remove_tree(sibling);
+    const Fd file = create_file(sibling, mode);
+    write_all(file, content, path(name));
+    if (durability == Durability::synced) sync_file(file, path(name));
+    rename(sibling, *this, name);
+    if (durability == Durability::synced) sync_file(fd_, path_);
+  }
+
+  [[nodiscard]] std::optional<std::string> read_link(std::string_view name) const {
+    std::string target(PATH_MAX, '\0');
+    const auto length = at("readlink", name, [&](const char* text) {
+      return static_cast<int>(::readlinkat(fd_.get(), text, target.data(), target.size()));
+    });
+    if (length >= 0) return target.substr(0, static_cast<std::size_t>(length));
+    if (errno != ENOENT && errno != EINVAL) fail_io("read the link", path(name));
+    return std::nullopt;
+  }
+
+  void make_link(std::string_view name, const std::string& target) const {
+    const auto link = [&](const char* text) {
+      return ::symlinkat(target.c_str(), fd_.get(), text);
+    };
+    if (at("symlink", name, link) != 0) fail_io("create the link", path(name));
+  }
+
+  /// False if the name is taken. The umask applies to `mode`.
+  bool make_dir(std::string_view name, Mode mode = 0777) const {
+    const auto make_one = [&](const char* text) { return ::mkdirat(fd_.get(), text, mode); };
+    if (at("mkdir", name, make_one) == 0) return true;
+    if (errno != EEXIST) fail_io("create the directory", path(name));
+    return false;
+  }
+
+  /// Gives a file a second name; false if that cannot be done, for whatever reason.
+  [[nodiscard]] bool hard_link(std::string_view name, const Dir& to,
+                               const std::string& to_name) const {
+    return at("link", name, [&](const char* text) {
+             return ::linkat(fd_.get(), text, to.fd_.get(), to_name.c_str(), 0);
+           }) == 0;
+  }
+
+  void rename(std::string_view name, const Dir& to, std::string_view to_name) const {
+    const std::string target(to_name);
+    const auto move = [&](const char* text) {
+      return ::renameat(fd_.get(), text, to.fd_.get(), target.c_str());
+    };
+    if (at("rename", name, move) != 0) fail_io("replace", to.path(to_name));
+  }
+
+  /// False if the new name is taken.
+  [[nodiscard]] bool rename_if_absent(std::string_view name, const Dir& to,
+                                      std::string_view to_name) const {
+    const std::string target(to_name);
+    const auto move = [&](const char* text) {
+      return fast::rename_if_absent(fd_.get(), text, to.fd_.get(), target.c_str());
+    };
+    if (at("rename", name, move) == 0) return true;
+    if (errno == EEXIST) return false;
+    if (errno != ENOSYS && errno != EINVAL) fail_io("create", to.path(to_name));
+    // Without the kernel's help, a file made between this check and the rename is replaced.
+    if (to.status(to_name).kind != EntryKind::absent) return false;
+    rename(name, to, to_name);
+    return true;
+  }
+
+  /// Removes anything but a directory.
+  void remove_file(std::string_view name) const {
+    if (unlink(name, 0) != 0 && errno != ENOENT) fail_io("remove", path(name));
+  }
+
+  /// False if the directory is not empty, or is no directory.
+  bool remove_dir(std::string_view name) const {
+    if (unlink(name, AT_REMOVEDIR) == 0 || errno == ENOENT) return true;
+    if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail_io("remove", path(name));
+    return false;
+  }
+
+  void remove_tree(std::string_view name) const {
+    const auto found = status(name);
+    if (found.kind == EntryKind::absent) return;
+    const auto inner = found.kind == EntryKind::directory ? child(name) : std::nullopt;
+    if (!inner) return remove_file(name);
+    if ((found.mode & 0700U) != 0700) set_mode(inner->fd_, 0700, inner->path_);
+    for (const auto& entry : inner->names()) inner->remove_tree(entry);
+    if (!remove_dir(name)) fail_io("remove", path(name), ENOTEMPTY);
+  }
+
+ private:
+  static constexpr int directory_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+
+  Dir(Fd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
+
+  template <class Call>
+  int at(const char* operation, std::string_view name, Call call) const {
+    if (name.empty() || name == ".." || name.find('/') != std::string_view::npos ||
+        name.find('\0') != std::string_view::npos) {
+      fail(Errc::not_confined, name, "is not a name inside " + in_quotes(path_));
+    }
+    const std::string text(name);
+    return system_call(operation, [&] { return call(text.c_str()); });
+  }
+
+  [[nodiscard]] Fd open_at(std::string_view name, int flags, Mode mode = 0) const {
+    return Fd(
+        at("open", name, [&](const char* text) { return ::openat(fd_.get(), text, flags, mode); }));
+  }
+
+  [[nodiscard]] int unlink(std::string_view name, int flags) const {
+    return at("unlink", name, [&](const char* text) { return ::unlinkat(fd_.get(), text, flags); });
+  }
+
+  [[nodiscard]] std::optional<Dir> child(std::string_view name) const {
+    Fd found = open_at(name, directory_flags | O_NOFOLLOW);
+    if (found) return Dir(std::move(found), name == "." ? path_ : path(name));
+    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) fail_io("enter", path(name));
+    return std::nullopt;
+  }
+
+  Fd fd_;
+  std::string path_;
+};
+
+/// Finds the directories of many paths under one root, keeping the last chain open, which makes
+/// paths in tree order cheap. A result lasts until the next call.
+class Walker {
+ public:
+  explicit Walker(const Dir& root) : root_(&root) {}
+
+  /// Null if a component is not a real directory.
+  const Dir* find(std::string_view relative) {
+    const Dir* current = root_;
+    for (std::size_t depth = 0; !relative.empty(); ++depth) {
+      const auto name = take_until(relative, '/');
+      if (depth >= chain_.size() || base_name(chain_[depth].path()) != name) {
+        auto next = current->find(name);
+        if (!next) return nullptr;
+        while (chain_.size() > depth) chain_.pop_back();
+        chain_.push_back(std::move(*next));
+      }
+      current = &chain_[depth];
+    }
+    return current;
+  }
+
+  const Dir* parent_of(std::string_view path) { return find(parent_path(path)); }
+
+  Status status(std::string_view path) {
+    const Dir* parent = parent_of(path);
+    return parent != nullptr ? parent->status(base_name(path)) : Status{};
+  }
+
+  std::optional<Dir::OpenFile> open_file(std::string_view path) {
+    const Dir* parent = parent_of(path);
+    return parent != nullptr ? parent->open_file(base_name(path)) : std::nullopt;
+  }
+
+  std::optional<std::string> read_link(std::string_view path) {
+    const Dir* parent = parent_of(path);
+    return parent != nullptr ? parent->read_link(base_name(path)) : std::nullopt;
+  }
+
+ private:
+  const Dir* root_;
+  std::vector<Dir> chain_;
+};
+
+/// An absolute path with every link resolved. Its last components need not exist.
+inline std::string resolve_path(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> real(::realpath(path.c_str(), nullptr), std::free);
+  if (real) return real.get();
+  if ((errno != ENOENT && errno != ENOTDIR) || path.empty() || path == ".") {
+    fail_io("resolve", path);
+  }
+  const auto trimmed = std::string_view(path).substr(0, path.find_last_not_of('/') + 1);
+  const std::string parent(parent_path(trimmed));
+  const auto name = base_name(trimmed);
+  auto resolved = resolve_path(parent.empty() ? "." : parent);
+  if (name == "..") return std::string(parent_path(resolved));
+  return name == "." ? resolved : join_path(resolved, name);
+}
+
+}  // namespace sandsync::detail

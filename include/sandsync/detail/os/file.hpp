@@ -1,0 +1,106 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/os/fast_paths.hpp"
+#include "sandsync/detail/os/status.hpp"
+
+// Operations on open files. Each `path` is only for error messages.
+namespace sandsync::detail {
+
+/// Passes up to `size` bytes from `offset` to `sink` in pieces; returns how many there were.
+inline std::uint64_t read_range(const Fd& file, std::uint64_t offset, std::uint64_t size,
+                                std::string_view path, const Sink& sink) {
+  const auto piece = static_cast<std::size_t>(std::min<std::uint64_t>(size, 256 * 1024));
+  const auto buffer = std::make_unique_for_overwrite<char[]>(piece);
+  std::uint64_t done = 0;
+  while (done < size) {
+    const auto wanted = static_cast<std::size_t>(std::min<std::uint64_t>(piece, size - done));
+    const auto count = read_at(file, {buffer.get(), wanted}, offset + done, path);
+    if (count != 0) sink({buffer.get(), count});
+    done += count;
+    if (count < wanted) break;
+  }
+  return done;
+}
+
+/// Appends a range of `from` to `to`; returns how many bytes there were.
+inline std::uint64_t copy_range(const Fd& from, std::uint64_t offset, std::uint64_t size,
+                                const Fd& to, std::string_view path) {
+  const auto done = fast::copy_range(from, offset, size, to);
+  return done + read_range(from, offset + done, size - done, path,
+                           [&](std::string_view bytes) { write_all(to, bytes, path); });
+}
+
+inline void set_mode(const Fd& file, Mode mode, std::string_view path) {
+  if (system_call("chmod", [&] { return ::fchmod(file.get(), mode); }) != 0) {
+    fail_io("set the mode of", path);
+  }
+}
+
+/// `mtime` is in nanoseconds.
+inline void set_mtime(const Fd& file, std::int64_t mtime, std::string_view path) {
+  const auto seconds = Status{.mtime = mtime}.mtime_seconds();
+  const std::array<timespec, 2> times{
+      timespec{.tv_sec = 0, .tv_nsec = UTIME_OMIT},
+      timespec{.tv_sec = seconds, .tv_nsec = mtime - seconds * nanoseconds_per_second}};
+  if (system_call("utime", [&] { return ::futimens(file.get(), times.data()); }) != 0) {
+    fail_io("set the time of", path);
+  }
+}
+
+inline void sync_file(const Fd& file, std::string_view path) {
+  // Some filesystems cannot sync a directory, and say so with EINVAL.
+  if (system_call("sync", [&] { return ::fsync(file.get()); }) != 0 && errno != EINVAL) {
+    fail_io("sync", path);
+  }
+}
+
+/// Makes many files and directories durable with few waits: each by itself while they are few,
+/// and a filesystem at a time after that.
+class SyncBatch {
+ public:
+  void add(const Fd& file, std::string_view path) {
+    const auto status = status_of(file, path);
+    const bool crowded = held_.size() >= few;
+    for (auto& held : held_) {
+      if (held.status.device != status.device) continue;
+      if (crowded) held.whole_filesystem = true;
+      if (crowded || held.status.inode == status.inode) return;
+    }
+    Fd copy(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
+    if (!copy) fail_io("sync", path);
+    if (status.kind == EntryKind::file) fast::start_writeback(file);
+    held_.push_back({.file = std::move(copy), .path = std::string(path), .status = status});
+  }
+
+  void flush() {
+    for (const auto& held : std::exchange(held_, {})) {
+      if (!held.whole_filesystem) {
+        sync_file(held.file, held.path);
+      } else if (system_call("sync", [&] { return fast::sync_filesystem(held.file); }) != 0) {
+        fail_io("sync", held.path);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t few = 96;
+  struct Held {
+    Fd file;
+    std::string path;
+    Status status;
+    bool whole_filesystem = false;
+  };
+  std::vector<Held> held_;
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "sandsync/detail/os/parallel.hpp"
+#include "sandsync/detail/tree/scan.hpp"
+
+namespace sandsync::detail {
+
+/// Copies entries into a tree that has none of them, on several threads, following no link on
+/// either side. Missing parents are made. As with `Packer`, each entry is updated to describe
+/// exactly what was written.
+class Copier {
+ public:
+  /// `on_progress` is told of bytes as they are copied, from any of the threads.
+  Copier(const Dir& from, const Dir& to, std::function<void(std::uint64_t)> on_progress = {},
+         std::stop_token stop = {})
+      : from_(&from), to_(&to), on_progress_(std::move(on_progress)), stop_(std::move(stop)) {}
+
+  void copy(std::span<Entry> entries) {
+    Walker targets(*to_);
+    for (const auto& entry : entries) {
+      if (!entry.content.is_directory()) continue;
+      parent_in(targets, entry.path).make_dir(base_name(entry.path), 0700);
+      const Dir* made = targets.find(entry.path);
+      if (made == nullptr) fail_io("create the directory", to_->path(entry.path), ENOTDIR);
+      set_mode(made->fd(), entry.content.mode, made->path());
+    }
+    parallel_runs(entries.size(), [&](std::size_t first, std::size_t last) {
+      Walker from(*from_);
+      Walker to(*to_);
+      for (auto& entry : entries.subspan(first, last - first)) {
+        if (entry.content.is_file()) copy_file(entry, from, to);
+        if (entry.content.is_link()) copy_link(entry, from, to);
+      }
+    });
+  }
+
+ private:
+  const Dir& parent_in(Walker& walker, std::string_view path) const {
+    const Dir* parent = walker.parent_of(path);
+    if (parent == nullptr) {
+      static_cast<void>(to_->make(parent_path(path)));
+      parent = walker.parent_of(path);
+    }
+    if (parent == nullptr) fail_io("enter", to_->path(parent_path(path)), ENOENT);
+    return *parent;
+  }
+
+  void copy_link(Entry& entry, Walker& from, Walker& to) const {
+    std::string target;
+    entry = read_entry(from, entry.path, EntryKind::symlink, [&](auto text) { target = text; });
+    if (entry.content.exists()) parent_in(to, entry.path).make_link(base_name(entry.path), target);
+  }
+
+  void copy_file(Entry& entry, Walker& from, Walker& to) {
+    std::optional<Dir::OpenFile> source;
+    read_or_mark(entry, [&] {
+      source = from.open_file(entry.path);
+      entry = entry_of(std::move(entry.path), source ? source->status : Status{});
+    });
+    if (!source) return;
+    const auto path = to_->path(entry.path);
+    const Fd target = parent_in(to, entry.path).create_file(base_name(entry.path));
+    // After a reflink it is the copy that is hashed, because the source may have changed since.
+    const bool shared = can_reflink_ && fast::reflink(source->fd, target);
+    if (!shared) can_reflink_ = false;
+    const auto limit = shared ? status_of(target, path).size : entry.content.size;
+    Sha256 hash;
+    const auto size = read_range(shared ? target : source->fd, 0, limit, path, [&](auto bytes) {
+      throw_if_stopped(stop_);
+      hash.update(bytes);
+      if (!shared) write_all(target, bytes, path);
+      if (on_progress_) on_progress_(bytes.size());
+    });
+    entry.content.set_bytes(size, hash.finish());
+    set_mode(target, entry.content.mode, path);
+    set_mtime(target, entry.mtime, path);
+  }
+
+  const Dir* from_;
+  const Dir* to_;
+  std::function<void(std::uint64_t)> on_progress_;
+  std::stop_token stop_;
+  std::atomic<bool> can_reflink_{true};
+};
+
+}  // namespace sandsync::detail

@@ -1,0 +1,243 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandsync/detail/tree/entry.hpp"
+
+namespace sandsync::detail {
+
+/// One path as last transferred, as the sender has it, and as the receiver has it.
+struct Versions {
+  std::string path{};
+  Content base{};
+  Content from{};
+  Content to{};
+  std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
+  std::uint64_t stamp = 0;          ///< Of `to`, where the receiver is the host.
+  bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
+  bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
+
+  [[nodiscard]] bool changed() const { return !same(from, base); }
+  [[nodiscard]] bool receiver_changed() const { return !untouched && !same(to, base); }
+};
+
+enum class Winner : std::uint8_t { receiver, sender };
+
+/// Indexes refer to the list that was reconciled.
+struct Reconciliation {
+  struct Write {
+    std::size_t index = 0;
+    Content content{};  ///< What the receiver should hold; absent for a deletion.
+  };
+  struct Clash {
+    std::size_t index = 0;
+    std::string_view reason{};
+    Winner winner = Winner::receiver;
+    /// The sender's entries, at and under the path, that lost and must be kept somewhere else.
+    std::vector<std::size_t> losers{};
+  };
+
+  std::vector<Write> writes{};  ///< In tree order.
+  std::vector<Clash> clashes{};
+};
+
+class Reconciler {
+ public:
+  Reconciler(std::span<const Versions> versions, Winner winner)
+      : versions_(versions), winner_(winner) {}
+
+  Reconciliation run() && {
+    visit_all(0, versions_.size());
+    std::sort(result_.writes.begin(), result_.writes.end(),
+              [](const auto& a, const auto& b) { return a.index < b.index; });
+    return std::move(result_);
+  }
+
+ private:
+  /// A path, and one past the last of its descendants.
+  struct Subtree {
+    std::size_t root;
+    std::size_t end;
+  };
+
+  void visit_all(std::size_t first, std::size_t last) {
+    while (first < last) {
+      auto end = first + 1;
+      while (end < last && is_below(versions_[end].path, versions_[first].path)) ++end;
+      visit({first, end});
+      first = end;
+    }
+  }
+
+  void visit_children(Subtree tree) { visit_all(tree.root + 1, tree.end); }
+
+  void visit(Subtree tree) {
+    const auto& v = versions_[tree.root];
+    if (v.from.is_directory() && v.to.is_directory()) return both_directories(tree);
+    if (v.from.is_directory()) return incoming_directory(tree);
+    if (!v.changed() || same(v.from, v.to)) return;
+    if (v.to.is_directory()) return outgoing_directory(tree);
+    leaf(tree);
+  }
+
+  void both_directories(Subtree tree) {
+    const auto& v = versions_[tree.root];
+    // Two new directories whose modes differ are two umasks, not a disagreement.
+    if (v.changed() && !same(v.from, v.to) && v.base.is_directory()) {
+      if (!v.receiver_changed() ||
+          sender_wins({tree.root, tree.root}, "both sides changed its mode")) {
+        write(tree.root, v.from);
+      }
+    }
+    visit_children(tree);
+  }
+
+  void incoming_directory(Subtree tree) {
+    const auto& v = versions_[tree.root];
+    const bool is_new = !v.base.is_directory();
+    if (!is_new && count_below(tree, brings_something) == 0) return;
+    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, different_types)) return;
+    const auto earlier = result_.writes.size();
+    visit_children(tree);
+    // A directory that the receiver deleted comes back only to hold something.
+    if (is_new || v.to.exists() || result_.writes.size() > earlier) write(tree.root, v.from);
+  }
+
+  void outgoing_directory(Subtree tree) {
+    const auto& v = versions_[tree.root];
+    if (!v.from.exists() && !v.base.is_directory()) return;
+    const bool in_use = !v.base.is_directory() || count_below(tree, has_receivers_work) != 0;
+    if (v.from.exists() && in_use) {
+      if (!sender_wins(tree, different_types)) return visit_children(tree);
+      for (auto index = tree.root; index < tree.end; ++index) {
+        if (versions_[index].to.exists()) write(index, index == tree.root ? v.from : Content{});
+      }
+      return;
+    }
+    const auto earlier = result_.writes.size();
+    visit_children(tree);
+    const auto held = count_below(tree, [](const Versions& below) { return below.to.exists(); });
+    if (result_.writes.size() - earlier == held) write(tree.root, v.from);
+  }
+
+  void leaf(Subtree tree) {
+    const auto& v = versions_[tree.root];
+    if (!v.receiver_changed()) return write(tree.root, v.from);
+    if (v.to.is_special() && !v.from.exists()) return;
+    if (const auto both = combined(v)) {
+      if (!same(*both, v.to)) write(tree.root, *both);
+    } else if (sender_wins(tree, leaf_reason(v))) {
+      write(tree.root, v.from);
+    }
+  }
+
+  /// A file with both sides' changes, when bytes and mode can each be settled.
+  static std::optional<Content> combined(const Versions& v) {
+    if (!v.base.is_file() || !v.from.is_file() || !v.to.is_file()) return std::nullopt;
+    auto both = v.merged;
+    if (same_bytes(v.to, v.base)) both = v.from;
+    if (same_bytes(v.from, v.base) || same_bytes(v.from, v.to)) both = v.to;
+    const bool sender_set_mode = v.from.mode != v.base.mode;
+    if (both && !both->hashed) both.reset();
+    if (sender_set_mode && v.to.mode != v.base.mode && v.to.mode != v.from.mode) both.reset();
+    if (both) both->mode = sender_set_mode ? v.from.mode : v.to.mode;
+    return both;
+  }
+
+  static std::string_view leaf_reason(const Versions& v) {
+    if (v.to.is_special()) return "something that cannot be read or replaced is in its place";
+    if (!v.from.exists() || !v.to.exists()) return "one side changed it and the other deleted it";
+    if (v.from.kind != v.to.kind) return different_types;
+    if (same_bytes(v.from, v.to)) return "both sides changed its mode";
+    return v.base.exists() ? "both sides changed it" : "both sides created it";
+  }
+
+  /// Records a clash, and says who won it. Special entries are never replaced.
+  bool sender_wins(Subtree tree, std::string_view reason) {
+    Reconciliation::Clash clash{.index = tree.root, .reason = reason, .winner = winner_};
+    if (versions_[tree.root].yields) clash.winner = Winner::sender;
+    for (auto index = tree.root; index < tree.end; ++index) {
+      if (versions_[index].to.is_special()) clash.winner = Winner::receiver;
+    }
+    const bool won = clash.winner == Winner::sender;
+    for (auto index = tree.root; !won && index < tree.end; ++index) {
+      if (brings_something(versions_[index])) clash.losers.push_back(index);
+    }
+    result_.clashes.push_back(std::move(clash));
+    return won;
+  }
+
+  static bool brings_something(const Versions& v) { return v.changed() && v.from.exists(); }
+  static bool has_receivers_work(const Versions& v) {
+    return v.to.exists() && !v.untouched && !same_work(v.to, v.base);
+  }
+
+  std::size_t count_below(Subtree tree, bool (*test)(const Versions&)) const {
+    const auto below = versions_.subspan(tree.root + 1, tree.end - tree.root - 1);
+    return static_cast<std::size_t>(std::count_if(below.begin(), below.end(), test));
+  }
+
+  void write(std::size_t index, const Content& content) {
+    result_.writes.push_back({.index = index, .content = content});
+  }
+
+  static constexpr std::string_view different_types = "the two sides made it different types";
+
+  std::span<const Versions> versions_;
+  Winner winner_;
+  Reconciliation result_;
+};
+
+/// Plans one direction of a sync. `versions` is in tree order, and holds each path that the sender
+/// changed, its ancestors, and all that the receiver has under a directory that the sender removed
+/// or replaced.
+inline Reconciliation reconcile(std::span<const Versions> versions, Winner winner) {
+  return Reconciler(versions, winner).run();
+}
+
+/// The paths of `changes` and their ancestors, in tree order, with `base` and `from` filled in.
+inline std::vector<Versions> versions_of(const Manifest& changes, const Manifest& baseline) {
+  std::vector<Versions> versions;
+  versions.reserve(changes.size());
+  std::string_view previous;
+  for (const auto& change : changes) {
+    for (auto slash = change.path.find('/'); slash != std::string::npos;
+         slash = change.path.find('/', slash + 1)) {
+      const auto ancestor = std::string_view(change.path).substr(0, slash);
+      if (is_within(previous, ancestor)) continue;
+      const auto base = content_at(baseline, ancestor);
+      // Whatever the baseline says of an ancestor, it can only have been a directory.
+      const bool implied = !base.is_directory();
+      versions.push_back({.path = std::string(ancestor),
+                          .base = implied ? make_content(EntryKind::directory, 0755) : base});
+      versions.back().from = versions.back().base;
+    }
+    versions.push_back(
+        {.path = change.path, .base = content_at(baseline, change.path), .from = change.content});
+    previous = change.path;
+  }
+  return versions;
+}
+
+/// Adds entries that the receiver holds under directories that are to go, unless they are listed.
+inline void add_bystanders(std::vector<Versions>& versions, Manifest bystanders) {
+  const auto before = [](const Versions& a, const Versions& b) {
+    return path_less(a.path, b.path);
+  };
+  const auto known = std::ssize(versions);
+  for (auto& entry : bystanders) {
+    Versions bystander{.path = std::move(entry.path), .to = entry.content};
+    if (!std::binary_search(versions.begin(), versions.begin() + known, bystander, before)) {
+      versions.push_back(std::move(bystander));
+    }
+  }
+  if (std::ssize(versions) > known) std::sort(versions.begin(), versions.end(), before);
+}
+
+}  // namespace sandsync::detail

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/ignore/filter.hpp"
+#include "sandsync/detail/os/parallel.hpp"
+#include "sandsync/detail/tree/view.hpp"
+
+namespace sandsync::detail {
+
+struct Scan {
+  Manifest entries{};              ///< What travels. Nothing is hashed yet.
+  std::vector<Skipped> skipped{};  ///< What the filter holds back, and special files.
+  std::vector<Skipped>
+      unreadable{};  ///< A directory here is in `entries`; its contents are unknown.
+  std::vector<std::string> spared{};  ///< What travels although it is ignored.
+};
+
+/// Walks a tree a level at a time, on several threads, following no link. What vanishes meanwhile
+/// is left out.
+class Scanner {
+ public:
+  /// Told of each directory and its number of names, from any thread. It may throw.
+  using Guard = std::function<void(const std::string& directory, std::size_t names)>;
+
+  Scanner(const Dir& root, PathFilter& filter, std::stop_token stop, Guard guard = {})
+      : root_(&root), filter_(&filter), stop_(std::move(stop)), guard_(std::move(guard)) {}
+
+  Scan run() && {
+    Node top;
+    for (std::vector<Node*> level{&top}; !level.empty();) {
+      parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {
+        Walker walker(*root_);
+        for (auto index = first; index < last; ++index) visit(*level[index], walker);
+      });
+      std::vector<Node*> next;
+      for (Node* node : level) {
+        total_ += node->entries.size();
+        for (auto& child : node->children) next.push_back(&child);
+      }
+      level = std::move(next);
+    }
+    scan_.entries.reserve(total_);
+    flatten(top);
+    const auto before = [](const Skipped& a, const Skipped& b) {
+      return path_less(a.path, b.path);
+    };
+    std::sort(scan_.skipped.begin(), scan_.skipped.end(), before);
+    std::sort(scan_.unreadable.begin(), scan_.unreadable.end(), before);
+    return std::move(scan_);
+  }
+
+ private:
+  /// An entry without its path. These and the finished entries are in memory together.
+  struct Found {
+    EntryKind kind = EntryKind::absent;
+    Mode mode = 0;
+    std::uint64_t size = 0;
+    std::int64_t mtime = 0;
+    std::uint64_t stamp = 0;
+  };
+
+  struct Node {
+    std::string path{};
+    PathFilter::Verdict verdict{};
+    std::string names{};  ///< Of `entries`, each followed by a slash.
+    std::vector<Found> entries{};
+    std::vector<Node> children{};  ///< One for each directory in `entries`.
+  };
+
+  void visit(Node& node, Walker& walker) {
+    throw_if_stopped(stop_);
+    try {
+      const Dir* directory = walker.find(node.path);
+      if (directory == nullptr) return;
+      const auto names = directory->names();
+      if (guard_) guard_(node.path, names.size());
+      if (filter_->reads_ignore_files() &&
+          std::binary_search(names.begin(), names.end(), ignore_file_name)) {
+        const auto text = directory->read(ignore_file_name, largest_ignore_file);
+        filter_->set_ignore_file(node.path, text.value_or(""));
+      }
+      node.entries.reserve(names.size());
+      for (const auto& name : names) add(node, name, directory->status(name));
+      node.names.shrink_to_fit();
+    } catch (const IoError& error) {
+      if (!error.is_refusal() || node.path.empty()) throw;
+      node.entries.clear();
+      node.children.clear();
+      const std::lock_guard lock(mutex_);
+      scan_.unreadable.push_back({.path = node.path, .reason = "unreadable: " + error.cause()});
+    }
+  }
+
+  void add(Node& node, const std::string& name, const Status& status) {
+    if (status.kind == EntryKind::absent) return;
+    auto path = join_path(node.path, name);
+    const bool is_directory = status.kind == EntryKind::directory;
+    auto verdict = filter_->check(path, is_directory, node.verdict);
+    if (verdict.travels() && status.kind == EntryKind::special) verdict.reason = special_reason;
+    if (!verdict.travels()) {
+      if (!verdict.worth_reporting) return;
+      const std::lock_guard lock(mutex_);
+      scan_.skipped.push_back({.path = std::move(path), .reason = std::string(verdict.reason)});
+      return;
+    }
+    if (!verdict.ignored.empty()) {
+      const std::lock_guard lock(mutex_);
+      scan_.spared.push_back(path);
+    }
+    if (is_directory) node.children.push_back({.path = path, .verdict = verdict});
+    node.names.append(name) += '/';
+    node.entries.push_back(
+        {status.kind, status.mode, status.size, status.mtime, entry_of({}, status).stamp});
+  }
+
+  void flatten(Node& node) {
+    auto child = node.children.begin();
+    std::string_view names = node.names;
+    for (const auto& [kind, mode, size, mtime, stamp] : node.entries) {
+      scan_.entries.push_back({join_path(node.path, take_until(names, '/')),
+                               make_content(kind, mode, size), mtime, stamp});
+      if (kind == EntryKind::directory) flatten(*child++);
+    }
+    const Node spent = std::move(node);
+  }
+
+  const Dir* root_;
+  PathFilter* filter_;
+  std::stop_token stop_;
+  Guard guard_;
+  std::mutex mutex_;
+  Scan scan_;
+  std::size_t total_ = 0;
+};
+
+inline Scan scan(const Dir& root, PathFilter& filter, std::stop_token stop = {}) {
+  return Scanner(root, filter, std::move(stop)).run();
+}
+
+/// Runs `read`, which fills in `entry`; if the file may not be read, the entry becomes special.
+template <class Read>
+void read_or_mark(Entry& entry, Read read) {
+  try {
+    read();
+  } catch (const IoError& error) {
+    if (!error.is_refusal()) throw;
+    entry.content = make_content(EntryKind::special);
+  }
+}
+
+/// Hashes the given entries on several threads. One that has vanished becomes absent, and one that
+/// may not be read becomes special.
+inline void hash_entries(const Dir& root, const std::vector<Entry*>& entries,
+                         const std::stop_token& stop) {
+  parallel_runs(entries.size(), [&](std::size_t first, std::size_t last) {
+    Walker walker(root);
+    const Sink check_stop = [&](std::string_view) { throw_if_stopped(stop); };
+    for (auto index = first; index < last; ++index) {
+      Entry& entry = *entries[index];
+      read_or_mark(entry,
+                   [&] { entry = read_entry(walker, entry.path, entry.content.kind, check_stop); });
+    }
+  });
+}
+
+}  // namespace sandsync::detail

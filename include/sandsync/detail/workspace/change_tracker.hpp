@@ -1,0 +1,149 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+
+#include "sandsync/detail/workspace/content_reader.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What a later stage was about to send. If the host never learns how that ended, this tells its
+/// own changes from the sandbox's.
+struct PendingUpload {
+  static constexpr std::string_view file_name = "flight";
+
+  static Manifest read(const Dir& folder) {
+    const auto bytes = folder.read(file_name);
+    if (!bytes) return {};
+    return RecordReader(*bytes, file_name, 1, folder.path(file_name)).manifest();
+  }
+
+  static void write(const Dir& folder, const Manifest& entries) {
+    RecordWriter out(file_name, 1);
+    out.manifest(entries);
+    folder.write(file_name, std::move(out).finish(), Dir::Durability::synced);
+  }
+};
+
+/// Brings what the state believes of the sandbox up to date, in memory.
+class SandboxChangeTracker {
+ public:
+  struct Options {
+    bool everything = false;  ///< Lists the whole tree, trusting no earlier listing.
+    bool take_over = false;   ///< Marks the sandbox as this state's, whatever it was.
+    bool with_content = false;
+    std::string history_script{};
+  };
+
+  explicit SandboxChangeTracker(Session& session)
+      : session_(&session), state_(&session.state), committed_(session.state.marker.listing) {}
+
+  /// The listing that the saved state names.
+  [[nodiscard]] std::uint64_t committed() const { return committed_; }
+
+  /// Returns what the history script printed.
+  std::string survey(const Scope& scope, const Options& options) {
+    const bool all = options.everything || options.take_over;
+    auto survey =
+        session_->site->survey({.marker = state_->marker,
+                                .base = all ? 0 : state_->marker.listing,
+                                .keep = committed_,
+                                .take_over = options.take_over,
+                                .scope = &scope,
+                                .state = state_,
+                                .spool = options.with_content ? &session_->spool() : nullptr,
+                                .history_script = options.history_script});
+    for (auto& warning : survey.warnings) {
+      auto& warnings = session_->report.warnings;
+      warning.insert(0, "not all of the sandbox could be listed: ");
+      if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
+    }
+    state_->marker.listing = survey.listing;
+    if (survey.full) {
+      start_over(std::move(survey.entries));
+    } else {
+      overlay(state_->pending, std::move(survey.entries));
+    }
+    tidy();
+    return std::move(survey.history);
+  }
+
+  /// Reads the pending entries that `wanted` picks.
+  void identify(const std::function<bool(const Entry&)>& wanted) {
+    Manifest entries;
+    std::copy_if(state_->pending.begin(), state_->pending.end(), std::back_inserter(entries),
+                 wanted);
+    ContentReader(*session_, ContentReader::Need::digests).read(entries);
+    learn(std::move(entries));
+  }
+
+  /// Takes note of entries of `pending` that have been read.
+  void learn(Manifest entries) {
+    overlay(state_->pending, std::move(entries));
+    tidy();
+  }
+
+  /// Advances the baseline over what an interrupted stage did deliver. Needs a survey first.
+  void recover_upload() {
+    auto flight = PendingUpload::read(session_->saved.folder());
+    if (flight.empty()) return;
+    identify([&](const Entry& entry) { return find_entry(flight, entry.path) != nullptr; });
+    for (auto& sent : flight) {
+      // A directory and a file take each other's place in two steps, of which one may be done.
+      const auto base = content_at(state_->baseline, sent.path);
+      if (base.exists() && base.is_directory() != sent.content.is_directory() &&
+          !state_->believed(sent.path).exists()) {
+        sent.content = {};
+      }
+    }
+    std::erase_if(flight, [&](const Entry& sent) {
+      return !same(sent.content, state_->believed(sent.path));
+    });
+    for (const auto& sent : flight) {
+      if (find_entry(state_->pending, sent.path) != nullptr)
+        landed.push_back({sent.path, content_at(state_->baseline, sent.path)});
+    }
+    state_->advance(std::move(flight));
+  }
+
+  /// The paths that `recover_upload` advanced, with what they held before.
+  Manifest landed;
+
+ private:
+  void start_over(Manifest listed) {
+    for (auto& entry : listed) {
+      const Entry* old = find_entry(state_->pending, entry.path);
+      if (old != nullptr && old->content.mark == Mark::foreign && old->mtime == entry.mtime &&
+          old->content.kind == entry.content.kind && old->content.size == entry.content.size) {
+        entry.content.mark = Mark::foreign;
+      }
+    }
+    Manifest missing;
+    merge_manifests(state_->baseline, listed, [&](const Entry* known, const Entry* entry) {
+      if (entry != nullptr) return;
+      missing.push_back({known->path, {.kind = EntryKind::special, .mark = Mark::doubtful}});
+    });
+    overlay(listed, std::move(missing));
+    state_->pending = std::move(listed);
+  }
+
+  /// Nothing is under a file, a link or a deletion, whatever a path through a link may reach.
+  void tidy() {
+    const Entry* leaf = nullptr;
+    for (auto& entry : state_->pending) {
+      if (leaf != nullptr && is_below(entry.path, leaf->path)) {
+        entry.content = {};
+      } else if (entry.content.has_bytes() || !entry.content.exists()) {
+        leaf = &entry;
+      }
+    }
+    state_->drop_settled();
+  }
+
+  Session* session_;
+  State* state_;
+  std::uint64_t committed_;
+};
+
+}  // namespace sandsync::detail::workspace

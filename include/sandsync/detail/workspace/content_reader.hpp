@@ -1,0 +1,233 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/workspace/session.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Finds out what listed entries of the sandbox hold, in few calls and few bytes: it compares
+/// digests before it moves content, takes from the host what the host already has, and fetches only
+/// the changed blocks of a large file.
+class ContentReader {
+ public:
+  enum class Need : std::uint8_t {
+    digests,
+    changed_bytes,  ///< In the spool, unless an entry turns out to be as the baseline has it.
+    all_bytes,
+  };
+
+  ContentReader(Session& session, Need need, TransferMeter* meter = nullptr)
+      : session_(&session), state_(&session.state), need_(need), meter_(meter) {}
+
+  /// Updates the entries in place. A doubtful one may become absent.
+  void read(Manifest& entries) {
+    for (int round = 0;; ++round) {
+      throw_if_stopped(session_->stop);
+      supply_from_host(entries);
+      const auto query = ask(entries, round == 0);
+      if (query.confirm.empty() && query.hash.empty() && query.hash_blocks.empty() &&
+          query.fetch.empty() && query.fetch_blocks.empty() && patches_.empty()) {
+        return;
+      }
+      const bool only_fetches = query.hash.empty() && query.hash_blocks.empty() && patches_.empty();
+      const bool asks_nothing =
+          !only_fetches && round > 0 && query.fetch.empty() && query.fetch_blocks.empty();
+      auto answer =
+          asks_nothing ? Answer{} : session_->site->query(state_->marker, query, session_->spool());
+      const auto arrived = take(entries, query, std::move(answer));
+      if (only_fetches && arrived == 0) return;
+    }
+  }
+
+  /// False for an entry that could not be read.
+  [[nodiscard]] bool is_settled(const Entry& entry) const {
+    const auto& content = entry.content;
+    if (!content.has_bytes()) return content.mark != Mark::doubtful;
+    if (!content.hashed) return false;
+    return need_ == Need::digests || session_->spool().has(content) ||
+           (need_ == Need::changed_bytes &&
+            same(content, content_at(state_->baseline, entry.path)));
+  }
+
+ private:
+  Query ask(const Manifest& entries, bool first) {
+    Query query{.limits = session_->options.limits};
+    Manifest lookalikes;
+    for (const auto& entry : entries) {
+      if (is_settled(entry)) continue;
+      if (!entry.content.has_bytes()) {
+        if (first) query.confirm.push_back(entry.path);
+      } else if (const auto patch = patches_.find(entry.path); patch != patches_.end()) {
+        auto changed = changed_blocks(*blocks_before(entry.path), patch->second);
+        if (!changed.empty()) query.fetch_blocks.push_back({entry.path, std::move(changed)});
+      } else if (first && wants_blocks(entry)) {
+        query.hash_blocks.push_back(entry);
+      } else {
+        (first && may_be_known(entry) ? lookalikes : query.fetch).push_back(entry);
+      }
+    }
+    constexpr std::uint64_t not_worth_a_call = 16 * 1024;
+    if (total_size(lookalikes) + 64 * lookalikes.size() > not_worth_a_call ||
+        need_ == Need::digests) {
+      query.hash = std::move(lookalikes);
+    } else {
+      overlay(query.fetch, std::move(lookalikes));
+    }
+    query.limits.max_bytes -= spent_;
+    check_file_count(query.fetch.size(), query.limits);
+    std::uint64_t expected = 0;
+    for (const auto& entry : query.fetch) expected = within_limit(expected, entry.content.size);
+    if (meter_ == nullptr) return query;
+    for (const auto& file : query.fetch_blocks) expected += file.indexes.size() * block_size;
+    meter_->expect(spent_ + expected);
+    meter_->advance(spent_);
+    query.on_bytes = [meter = meter_](std::uint64_t bytes) { meter->advance(bytes); };
+    return query;
+  }
+
+  /// The sum, unless it would take this read past the limit.
+  [[nodiscard]] std::uint64_t within_limit(std::uint64_t so_far, std::uint64_t more) const {
+    const auto& limits = session_->options.limits;
+    check_byte_count(more, limits);
+    check_byte_count(spent_ + so_far + more, limits);
+    return so_far + more;
+  }
+
+  void spend(std::uint64_t bytes) { spent_ += within_limit(0, bytes); }
+
+  [[nodiscard]] const Blocks* blocks_before(const std::string& path) const {
+    const auto found = state_->blocks.find(content_at(state_->baseline, path).digest);
+    return found != state_->blocks.end() ? &found->second : nullptr;
+  }
+
+  [[nodiscard]] bool wants_blocks(const Entry& entry) const {
+    if (need_ == Need::digests || !has_blocks(entry.content) ||
+        blocks_before(entry.path) == nullptr) {
+      return false;
+    }
+    check_byte_count(entry.content.size - std::min(entry.content.size,
+                                                   content_at(state_->baseline, entry.path).size),
+                     session_->options.limits);
+    return session_->site->can_patch() && session_->site->can_hash("");
+  }
+
+  /// Whether its size suggests that it was only touched, moved or copied.
+  bool may_be_known(const Entry& entry) {
+    constexpr std::uint64_t smallest_copy = 256;
+    const auto& content = entry.content;
+    if (!content.is_file() || content.hashed || !session_->site->can_hash(entry.path)) return false;
+    if (need_ == Need::digests || content_at(state_->baseline, entry.path).size == content.size) {
+      return true;
+    }
+    if (session_->backend.local || content.size < smallest_copy) return false;
+    if (sizes_.empty()) {
+      for (const auto& known : state_->baseline) sizes_.push_back(known.content.size);
+      std::sort(sizes_.begin(), sizes_.end());
+    }
+    return std::binary_search(sizes_.begin(), sizes_.end(), content.size);
+  }
+
+  /// Only what was once transferred is offered, so a claimed digest reads nothing else of the host.
+  void supply_from_host(const Manifest& entries) {
+    std::set<Digest> missing;
+    for (const auto& entry : entries) {
+      if (entry.content.hashed && !is_settled(entry) &&
+          tried_.insert(entry.content.digest).second) {
+        missing.insert(entry.content.digest);
+      }
+    }
+    Walker walker(session_->host);
+    for (const auto& known : state_->baseline) {
+      if (missing.empty()) break;
+      if (!known.content.has_bytes() || !missing.contains(known.content.digest)) continue;
+      throw_if_stopped(session_->stop);
+      Entry read;
+      read_or_mark(read,
+                   [&] { read = session_->spool().add(walker, known.path, known.content.kind); });
+      if (same_bytes(read.content, known.content)) missing.erase(known.content.digest);
+    }
+  }
+
+  /// Returns how many files arrived.
+  std::size_t take(Manifest& entries, const Query& query, Answer answer) {
+    for (const auto& path : answer.gone) {
+      Entry* entry = find_entry(entries, path);
+      if (entry != nullptr && entry->content.mark == Mark::doubtful) entry->content = {};
+    }
+    for (const auto& asked : query.hash) {
+      if (const Entry* found = find_entry(answer.digests, asked.path)) {
+        find_entry(entries, asked.path)
+            ->content.set_bytes(asked.content.size, found->content.digest);
+      }
+    }
+    std::size_t arrived = 0;
+    for (auto& file : answer.files) {
+      spend(file.content.size);
+      if (find_entry(query.fetch, file.path) == nullptr || !file.content.has_bytes()) continue;
+      Entry* entry = find_entry(entries, file.path);
+      *entry = std::move(file);
+      ++arrived;
+    }
+    for (const auto& [path, blocks] : std::exchange(patches_, {})) {
+      assemble(*find_entry(entries, path), blocks);
+    }
+    for (std::size_t at = 0; at < std::min(query.hash_blocks.size(), answer.blocks.size()); ++at) {
+      plan_patch(*find_entry(entries, query.hash_blocks[at].path), std::move(answer.blocks[at]));
+    }
+    return arrived;
+  }
+
+  void plan_patch(Entry& entry, Blocks blocks) {
+    if (blocks.size() != block_count(entry.content.size)) return;
+    const auto& before = *blocks_before(entry.path);
+    if (blocks == before) {
+      const auto base = content_at(state_->baseline, entry.path);
+      entry.content.set_bytes(base.size, base.digest);
+    } else if (worth_patching(changed_blocks(before, blocks).size(), blocks.size())) {
+      patches_.emplace(entry.path, std::move(blocks));
+    }
+  }
+
+  /// Leaves the entry unsettled, to be fetched whole, if any block is not as its digest says.
+  void assemble(Entry& entry, const Blocks& blocks) {
+    auto& spool = session_->spool();
+    const auto file = Walker(session_->host).open_file(entry.path);
+    const auto& before = *blocks_before(entry.path);
+    spool.begin();
+    std::string block;
+    BlockHasher check;
+    for (std::uint64_t at = 0; at < blocks.size(); ++at) {
+      throw_if_stopped(session_->stop);
+      Content wanted;
+      wanted.set_bytes(std::min(block_size, entry.content.size - at * block_size), blocks[at]);
+      if (spool.has(wanted)) {
+        block = spool.read(wanted);
+      } else if (file && at < before.size() && before[at] == blocks[at]) {
+        block.resize(wanted.size);
+        block.resize(read_at(file->fd, block, at * block_size, entry.path));
+      }
+      if (block.size() != wanted.size) return;
+      check.update(block);
+      spool.append(block);
+    }
+    if (check.finish() != blocks) return;
+    spool.end(entry.content);
+    state_->blocks[entry.content.digest] = blocks;
+  }
+
+  Session* session_;
+  State* state_;
+  Need need_;
+  TransferMeter* meter_;
+  std::uint64_t spent_ = 0;
+  std::vector<std::uint64_t> sizes_;
+  std::set<Digest> tried_;
+  std::map<std::string, Blocks> patches_;  ///< Files whose changed blocks are asked for next.
+};
+
+}  // namespace sandsync::detail::workspace

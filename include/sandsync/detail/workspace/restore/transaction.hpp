@@ -1,0 +1,203 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/git/receive/ref_plan.hpp"
+#include "sandsync/detail/inbound/landing.hpp"
+#include "sandsync/detail/workspace/change_tracker.hpp"
+
+// A run whose journal is on disk is always carried to its end, by this command or the next.
+namespace sandsync::detail::workspace {
+
+/// The attachment of a restore's or an undo's journal.
+struct JournalMetadata {
+  bool is_undo = false;
+  std::string refs{};  ///< A `git::RefPlan`, or "".
+  std::vector<Conflict> conflicts{};
+
+  [[nodiscard]] std::string serialize() const {
+    RecordWriter out("errand", 1);
+    out.flag(is_undo);
+    out.text(refs);
+    out.number(conflicts.size());
+    for (const auto& [path, reason, kept_at, settled] : conflicts) {
+      for (const auto* text : {&path, &reason, &kept_at}) out.text(*text);
+      out.flag(settled);
+    }
+    return std::move(out).finish();
+  }
+
+  static JournalMetadata parse(std::string_view bytes, const std::string& path) {
+    RecordReader in(bytes, "errand", 1, path);
+    JournalMetadata metadata{.is_undo = in.flag(), .refs = in.text()};
+    metadata.conflicts.resize(in.count());
+    for (auto& conflict : metadata.conflicts)
+      conflict = {in.text(), in.text(), in.text(), in.flag()};
+    return metadata;
+  }
+};
+
+/// Carries a run to its end. The host directory must be locked.
+class RestoreTransaction {
+ public:
+  static constexpr std::string_view left_name = "left";  ///< The paths whose actions were not made.
+
+  RestoreTransaction(const StateDir& saved, const Dir& host, const Dir& run, Journal journal)
+      : saved_(&saved),
+        host_(&host),
+        run_(&run),
+        journal_(std::move(journal)),
+        metadata_(JournalMetadata::parse(journal_.attachment, run.path(Journal::file_name))) {}
+
+  /// Makes the run durable, with the state that follows it, if any. From here on it cannot fail
+  /// for good.
+  void commit(Spool& spool, const State* next) const {
+    if (const auto repository = find_repository())
+      git::RefPlan::parse(metadata_.refs).await_index(*repository);
+    SyncBatch batch;
+    batch.add(spool.file(), run_->path(Spool::file_name));
+    if (next != nullptr) {
+      const Fd file = run_->create_file(State::file_name);
+      write_all(file, next->serialize(), run_->path(State::file_name));
+      batch.add(file, run_->path(State::file_name));
+    }
+    for (auto path = run_->path(); path != saved_->folder().path();
+         path.resize(parent_path(path).size())) {
+      batch.add(Dir::open(std::string(parent_path(path))).fd(), path);
+    }
+    batch.flush();
+    run_->write(Journal::file_name, journal_.serialize(), Dir::Durability::synced);
+  }
+
+  /// Adds to `report`, which lists the changes already, what did not go as planned.
+  void finish(Report& report, bool interrupted) const {
+    const auto spool = run_->open_file(Spool::file_name);
+    if (!spool) fail(Errc::state_error, run_->path(Spool::file_name), "is missing");
+    const auto replaced = run_->make(StateDir::replaced_name, 0700);
+    Applier applier(journal_, spool->fd, *host_, &replaced);
+    if (interrupted) applier.remove_temporaries();
+    const auto leftovers = std::move(applier).run();
+    note_leftovers(report, leftovers);
+    move_refs(report);
+    auto left = paths_left(leftovers);
+    if (!left.empty()) write_note(*run_, left_name, left);
+    if (has_entry(*run_, State::file_name)) install_state(leftovers.refused);
+    run_->rename(Journal::file_name, *run_, StateDir::finished_name);
+    sync_file(run_->fd(), run_->path());
+    run_->remove_file(Spool::file_name);
+  }
+
+  /// Lists the changes and conflicts that were planned.
+  void describe(Report& report) const {
+    std::vector<std::string> copies;
+    for (const auto& conflict : metadata_.conflicts) {
+      report.conflicts.push_back(conflict);
+      copies.push_back(conflict.kept_at);
+    }
+    if (metadata_.is_undo) {
+      report.warnings.push_back("what the undo takes out is saved in " +
+                                in_quotes(run_->path(StateDir::replaced_name)));
+    }
+    const PathSet unlisted(std::move(copies));
+    for (const auto& action : journal_.actions) {
+      if (!unlisted.covers(action.path))
+        report_change(report, action.path, action.before, action.after);
+    }
+  }
+
+  [[nodiscard]] const JournalMetadata& metadata() const { return metadata_; }
+
+ private:
+  static std::vector<std::string> paths_left(const Leftovers& leftovers) {
+    std::vector<std::string> paths;
+    paths.reserve(leftovers.raced.size() + leftovers.refused.size());
+    for (const auto& raced : leftovers.raced) paths.push_back(raced.path);
+    for (const auto& refused : leftovers.refused) paths.push_back(refused.path);
+    return paths;
+  }
+
+  [[nodiscard]] std::optional<git::Repository> find_repository() const {
+    return metadata_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
+  }
+
+  void move_refs(Report& report) const try {
+    const auto repository = find_repository();
+    if (!repository) return;
+    const auto plan = git::RefPlan::parse(metadata_.refs);
+    if (metadata_.is_undo && !plan.undo(*repository)) {
+      report.warnings.emplace_back(
+          "the host's HEAD moved during the undo, so only files were put back");
+    } else if (!metadata_.is_undo && !plan.apply(*repository)) {
+      report.conflicts.push_back({.path = ".",
+                                  .reason = "the host's HEAD moved during the restore",
+                                  .kept_at = plan.rescue_ref});
+    }
+  } catch (const Error& error) {
+    throw Error(
+        error.errc(),
+        "the job is half done; run this command again before you commit: " + error.message(),
+        error.details());
+  }
+
+  void install_state(const std::vector<Skipped>& refused) const {
+    const auto& folder = saved_->folder();
+    if (refused.empty()) {
+      run_->rename(State::file_name, folder, State::file_name);
+      sync_file(folder.fd(), folder.path());
+    } else {
+      saved_->save(without(refused));
+      run_->remove_file(State::file_name);
+    }
+    folder.remove_file(PendingUpload::file_name);
+  }
+
+  /// The next state, with what the host's filesystem would not take still pending.
+  [[nodiscard]] State without(const std::vector<Skipped>& refused) const {
+    const auto path = run_->path(State::file_name);
+    auto next = State::parse(run_->read(State::file_name).value_or(""), path);
+    const auto old = saved_->load().value_or(State{});
+    Manifest before;
+    Manifest pending;
+    for (const auto& refusal : refused) {
+      auto origin = refusal.path;
+      for (const auto& conflict : metadata_.conflicts) {
+        if (conflict.kept_at.empty() || !is_within(refusal.path, conflict.kept_at)) continue;
+        origin = join_path(conflict.path, relative_to(refusal.path, conflict.kept_at));
+      }
+      pending.push_back({origin, next.believed(origin), now_nanoseconds()});
+      before.push_back({origin, content_at(old.baseline, origin)});
+    }
+    sort_manifest(before);
+    sort_manifest(pending);
+    overlay(next.pending, std::move(pending));
+    next.advance(std::move(before));
+    return next;
+  }
+
+  const StateDir* saved_;
+  const Dir* host_;
+  const Dir* run_;
+  Journal journal_;
+  JournalMetadata metadata_;
+};
+
+/// Finishes what an earlier command left half done, with no call to the sandbox. Returns what that
+/// did.
+inline Report finish_interrupted(const StateDir& saved, const Dir& host, Duration patience,
+                                 const std::stop_token& stop) {
+  Report report;
+  for (const auto& run : saved.runs_with(Journal::file_name)) {
+    const DirLock lock(host, DirLock::Kind::exclusive, patience, stop);
+    const RestoreTransaction transaction(saved, host, run, Journal::read(run));
+    transaction.describe(report);
+    transaction.finish(report, true);
+    report.warnings.emplace_back(transaction.metadata().is_undo
+                                     ? "an interrupted undo was finished first"
+                                     : "an interrupted restore was finished first");
+  }
+  return report;
+}
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/workspace/restore/transaction.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// The actions that take a finished journal back. What stands in the way goes to `problems`.
+inline Journal invert(const Journal& done, const Dir& run, Session& session,
+                      std::vector<Problem>& problems) {
+  const PathSet left(read_note(run, RestoreTransaction::left_name));
+  const auto replaced = run.make(StateDir::replaced_name, 0700);
+  Walker shelf(replaced);
+  TreeView view(session.host);
+  Journal journal;
+  for (const auto& action : done.actions) {
+    const auto now = view.look(action.path);
+    if (left.contains(action.path) || same(now.content, action.before)) continue;
+    if (!same_work(now.content, action.after)) {
+      problems.push_back({action.path, in_quotes(action.path) + " has changed since"});
+      continue;
+    }
+    Entry earlier{.path = action.path, .content = action.before};
+    if (action.before.has_bytes()) {
+      earlier = session.spool().add(shelf, action.path, action.before.kind);
+      earlier.content.mode = action.before.mode;
+      if (!earlier.content.exists()) {
+        fail(Errc::state_error, replaced.path(action.path), "is missing, so it cannot be put back");
+      }
+    }
+    journal.actions.push_back(make_action(now, earlier, session.spool()));
+  }
+  return journal;
+}
+
+/// The baseline stays, so what is put back counts as the host's change.
+inline void undo(Session& session) {
+  const auto lock = session.lock_host(DirLock::Kind::exclusive);
+  const auto runs = session.saved.runs_with(StateDir::finished_name);
+  const auto refuse = [&] {
+    fail(Errc::not_found, session.options.host_dir, "has no restore to undo");
+  };
+  if (runs.empty()) refuse();
+  const auto path = runs.front().path(StateDir::finished_name);
+  const auto done = Journal::parse(runs.front().read(StateDir::finished_name).value_or(""), path);
+  const auto metadata = JournalMetadata::parse(done.attachment, path);
+  if (metadata.is_undo) refuse();
+  std::vector<Problem> problems;
+  auto journal = invert(done, runs.front(), session, problems);
+  const auto repository =
+      metadata.refs.empty() ? std::nullopt : git::Repository::find(session.options.host_dir);
+  if (repository && !git::RefPlan::parse(metadata.refs).can_undo(*repository)) {
+    problems.push_back({".", "git's HEAD has moved since"});
+  }
+  if (!problems.empty()) {
+    const auto first = problems.front().path;
+    throw Error(Errc::conflict,
+                "the restore was not undone, because that would overwrite later work",
+                {.path = first, .problems = std::move(problems)});
+  }
+  journal.attachment = JournalMetadata{.is_undo = true, .refs = metadata.refs}.serialize();
+  // The sandbox's work is about to leave the workspace, so this run is kept as losers are.
+  static_cast<void>(session.run().make(StateDir::discarded_name, 0700));
+  const RestoreTransaction transaction(session.saved, session.host, session.run(),
+                                       std::move(journal));
+  transaction.describe(session.report);
+  transaction.commit(session.spool(), nullptr);
+  transaction.finish(session.report, false);
+}
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/ignore/rules.hpp"
+#include "sandsync/detail/tree/blocks.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// The lists of `StageOptions` that are remembered.
+struct Selection {
+  std::vector<std::string> exclude{};
+  std::vector<std::string> include{};
+  std::vector<std::string> send_only{};
+  std::vector<std::string> paths{};
+  std::vector<std::string> preserve{};
+
+  bool operator==(const Selection&) const = default;
+};
+
+/// What a sandbox's marker must say.
+struct Marker {
+  std::string token{};
+  std::uint64_t listing = 0;  ///< The listing that the host committed; the count may be higher.
+};
+
+/// All that the host knows of one sandbox.
+struct State {
+  static constexpr std::string_view file_name = "state";
+
+  Marker marker{};
+  bool attached = false;  ///< It was a prepared image, whose own files stay.
+  Selection selection{};
+  std::optional<IgnoreRules> rules{};  ///< The host's, in a git workspace.
+  std::vector<std::string> spared{};   ///< Paths that travel although the rules ignore them.
+  std::vector<std::string> tracked{};  ///< Paths that the sandbox's repository began to track.
+  std::map<Digest, std::string> ignore_texts{};  ///< Of the ignore files in `pending`.
+  std::string history{};                         ///< The git layer's own state.
+  Manifest baseline{};                           ///< What was last transferred.
+  Manifest pending{};  ///< Where the committed listing differs from that; absent for a deletion.
+  BlockIndex blocks{};
+
+  /// What the sandbox holds at `path`, as of the committed listing.
+  [[nodiscard]] Content believed(std::string_view path) const {
+    const Entry* entry = find_entry(pending, path);
+    return entry != nullptr ? entry->content : content_at(baseline, path);
+  }
+
+  /// Moves the baseline to `entries`, leaving what is believed of the sandbox to `pending`.
+  void advance(Manifest entries) {
+    overlay(baseline, std::move(entries));
+    std::erase_if(baseline, [](const Entry& entry) { return !entry.content.exists(); });
+    drop_settled();
+  }
+
+  /// Takes out of `pending` whatever is no difference from the baseline.
+  void drop_settled() {
+    std::erase_if(pending, [&](const Entry& entry) {
+      const auto base = content_at(baseline, entry.path);
+      return same(entry.content, base) || (entry.content.mark == Mark::doubtful && !base.exists());
+    });
+  }
+
+  [[nodiscard]] std::string serialize() const {
+    RecordWriter out(file_name, 1);
+    out.text(marker.token);
+    out.number(marker.listing);
+    out.flag(attached);
+    for (const auto* list : {&selection.exclude, &selection.include, &selection.send_only,
+                             &selection.paths, &selection.preserve, &spared, &tracked}) {
+      out.texts(*list);
+    }
+    out.flag(rules.has_value());
+    if (rules) rules->write(out);
+    out.text(history);
+    out.manifest(baseline);
+    out.manifest(pending);
+    write_in_use(out, pending, ignore_texts, [&](const std::string& text) { out.text(text); });
+    write_in_use(out, baseline, blocks, [&](const Blocks& digests) {
+      out.number(digests.size());
+      for (const auto& digest : digests) out.digest(digest);
+    });
+    return std::move(out).finish();
+  }
+
+  static State parse(std::string_view bytes, const std::string& path) {
+    RecordReader in(bytes, file_name, 1, path);
+    State state{.marker = {.token = in.text(), .listing = in.number()}};
+    state.attached = in.flag();
+    auto& chosen = state.selection;
+    for (auto* list : {&chosen.exclude, &chosen.include, &chosen.send_only, &chosen.paths,
+                       &chosen.preserve, &state.spared, &state.tracked}) {
+      *list = in.texts();
+    }
+    if (in.flag()) state.rules = IgnoreRules::read(in);
+    state.history = in.text();
+    state.baseline = in.manifest();
+    state.pending = in.manifest();
+    while (in.flag()) {
+      auto& text = state.ignore_texts[in.digest()];
+      text = in.text();
+    }
+    while (in.flag()) {
+      auto& digests = state.blocks[in.digest()];
+      digests.resize(in.count());
+      for (auto& digest : digests) digest = in.digest();
+    }
+    return state;
+  }
+
+ private:
+  /// Writes the values whose key is the digest of some entry.
+  template <class Value, class Write>
+  static void write_in_use(RecordWriter& out, const Manifest& entries,
+                           const std::map<Digest, Value>& values, Write write) {
+    for (const auto& entry : entries) {
+      const auto found = values.find(entry.content.digest);
+      if (found == values.end()) continue;
+      out.flag(true);
+      out.digest(found->first);
+      write(found->second);
+    }
+    out.flag(false);
+  }
+};
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/os/lock.hpp"
+#include "sandsync/detail/tree/journal.hpp"
+#include "sandsync/detail/workspace/state/state.hpp"
+#include "sandsync/workspace/options.hpp"
+
+// The state directory has a folder for each host directory, and in it one for each sandbox.
+// docs/state.md lists their files.
+namespace sandsync::detail::workspace {
+
+/// A small file that holds a list of texts. A missing one holds none.
+inline std::vector<std::string> read_note(const Dir& folder, std::string_view name) {
+  const auto bytes = folder.read(name);
+  if (!bytes) return {};
+  return RecordReader(*bytes, name, 1, folder.path(name)).texts();
+}
+
+inline std::string read_note_text(const Dir& folder, std::string_view name) {
+  auto texts = read_note(folder, name);
+  return texts.empty() ? std::string() : std::move(texts.front());
+}
+
+inline std::string note_bytes(std::string_view name, const std::vector<std::string>& texts) {
+  RecordWriter out(name, 1);
+  out.texts(texts);
+  return std::move(out).finish();
+}
+
+inline void write_note(const Dir& folder, std::string_view name,
+                       const std::vector<std::string>& texts) {
+  const auto bytes = note_bytes(name, texts);
+  if (folder.read(name) != bytes) folder.write(name, bytes, Dir::Durability::synced);
+}
+
+inline bool has_entry(const Dir& folder, std::string_view name) {
+  return folder.status(name).kind != EntryKind::absent;
+}
+
+inline std::string usual_state_dir() {
+  if (const auto base = environment("XDG_STATE_HOME"); base.starts_with('/')) {
+    return base + "/sandsync";
+  }
+  const auto home = environment("HOME");
+  if (home.empty()) {
+    throw Error(Errc::invalid_argument,
+                "neither XDG_STATE_HOME nor HOME is set; name a state directory");
+  }
+  return home + "/.local/state/sandsync";
+}
+
+/// Where the state of the workspace that resolved `options` describe is kept.
+inline std::string state_folder(const WorkspaceOptions& options) {
+  const auto name = [](const std::string& text) { return to_hex(sha256(text)).substr(0, 20); };
+  const auto sandbox = options.sandbox_id + '\0' + options.sandbox_dir + '\0' +
+                       options.runtime_dir + '\0' + options.adapter_key;
+  return options.state_dir + '/' + name(options.host_dir) + '/' + name(sandbox);
+}
+
+/// One sandbox's folder, locked for as long as this lives.
+class StateDir {
+ public:
+  static constexpr std::string_view finished_name = "finished";    ///< A journal that was applied.
+  static constexpr std::string_view replaced_name = "replaced";    ///< What it took the place of.
+  static constexpr std::string_view discarded_name = "discarded";  ///< Losers; kept for longer.
+
+  StateDir(const std::string& path, Duration patience, const std::stop_token& stop)
+      : folder_(Dir::create(path, 0700)),
+        lock_(folder_, DirLock::Kind::exclusive, patience, stop),
+        runs_(folder_.make("runs", 0700)) {}
+
+  [[nodiscard]] const Dir& folder() const { return folder_; }
+
+  /// The folder that all sandboxes of the host directory share.
+  [[nodiscard]] Dir shared() const { return Dir::open(std::string(parent_path(folder_.path()))); }
+
+  [[nodiscard]] std::optional<State> load() const {
+    const auto bytes = folder_.read(State::file_name);
+    if (!bytes) return std::nullopt;
+    return State::parse(*bytes, folder_.path(State::file_name));
+  }
+
+  void save(const State& state) const {
+    folder_.write(State::file_name, state.serialize(), Dir::Durability::synced);
+  }
+
+  /// Each command that moves content has a run: a numbered folder. Newest first.
+  [[nodiscard]] std::vector<Dir> runs_with(std::string_view name) const {
+    std::vector<Dir> found;
+    const auto names = runs_.names();
+    for (auto number = names.rbegin(); number != names.rend(); ++number) {
+      auto run = runs_.find(*number);
+      if (run && has_entry(*run, name)) found.push_back(std::move(*run));
+    }
+    return found;
+  }
+
+  [[nodiscard]] Dir new_run() const {
+    constexpr std::uint64_t first = 1'000'000'000;  // Names of one length sort as numbers do.
+    auto next = first;
+    for (const auto& name : runs_.names()) {
+      next = std::max(next, parse_number<std::uint64_t>(name).value_or(0) + 1);
+    }
+    return runs_.make(std::to_string(next), 0700);
+  }
+
+  /// Keeps unfinished runs, the last two finished ones, and for 30 days those that hold losers.
+  void prune() const {
+    constexpr std::int64_t month = std::int64_t{30} * 24 * 3600 * nanoseconds_per_second;
+    constexpr int most_finished = 2;
+    const auto names = runs_.names();
+    int finished = 0;
+    for (auto name = names.rbegin(); name != names.rend(); ++name) {
+      const auto run = runs_.find(*name);
+      if (!run || has_entry(*run, Journal::file_name)) continue;
+      const auto losers = run->status(discarded_name);
+      const bool recent = has_entry(*run, finished_name) && ++finished <= most_finished;
+      if (recent ||
+          (losers.kind != EntryKind::absent && losers.ctime > now_nanoseconds() - month)) {
+        run->remove_file(Spool::file_name);
+      } else {
+        runs_.remove_tree(*name);
+      }
+    }
+  }
+
+ private:
+  Dir folder_;
+  DirLock lock_;
+  Dir runs_;
+};
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/workspace/restore/transaction.hpp"
+#include "sandsync/workspace/saved.hpp"
+
+namespace sandsync::detail::workspace {
+
+inline SavedState describe_saved(const Dir& folder) {
+  std::vector<std::string> about;
+  try {
+    about = read_note(folder, "about");
+  } catch (const Error& error) {
+    // Damaged state is listed without its names, so that it can be removed.
+    if (error.errc() != Errc::state_error) throw;
+  }
+  about.resize(3);
+  const std::chrono::nanoseconds used(status_of(folder.fd(), folder.path()).mtime);
+  SavedState state{.path = folder.path(),
+                   .host_dir = about[0],
+                   .sandbox_dir = about[1],
+                   .sandbox_id = about[2],
+                   .last_used = std::chrono::system_clock::time_point(
+                       std::chrono::duration_cast<std::chrono::system_clock::duration>(used))};
+  PathFilter everything({.keep_reserved = true});
+  for (const auto& entry : scan(folder, everything).entries) {
+    state.bytes += entry.content.size;
+    if (parent_path(parent_path(entry.path)) != "runs") continue;
+    if (base_name(entry.path) == Journal::file_name) state.unfinished_restore = true;
+    if (base_name(entry.path) == StateDir::discarded_name) state.holds_losers = true;
+  }
+  return state;
+}
+
+}  // namespace sandsync::detail::workspace
+
+namespace SANDSYNC_NAMESPACE {
+
+SANDSYNC_DECL std::string default_state_dir() { return detail::workspace::usual_state_dir(); }
+
+SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_dir) {
+  using namespace detail;
+  const auto path = resolve_path(state_dir.empty() ? default_state_dir() : state_dir);
+  if (status_through_links(path).kind == EntryKind::absent) return {};
+  std::vector<SavedState> found;
+  const auto top = Dir::open(path);
+  for (const auto& host : top.names()) {
+    const auto shared = top.find(host);
+    for (const auto& sandbox : shared ? shared->names() : std::vector<std::string>{}) {
+      const auto folder = shared->find(sandbox);
+      if (!folder || !workspace::has_entry(*folder, "about")) continue;
+      found.push_back(workspace::describe_saved(*folder));
+    }
+  }
+  return found;
+}
+
+SANDSYNC_DECL void remove_saved_state(const SavedState& state) {
+  using namespace detail;
+  if (!workspace::has_entry(Dir::open(state.path), "about")) {
+    fail(Errc::invalid_argument, state.path, "is not the saved state of a sandbox");
+  }
+  const workspace::StateDir saved(state.path, {}, {});
+  if (status_through_links(state.host_dir).kind == EntryKind::directory) {
+    workspace::finish_interrupted(saved, Dir::open(state.host_dir), {}, {});
+  }
+  saved.folder().remove_file(workspace::State::file_name);
+  saved.shared().remove_tree(base_name(state.path));
+  static_cast<void>(::rmdir(std::string(parent_path(state.path)).c_str()));
+}
+
+}  // namespace SANDSYNC_NAMESPACE
