@@ -5,58 +5,17 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <list>
 #include <mutex>
 #include <stop_token>
 #include <string>
 #include <utility>
 
 #include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/impl/adapter.hpp"
 #include "sandsync/transport/options.hpp"
 
 namespace sandsync::detail {
-
-/// Lets a fixed number of calls overlap, in the order of asking, so that polling starves nobody.
-class CallGate {
- public:
-  explicit CallGate(unsigned width) : width_(std::max(width, 1U)) {}
-
-  class Pass {
-   public:
-    Pass(CallGate& gate, const std::stop_token& stop) : gate_(gate) {
-      std::unique_lock lock(gate.mutex_);
-      place_ = gate.line_.emplace(gate.line_.end());
-      const auto admitted = [&] { return std::distance(gate.line_.begin(), place_) < gate.width_; };
-      if (gate.moved_.wait(lock, stop, admitted) && !stop.stop_requested()) return;
-      leave();
-      throw_if_stopped(stop);
-    }
-    Pass(const Pass&) = delete;
-    Pass& operator=(const Pass&) = delete;
-    Pass(Pass&&) = delete;
-    Pass& operator=(Pass&&) = delete;
-    ~Pass() {
-      const std::lock_guard lock(gate_.mutex_);
-      leave();
-    }
-
-   private:
-    void leave() {
-      gate_.line_.erase(place_);
-      gate_.moved_.notify_all();
-    }
-
-    CallGate& gate_;
-    std::list<char>::iterator place_;
-  };
-
- private:
-  std::ptrdiff_t width_;
-  std::mutex mutex_;
-  std::condition_variable_any moved_;
-  std::list<char> line_;
-};
 
 /// Sleeps, or throws `cancelled`.
 inline void pause_for(Duration time, const std::stop_token& stop) {
@@ -122,7 +81,8 @@ class RunnerClient {
   RunnerClient(AnyRunner runner, TransportOptions options)
       : runner_(std::move(runner)),
         options_(std::move(options)),
-        gate_(overridden(runner_.limits(), options_.limits).max_concurrent_calls.value_or(1)) {
+        call_mutex_(
+            overridden(runner_.limits(), options_.limits).max_concurrent_calls.value_or(1)) {
     options_.limits = overridden(runner_.limits(), options_.limits);
   }
 
@@ -163,7 +123,7 @@ class RunnerClient {
 
   /// Any other call to the same provider.
   void call(const std::stop_token& stop, const std::function<void()>& action) {
-    const CallGate::Pass pass(gate_, stop);
+    const auto lock = call_mutex_.lock(stop);
     ++calls_;
     try {
       action();
@@ -188,7 +148,7 @@ class RunnerClient {
  private:
   AnyRunner runner_;
   TransportOptions options_;
-  CallGate gate_;
+  FifoMutex call_mutex_;
   std::atomic<std::uint64_t> sent_{0};
   std::atomic<std::uint64_t> received_{0};
   std::atomic<std::uint64_t> calls_{0};
