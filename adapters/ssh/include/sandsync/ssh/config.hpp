@@ -224,6 +224,12 @@ class SshSettings {
 
 }  // namespace detail
 
+/// Throws `invalid_argument` unless `destination` has the form that `resolve_ssh` takes. It reads
+/// no configuration and starts no program.
+inline void check_ssh_destination(std::string_view destination) {
+  detail::parse_ssh_destination(destination);
+}
+
 /// Options for `[user@]host[:port]`, as the user's OpenSSH configuration sets them: aliases, user,
 /// port, identities, agent, known-hosts files and proxy. It asks `ssh -G`, and connects nowhere.
 /// On a machine without that program it gives OpenSSH's defaults.
