@@ -7,9 +7,9 @@
 
 #include "arguments.hpp"
 #include "files.hpp"
+#include "sandsync/detail/json/reader.hpp"
 #include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/detail/scripts/words.hpp"
-#include "sandsync/json/reader.hpp"
 #include "target.hpp"
 
 // Which sandboxes a command line names.

@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "sandsync/async/workers.hpp"
-#include "sandsync/toolkit/event_json.hpp"
 
 namespace sandsync::detail {
 

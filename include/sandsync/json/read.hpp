@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/json/reader.hpp"
+#include "sandsync/detail/json/reader.hpp"
 #include "sandsync/protocol/operation.hpp"
 
 namespace sandsync::detail {

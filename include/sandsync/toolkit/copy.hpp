@@ -5,9 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/copy/copy_job.hpp"
+#include "sandsync/detail/tree/scan.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
 #include "sandsync/toolkit/selection.hpp"
+#include "sandsync/transport/copy.hpp"
 #include "sandsync/transport/make_transport.hpp"
 
 // Each function copies the contents of a directory, with modes and links, into another, which it
@@ -108,14 +109,13 @@ inline Sandbox<> host_directory(const std::string& path, std::stop_token stop = 
 
 inline OperationResult replace_tree(const std::string& source, const Site& site,
                                     const std::string& target, std::vector<std::string> exclude) {
-  CopyJob job(backend_of(site.transport()), source + '/', target,
-              {.replace = true,
-               .exclude = std::move(exclude),
-               .preserve = {".git", site.options().runtime_dir},
-               .limits = site.options().limits,
-               .stop = site.options().stop});
-  job.confine_to(site.options().root);
-  auto report = job.push();
+  auto report = push(site.transport(), source + '/', target,
+                     {.replace = true,
+                      .exclude = std::move(exclude),
+                      .preserve = {".git", site.options().runtime_dir},
+                      .limits = site.options().limits,
+                      .stop = site.options().stop,
+                      .sandbox_root = site.options().root});
   OperationResult result{.skipped = std::move(report.skipped)};
   for (const auto* changes : {&report.added, &report.modified}) {
     for (const auto& change : *changes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <array>
 #include <optional>
 #include <string>
@@ -7,8 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/json/reader.hpp"
-#include "sandsync/toolkit/event_json.hpp"
+#include "sandsync/detail/json/reader.hpp"
 #include "sandsync/toolkit/location.hpp"
 
 namespace sandsync {
@@ -82,9 +83,9 @@ class LocationSearch {
       fail(Errc::invalid_argument, name, "is not a path");
     }
     auto path = resolve_path(name.starts_with('/') ? name : join_path(context_->host_dir, name));
-    const auto kind = status_through_links(path).kind;
-    if (kind == EntryKind::absent) fail(Errc::not_found, path, "does not exist");
-    if (kind != EntryKind::directory) fail(Errc::invalid_argument, path, "is not a directory");
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) fail(Errc::not_found, path, "does not exist");
+    if (!S_ISDIR(status.st_mode)) fail(Errc::invalid_argument, path, "is not a directory");
     return Location::OnHost{std::move(path)};
   }
 

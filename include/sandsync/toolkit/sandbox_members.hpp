@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "sandsync/detail/ignore/glob.hpp"
-#include "sandsync/detail/tree/journal.hpp"
-#include "sandsync/toolkit/event_json.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
 
 namespace sandsync {

@@ -6,11 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/channel/exchange.hpp"
-#include "sandsync/detail/copy/backend.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/copy.hpp"
-#include "sandsync/detail/tree/place.hpp"
 #include "sandsync/toolkit/replies.hpp"
 #include "sandsync/toolkit/scripts.hpp"
 #include "sandsync/toolkit/types.hpp"
@@ -66,29 +63,18 @@ class Site {
 
   /// Runs a repeatable script on `path`, and gives its output.
   std::string ask(const std::string& path, std::string_view script,
-                  std::optional<Upload> upload = {}) const {
-    std::string reply;
-    Sink hold = [&](std::string_view bytes) {
-      constexpr std::size_t header = 256;
-      if (reply.size() + bytes.size() > header &&
-          reply.size() + bytes.size() - header > options_.max_reply_bytes) {
-        fail(Errc::limit_exceeded, path, "gave a reply larger than max_reply_bytes");
-      }
-      reply += bytes;
-    };
-    const auto open_reply = [&] {
-      reply.clear();
-      return hold;
-    };
-    const Exchange exchange{.owner = random_id(),
-                            .steps = {{confined(path, script), std::move(upload), open_reply}}};
+                  std::optional<std::string_view> input = {}) const {
+    constexpr std::size_t header = 256;
+    const auto most = std::min(options_.max_reply_bytes, SIZE_MAX - header) + header;
     try {
-      backend_of(transport_).channel->exchange({&exchange, 1}, options_.stop);
+      return transport_.run_repeatable(confined(path, script), {input, most, options_.stop});
     } catch (const Error& error) {
+      if (error.errc() == Errc::limit_exceeded) {
+        fail(error.errc(), path, "gave a reply larger than max_reply_bytes");
+      }
       if (error.errc() != Errc::sandbox_failed || !error.details().status) throw;
       fail_toolkit(error.details().status, error.details().output, path, error.errc());
     }
-    return reply;
   }
 
   /// What is under a directory, relative to it and in tree order. It lists `.git` and the runtime
@@ -124,10 +110,9 @@ class Site {
              const std::string& expected) const {
     if (mode > 0777) fail(Errc::invalid_argument, path, "cannot have a mode above 0777");
     if (path.ends_with('/')) fail(Errc::invalid_argument, path, "names a directory");
-    const auto script = assign("sibling", temporary_name()) +
+    const auto script = assign("sibling", std::string(temporary_prefix) + random_id()) +
                         assign("mode", mode ? octal(*mode) : "") + assign("expected", expected);
-    ask(path, script + std::string(toolkit_write_script),
-        Upload{.produce = [content](const Sink& sink) { sink(content); }});
+    ask(path, script + std::string(toolkit_write_script), content);
   }
 
  private:

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sandsync/curl/client.hpp"
-#include "sandsync/json/reader.hpp"
+#include "sandsync/detail/json/reader.hpp"
 #include "sandsync/json/writer.hpp"
 
 namespace sandsync::detail {
