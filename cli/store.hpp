@@ -7,6 +7,8 @@
 
 #include "files.hpp"
 #include "present.hpp"
+#include "sandsync/detail/ignore/path_glob.hpp"
+#include "sandsync/detail/store/archives.hpp"
 #include "sandsync/store.hpp"
 
 // Object stores: as the target of push and pull, and as --via.

@@ -15,6 +15,7 @@ set(sandsync_toolkit_uses json)
 set(sandsync_ssh_uses core asio libssh2)
 set(sandsync_curl_uses core libcurl)
 set(sandsync_store_uses curl)
+set(sandsync_store_sources store store_staging via)
 set(sandsync_http_uses curl json)
 
 # The files of impl/ that a component's compiled form is built from.

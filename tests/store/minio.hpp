@@ -8,7 +8,8 @@
 #include <thread>
 
 #include "sandsync/detail/os/process.hpp"
-#include "sandsync/store/open.hpp"
+#include "sandsync/detail/store/s3_bucket.hpp"
+#include "sandsync/store.hpp"
 #include "support/test.hpp"
 
 namespace sandsync::test {

@@ -1,3 +1,5 @@
+#include "sandsync/detail/archive/digest.hpp"
+#include "sandsync/detail/copy/backend.hpp"
 #include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/store.hpp"
 #include "sandsync/transport/make_transport.hpp"

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "sandsync/store/conduit.hpp"
 #include "sandsync/store/directory_store.hpp"
-#include "sandsync/store/open.hpp"
 #include "sandsync/store/s3_store.hpp"
 #include "sandsync/store/staging.hpp"
 #include "sandsync/store/via.hpp"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "sandsync/curl/client.hpp"
+#include "sandsync/detail/curl/client.hpp"
 #include "sandsync/detail/json/reader.hpp"
 #include "sandsync/json/writer.hpp"
 

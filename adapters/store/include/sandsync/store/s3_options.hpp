@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <string>
 
-#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/config.hpp"
 #include "sandsync/protocol/runner.hpp"
 
-namespace sandsync {
+namespace SANDSYNC_NAMESPACE {
 
 struct S3Options {
   std::string access_key_id{};
@@ -27,20 +27,10 @@ struct S3Options {
 
 /// Options from the usual `AWS_*` variables. Credentials are looked for nowhere else: neither in
 /// files nor at an instance's metadata service.
-inline S3Options s3_options_from_environment() {
-  using detail::environment;
-  const auto either = [](const std::string& first, const std::string& second) {
-    return first.empty() ? second : first;
-  };
-  return {
-      .access_key_id = environment("AWS_ACCESS_KEY_ID"),
-      .secret_access_key = environment("AWS_SECRET_ACCESS_KEY"),
-      .session_token = environment("AWS_SESSION_TOKEN"),
-      .region = either(environment("AWS_REGION"),
-                       either(environment("AWS_DEFAULT_REGION"), S3Options{}.region)),
-      .endpoint = either(environment("AWS_ENDPOINT_URL_S3"), environment("AWS_ENDPOINT_URL")),
-      .ca_file = environment("AWS_CA_BUNDLE"),
-  };
-}
+SANDSYNC_DECL S3Options s3_options_from_environment();
 
-}  // namespace sandsync
+}  // namespace SANDSYNC_NAMESPACE
+
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/s3_options.ipp"
+#endif

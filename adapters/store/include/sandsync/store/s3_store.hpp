@@ -1,126 +1,52 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "sandsync/store/conduit.hpp"
 #include "sandsync/store/s3_options.hpp"
-#include "sandsync/store/s3_prefix.hpp"
-#include "sandsync/store/s3_transfer.hpp"
 
-namespace sandsync {
+namespace sandsync::detail {
+class S3Bucket;
+}
+
+namespace SANDSYNC_NAMESPACE {
 
 /// A conduit on one existing bucket of S3 or of a compatible server. Making it sends nothing. Any
 /// number of threads may share it. No error holds a credential or a signature.
 class S3Store {
  public:
-  explicit S3Store(std::string bucket, S3Options options = s3_options_from_environment())
-      : bucket_(std::make_shared<detail::S3Bucket>(std::move(bucket), std::move(options))) {}
+  SANDSYNC_DECL explicit S3Store(std::string bucket,
+                                 S3Options options = s3_options_from_environment());
 
-  void put(const std::string& key, const ObjectProducer& produce, std::stop_token stop = {}) const;
+  SANDSYNC_DECL void put(const std::string& key, const ObjectProducer& produce,
+                         std::stop_token stop = {}) const;
   /// Resumes after a broken connection; throws `conflict` if the object was replaced meanwhile.
-  void get(const std::string& key, const Sink& sink, std::stop_token stop = {}) const;
-  [[nodiscard]] std::optional<std::uint64_t> size_of(const std::string& key,
-                                                     std::stop_token stop = {}) const;
-  [[nodiscard]] std::vector<ObjectInfo> list_prefix(const std::string& prefix,
-                                                    std::stop_token stop = {}) const;
-  std::size_t copy_prefix(const std::string& from, const std::string& to,
-                          std::stop_token stop = {}) const;
-  std::size_t delete_prefix(const std::string& prefix, std::stop_token stop = {}) const;
+  SANDSYNC_DECL void get(const std::string& key, const Sink& sink, std::stop_token stop = {}) const;
+  [[nodiscard]] SANDSYNC_DECL std::optional<std::uint64_t> size_of(const std::string& key,
+                                                                   std::stop_token stop = {}) const;
+  [[nodiscard]] SANDSYNC_DECL std::vector<ObjectInfo> list_prefix(const std::string& prefix,
+                                                                  std::stop_token stop = {}) const;
+  SANDSYNC_DECL std::size_t copy_prefix(const std::string& from, const std::string& to,
+                                        std::stop_token stop = {}) const;
+  SANDSYNC_DECL std::size_t delete_prefix(const std::string& prefix,
+                                          std::stop_token stop = {}) const;
 
   /// A URL that needs no credentials, and is itself one. It lasts from a second to seven days.
-  [[nodiscard]] std::string presign_get(const std::string& key,
-                                        std::chrono::seconds lifetime) const {
-    return presign("GET", key, lifetime);
-  }
-  [[nodiscard]] std::string presign_put(const std::string& key,
-                                        std::chrono::seconds lifetime) const {
-    return presign("PUT", key, lifetime);
-  }
+  [[nodiscard]] SANDSYNC_DECL std::string presign_get(const std::string& key,
+                                                      std::chrono::seconds lifetime) const;
+  [[nodiscard]] SANDSYNC_DECL std::string presign_put(const std::string& key,
+                                                      std::chrono::seconds lifetime) const;
 
  private:
-  [[nodiscard]] std::string presign(const std::string& method, const std::string& key,
-                                    std::chrono::seconds lifetime) const {
-    detail::check_key(key);
-    if (lifetime.count() < 1 || lifetime > std::chrono::days(7)) {
-      detail::fail(Errc::invalid_argument, key, "cannot have a URL for under 1 s or over 7 days");
-    }
-    return bucket_->signer().presign(method, key, lifetime);
-  }
-
   std::shared_ptr<detail::S3Bucket> bucket_;
 };
 
-inline void S3Store::put(const std::string& key, const ObjectProducer& produce,
-                         std::stop_token stop) const {
-  detail::check_key(key);
-  detail::S3Upload upload(*bucket_, key, stop);
-  produce([&](std::string_view bytes) { upload.write(bytes); });
-  upload.finish();
-}
+}  // namespace SANDSYNC_NAMESPACE
 
-inline void S3Store::get(const std::string& key, const Sink& sink, std::stop_token stop) const {
-  detail::check_key(key);
-  detail::s3_download(*bucket_, key, sink, stop);
-}
-
-inline std::optional<std::uint64_t> S3Store::size_of(const std::string& key,
-                                                     std::stop_token stop) const {
-  detail::check_key(key);
-  const detail::S3Request request{
-      .action = "look for", .key = key, .http = {.method = "HEAD", .stop = stop}};
-  const auto reply = bucket_->send_patiently(request);
-  if (reply.status == 404) return std::nullopt;
-  if (!reply.ok()) bucket_->fail_with(request, reply);
-  const auto size = detail::parse_number<std::uint64_t>(reply.header("content-length"));
-  if (!size) detail::fail(Errc::corrupt_data, bucket_->address(key), "was given no size");
-  return size;
-}
-
-inline std::vector<ObjectInfo> S3Store::list_prefix(const std::string& prefix,
-                                                    std::stop_token stop) const {
-  auto objects = detail::s3_list(*bucket_, detail::checked_prefix(prefix), stop);
-  std::erase_if(objects, detail::is_folder_marker);
-  detail::sort_by_key(objects);
-  return objects;
-}
-
-inline std::size_t S3Store::copy_prefix(const std::string& from, const std::string& to,
-                                        std::stop_token stop) const {
-  const detail::PrefixPair pair(from, to);
-  const auto objects = list_prefix(pair.from, stop);
-  for (const auto& object : objects) {
-    const auto target = pair.target_of(object.key);
-    detail::check_key(object.key);
-    detail::check_key(target);
-    if (object.size > detail::S3Bucket::max_single_request_bytes) {
-      put(target, [&](const Sink& sink) { get(object.key, sink, stop); }, stop);
-      continue;
-    }
-    const auto source = "/" + bucket_->name() + "/" + detail::percent_encode(object.key, "/");
-    bucket_->call(
-        {.action = "copy to",
-         .key = target,
-         .http = {.method = "PUT", .headers = {{"x-amz-copy-source", source}}, .stop = stop}});
-  }
-  return objects.size();
-}
-
-inline std::size_t S3Store::delete_prefix(const std::string& prefix, std::stop_token stop) const {
-  const auto base = detail::checked_prefix_to_delete(prefix);
-  auto objects = detail::s3_list(*bucket_, base, stop);
-  for (std::span<const ObjectInfo> rest = objects; !rest.empty();) {
-    const auto page = rest.first(std::min(rest.size(), detail::s3_page_keys));
-    detail::s3_delete(*bucket_, base, page, stop);
-    rest = rest.subspan(page.size());
-  }
-  std::erase_if(objects, detail::is_folder_marker);
-  return objects.size();
-}
-
-}  // namespace sandsync
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/s3_store.ipp"
+#endif

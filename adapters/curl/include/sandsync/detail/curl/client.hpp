@@ -17,9 +17,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/curl/url.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/curl/url.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync::detail {

@@ -11,9 +11,9 @@
 #include "sandsync/detail/archive/base64.hpp"
 #include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/os/dir.hpp"
-#include "sandsync/store/open.hpp"
-#include "sandsync/store/secrets.hpp"
-#include "sandsync/store/via_scripts.hpp"
+#include "sandsync/detail/store/secrets.hpp"
+#include "sandsync/detail/store/via_scripts.hpp"
+#include "sandsync/store/store.hpp"
 
 // The host's end of the detour through a store.
 namespace sandsync::detail {

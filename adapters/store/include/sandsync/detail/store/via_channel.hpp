@@ -9,8 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/store/via_transfer.hpp"
 #include "sandsync/store/via_options.hpp"
-#include "sandsync/store/via_transfer.hpp"
 
 namespace sandsync::detail {
 

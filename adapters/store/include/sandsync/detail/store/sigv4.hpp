@@ -10,9 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/curl/client.hpp"
 #include "sandsync/detail/archive/digest.hpp"
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
+#include "sandsync/detail/curl/client.hpp"
 #include "sandsync/store/s3_options.hpp"
 
 // AWS Signature Version 4. libcurl's own signer cannot presign, and its releases differ in how they

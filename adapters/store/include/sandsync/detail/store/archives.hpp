@@ -7,9 +7,10 @@
 #include "sandsync/detail/archive/codec.hpp"
 #include "sandsync/detail/inbound/landing.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
+#include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/tree/pack.hpp"
 #include "sandsync/protocol/path.hpp"
-#include "sandsync/store/open.hpp"
+#include "sandsync/store/store.hpp"
 
 // Trees to and from `<prefix>/inbox/*.tar.gz` and `<prefix>/outbox/*.tar.gz`.
 namespace sandsync::detail {

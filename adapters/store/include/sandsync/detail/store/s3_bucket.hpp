@@ -8,11 +8,12 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/store/key.hpp"
+#include "sandsync/detail/store/s3_xml.hpp"
+#include "sandsync/detail/store/secrets.hpp"
+#include "sandsync/detail/store/sigv4.hpp"
 #include "sandsync/protocol/path.hpp"
-#include "sandsync/store/s3_xml.hpp"
-#include "sandsync/store/secrets.hpp"
-#include "sandsync/store/sigv4.hpp"
 
 namespace sandsync::detail {
 
@@ -71,6 +72,15 @@ class S3Bucket {
     return join_path("s3://" + name_, key);
   }
   [[nodiscard]] SigV4 signer() const { return {options_, url_, std::time(nullptr)}; }
+
+  [[nodiscard]] std::string presign(const std::string& method, const std::string& key,
+                                    std::chrono::seconds lifetime) const {
+    check_key(key);
+    if (lifetime.count() < 1 || lifetime > std::chrono::days(7)) {
+      fail(Errc::invalid_argument, key, "cannot have a URL for under 1 s or over 7 days");
+    }
+    return signer().presign(method, key, lifetime);
+  }
 
   /// One attempt.
   HttpReply send(const S3Request& request) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/store/s3_bucket.hpp"
+#include "sandsync/detail/store/s3_bucket.hpp"
 
 namespace sandsync::detail {
 

@@ -7,9 +7,9 @@
 
 #include "sandsync/detail/archive/base64.hpp"
 #include "sandsync/detail/archive/checksum.hpp"
+#include "sandsync/detail/store/key.hpp"
+#include "sandsync/detail/store/s3_bucket.hpp"
 #include "sandsync/store/conduit.hpp"
-#include "sandsync/store/key.hpp"
-#include "sandsync/store/s3_bucket.hpp"
 
 // Requests that concern many keys.
 namespace sandsync::detail {

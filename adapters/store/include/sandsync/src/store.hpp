@@ -1,0 +1,10 @@
+#pragma once
+
+// The definitions of `sandsync::store`, to include beside "sandsync/src.hpp".
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#error "define SANDSYNC_SEPARATE_COMPILATION, for every source file that uses sandsync"
+#endif
+
+#include "sandsync/impl/store.ipp"
+#include "sandsync/impl/store_staging.ipp"
+#include "sandsync/impl/via.ipp"
