@@ -43,7 +43,7 @@ class DeferredSsh {
  public:
   DeferredSsh(const Session& session, Target target)
       : session_(session), target_(std::move(target)) {
-    detail::parse_ssh_destination(target_.server);
+    check_ssh_destination(target_.server);
   }
 
   SshRunner& open() {

@@ -13,13 +13,14 @@ set(sandsync_json_uses core simdjson)
 set(sandsync_async_uses core asio)
 set(sandsync_toolkit_uses json)
 set(sandsync_ssh_uses core asio libssh2)
+set(sandsync_ssh_sources ssh)
 set(sandsync_curl_uses core libcurl)
 set(sandsync_store_uses curl)
 set(sandsync_store_sources store store_staging via)
 set(sandsync_http_uses curl json)
 
 # The files of impl/ that a component's compiled form is built from.
-set(sandsync_core_sources workspace transport copy saved process_runner)
+set(sandsync_core_sources workspace transport copy saved process_runner conformance)
 
 # Defines sandsync::NAME_compiled: the same component with SANDSYNC_SEPARATE_COMPILATION, as a static
 # library that is built only if something links it.

@@ -7,6 +7,7 @@
 #error "define SANDSYNC_SEPARATE_COMPILATION, for every source file that uses sandsync"
 #endif
 
+#include "sandsync/impl/conformance.ipp"
 #include "sandsync/impl/copy.ipp"
 #include "sandsync/impl/process_runner.ipp"
 #include "sandsync/impl/saved.ipp"

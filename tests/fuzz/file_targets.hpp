@@ -6,11 +6,11 @@
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/detail/scripts/words.hpp"
+#include "sandsync/detail/ssh/known_hosts.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/tree/journal.hpp"
 #include "sandsync/detail/workspace/state/state.hpp"
 #include "sandsync/json.hpp"
-#include "sandsync/ssh/known_hosts.hpp"
 
 namespace sandsync::fuzz {
 

@@ -1,3 +1,4 @@
+#include "sandsync/detail/ssh/account.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 

@@ -1,5 +1,6 @@
 #include <future>
 
+#include "sandsync/detail/ssh/wire.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 

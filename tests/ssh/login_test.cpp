@@ -1,3 +1,4 @@
+#include "sandsync/detail/ssh/session.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 

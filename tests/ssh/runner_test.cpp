@@ -1,5 +1,7 @@
 #include <future>
 
+#include "sandsync/detail/os/process.hpp"
+#include "sandsync/detail/ssh/envelope.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 

@@ -1,5 +1,8 @@
 #include "sandsync/testing/conformance.hpp"
 
+#include <filesystem>
+
+#include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/transport/make_transport.hpp"
 #include "support/test.hpp"
 

@@ -6,9 +6,11 @@
 #include <memory>
 #include <utility>
 
+#include "sandsync/config.hpp"
 #include "sandsync/protocol/runner.hpp"
 
-namespace sandsync::testing {
+namespace SANDSYNC_NAMESPACE {
+namespace testing {
 
 /// Which half of a call is lost. The caller sees `outcome_unknown` for both, as on a real network.
 enum class Loss : std::uint8_t {
@@ -86,4 +88,5 @@ class FaultyRunner {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace sandsync::testing
+}  // namespace testing
+}  // namespace SANDSYNC_NAMESPACE

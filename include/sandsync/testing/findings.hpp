@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/config.hpp"
 #include "sandsync/protocol/runner.hpp"
 
-namespace sandsync::testing {
+namespace SANDSYNC_NAMESPACE {
+namespace testing {
 
 struct ConformanceOptions {
   /// An absolute sandbox directory. The checks work in a new directory inside it, and remove that.
@@ -60,4 +62,5 @@ inline std::string to_string(const ConformanceReport& report) {
   return text;
 }
 
-}  // namespace sandsync::testing
+}  // namespace testing
+}  // namespace SANDSYNC_NAMESPACE

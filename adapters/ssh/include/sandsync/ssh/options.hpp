@@ -55,4 +55,10 @@ struct SshOptions {
   std::size_t max_held_bytes = std::size_t{64} << 20U;
 };
 
+/// Where `resolve_ssh` finds the user's configuration.
+struct SshLookup {
+  std::string config_file{};    ///< Read in place of `~/.ssh/config`, as by `ssh -F`.
+  std::string program = "ssh";  ///< The OpenSSH client.
+};
+
 }  // namespace sandsync

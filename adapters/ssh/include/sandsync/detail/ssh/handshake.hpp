@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/ssh/known_hosts.hpp"
-#include "sandsync/ssh/session.hpp"
+#include "sandsync/detail/ssh/known_hosts.hpp"
+#include "sandsync/detail/ssh/session.hpp"
 
 namespace sandsync::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/ssh/format.hpp"
+#include "sandsync/detail/ssh/format.hpp"
 #include "sandsync/ssh/options.hpp"
 
 namespace sandsync::detail {

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/ssh/account.hpp"
-#include "sandsync/ssh/agent.hpp"
-#include "sandsync/ssh/identity.hpp"
-#include "sandsync/ssh/session.hpp"
+#include "sandsync/detail/ssh/account.hpp"
+#include "sandsync/detail/ssh/agent.hpp"
+#include "sandsync/detail/ssh/identity.hpp"
+#include "sandsync/detail/ssh/session.hpp"
 
 namespace sandsync::detail {
 

@@ -15,8 +15,8 @@
 
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
-#include "sandsync/ssh/connection.hpp"
-#include "sandsync/ssh/envelope.hpp"
+#include "sandsync/detail/ssh/connection.hpp"
+#include "sandsync/detail/ssh/envelope.hpp"
 
 namespace sandsync::detail {
 

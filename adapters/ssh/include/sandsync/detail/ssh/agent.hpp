@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/ssh/format.hpp"
-#include "sandsync/ssh/wire.hpp"
+#include "sandsync/detail/ssh/format.hpp"
+#include "sandsync/detail/ssh/wire.hpp"
 
 namespace sandsync::detail {
 

@@ -16,9 +16,9 @@
 #include <utility>
 
 #include "sandsync/detail/base/fail.hpp"
-#include "sandsync/ssh/channels.hpp"
-#include "sandsync/ssh/handshake.hpp"
-#include "sandsync/ssh/login.hpp"
+#include "sandsync/detail/ssh/channels.hpp"
+#include "sandsync/detail/ssh/handshake.hpp"
+#include "sandsync/detail/ssh/login.hpp"
 
 namespace sandsync::detail {
 
@@ -33,8 +33,9 @@ struct Patience {
 /// take turns with that thread at the session, under a lock, and never block while they hold it.
 class SshConnection {
  public:
-  explicit SshConnection(std::shared_ptr<const SshOptions> options)
-      : options_(std::move(options)), thread_([this] { live(); }) {}
+  /// `options` must outlive the connection.
+  explicit SshConnection(const SshOptions& options)
+      : options_(options), thread_([this] { live(); }) {}
   SshConnection(const SshConnection&) = delete;
   SshConnection& operator=(const SshConnection&) = delete;
   SshConnection(SshConnection&&) = delete;
@@ -57,7 +58,7 @@ class SshConnection {
     for (;;) {
       throw_if_stopped(patience.stop);
       if (SshClock::now() >= patience.deadline) {
-        throw Error(Errc::timed_out, "a command on " + in_quotes(options_->host) +
+        throw Error(Errc::timed_out, "a command on " + in_quotes(options_.host) +
                                          " did not end within " +
                                          std::to_string(patience.timeout.count()) + " ms");
       }
@@ -95,7 +96,7 @@ class SshConnection {
 
  private:
   [[nodiscard]] std::string place() const {
-    return in_quotes(options_->host) + " port " + std::to_string(options_->port);
+    return in_quotes(options_.host) + " port " + std::to_string(options_.port);
   }
 
   void live() noexcept {
@@ -138,9 +139,9 @@ class SshConnection {
   }
 
   void log_in() {
-    const auto deadline = deadline_in(options_->connect_timeout);
-    auto session = open_ssh_session(loop_, *options_, deadline);
-    SshLogin(loop_, *session, *options_, deadline).run();
+    const auto deadline = deadline_in(options_.connect_timeout);
+    auto session = open_ssh_session(loop_, options_, deadline);
+    SshLogin(loop_, *session, options_, deadline).run();
     ::libssh2_keepalive_config(session->get(), 1, 2);
     const std::scoped_lock lock(mutex_);
     session_ = std::move(session);
@@ -173,7 +174,7 @@ class SshConnection {
   /// The server's time runs from our first question, so that a host that slept gives it a chance.
   /// Returns when to call again.
   SshClock::time_point keep_alive(bool heard) {
-    const auto third = options_->silence_timeout / 3;
+    const auto third = options_.silence_timeout / 3;
     const auto now = SshClock::now();
     if (heard) {
       ask_at_ = deadline_in(third);
@@ -183,7 +184,7 @@ class SshConnection {
     if (!give_up_at_) give_up_at_ = deadline_in(2 * third);
     if (now >= *give_up_at_) {
       throw Error(Errc::not_started, "the server has been silent for " +
-                                         std::to_string(options_->silence_timeout.count()) + " ms");
+                                         std::to_string(options_.silence_timeout.count()) + " ms");
     }
     ::libssh2_keepalive_send(session_->get(), nullptr);
     return now + std::chrono::milliseconds(250);
@@ -198,7 +199,7 @@ class SshConnection {
     if (wire.unsent() != 0 && !std::exchange(watching_for_room_, true)) loop_.wake();
   }
 
-  std::shared_ptr<const SshOptions> options_;
+  const SshOptions& options_;
   SshLoop loop_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -208,7 +209,7 @@ class SshConnection {
   std::exception_ptr failure_;
   bool news_ = false;
   bool watching_for_room_ = false;
-  SshClock::time_point ask_at_ = deadline_in(options_->silence_timeout / 3);
+  SshClock::time_point ask_at_ = deadline_in(options_.silence_timeout / 3);
   std::optional<SshClock::time_point> give_up_at_;
   std::jthread thread_;
 };

@@ -14,17 +14,10 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/process.hpp"
-#include "sandsync/ssh/account.hpp"
+#include "sandsync/detail/ssh/account.hpp"
 #include "sandsync/ssh/options.hpp"
 
-namespace sandsync {
-
-struct SshLookup {
-  std::string config_file{};    ///< Read in place of `~/.ssh/config`, as by `ssh -F`.
-  std::string program = "ssh";  ///< The OpenSSH client.
-};
-
-namespace detail {
+namespace sandsync::detail {
 
 struct SshDestination {
   std::string user{};
@@ -40,6 +33,23 @@ inline bool is_plain_ssh_name(std::string_view name) {
            static_cast<unsigned char>(c) >= 0x80 ||
            std::string_view("._-+:@%=/").find(c) != std::string_view::npos;
   });
+}
+
+inline void check_ssh_options(const SshOptions& options) {
+  const auto require = [](bool holds, std::string_view value, std::string_view cause) {
+    if (!holds) fail(Errc::invalid_argument, value, cause);
+  };
+  const auto& alias = options.host_key_alias;
+  const auto& pinned = options.host_key_fingerprint;
+  require(is_plain_ssh_name(options.host), options.host, "is not a valid host name");
+  require(options.port != 0, options.host, "needs a port from 1 to 65535");
+  require(alias.empty() || is_plain_ssh_name(alias), alias, "is not a valid host alias");
+  require(pinned.empty() || pinned.starts_with("SHA256:"), pinned,
+          "is not a fingerprint of the form SHA256:...");
+  if (options.silence_timeout < std::chrono::seconds(3)) {
+    throw Error(Errc::invalid_argument,
+                "SshOptions::silence_timeout must be at least three seconds");
+  }
 }
 
 /// `[user@]host[:port]`. An IPv6 address needs brackets only before a port.
@@ -222,20 +232,4 @@ class SshSettings {
   SshOptions options_;
 };
 
-}  // namespace detail
-
-/// Throws `invalid_argument` unless `destination` has the form that `resolve_ssh` takes. It reads
-/// no configuration and starts no program.
-inline void check_ssh_destination(std::string_view destination) {
-  detail::parse_ssh_destination(destination);
-}
-
-/// Options for `[user@]host[:port]`, as the user's OpenSSH configuration sets them: aliases, user,
-/// port, identities, agent, known-hosts files and proxy. It asks `ssh -G`, and connects nowhere.
-/// On a machine without that program it gives OpenSSH's defaults.
-inline SshOptions resolve_ssh(std::string_view destination, const SshLookup& lookup = {}) {
-  const auto parsed = detail::parse_ssh_destination(destination);
-  return detail::SshSettings(detail::ssh_settings(lookup, parsed), parsed).options(lookup);
-}
-
-}  // namespace sandsync
+}  // namespace sandsync::detail

@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "sandsync/ssh/wire.hpp"
+#include "sandsync/detail/ssh/wire.hpp"
 
 namespace sandsync::detail {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/ssh/session.hpp"
+#include "sandsync/detail/ssh/session.hpp"
 
 namespace sandsync::detail {
 

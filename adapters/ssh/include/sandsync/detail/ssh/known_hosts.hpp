@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "sandsync/detail/os/dir.hpp"
-#include "sandsync/ssh/account.hpp"
-#include "sandsync/ssh/format.hpp"
+#include "sandsync/detail/ssh/account.hpp"
+#include "sandsync/detail/ssh/format.hpp"
 #include "sandsync/ssh/options.hpp"
 
 // libssh2's own reader stops at the first line that it cannot parse, and knows neither wildcards
@@ -104,7 +104,8 @@ class HostTrust {
     if (options_.accept_new_host) return record(key);
     throw Error(Errc::host_key_rejected,
                 shown + " is not in " + in_quotes(files_[0]) +
-                    "; add it there, pin its fingerprint, or accept new hosts",
+                    "; add it there, or use SshOptions::host_key_fingerprint or "
+                    "SshOptions::accept_new_host",
                 {.path = files_[0]});
   }
 

@@ -1,0 +1,8 @@
+#pragma once
+
+// The definitions of `sandsync::ssh`, to include beside "sandsync/src.hpp".
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#error "define SANDSYNC_SEPARATE_COMPILATION, for every source file that uses sandsync"
+#endif
+
+#include "sandsync/impl/ssh.ipp"

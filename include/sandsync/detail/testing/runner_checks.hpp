@@ -1,0 +1,181 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "sandsync/detail/os/parallel.hpp"
+#include "sandsync/detail/testing/examiner.hpp"
+#include "sandsync/impl/adapter.hpp"
+
+// A check never passes on an echo of its own command: what it expects is computed in the sandbox.
+namespace sandsync::detail {
+
+inline ExecRequest request_for(const Examiner& examiner, std::string script) {
+  const auto& options = examiner.options();
+  return {.command = std::move(script), .timeout = options.patience, .stop = options.stop};
+}
+
+/// The requirements of `Runner`, and the truth of what it declares.
+class RunnerChecks {
+ public:
+  RunnerChecks(Examiner& examiner, const AnyRunner& runner)
+      : examiner_(examiner), runner_(runner) {}
+
+  /// The checks that every other one leans on.
+  [[nodiscard]] bool run_basics() const {
+    return examiner_.check("runner.output", [&] { output(); }) &&
+           examiner_.check("runner.verbatim", [&] { verbatim(); });
+  }
+
+  void run_rest() const {
+    examiner_.check("runner.exit-status", [&] { exit_status(); });
+    examiner_.check("runner.killed", [&] { killed(); });
+    examiner_.check("runner.waits", [&] { waits(); });
+    examiner_.check("runner.same-files", [&] { same_files(); });
+    examiner_.check("runner.at-most-once", [&] { at_most_once(); });
+    examiner_.check("limits.input", [&] { input(); });
+    examiner_.check("limits.command-size", [&] { command_size(); });
+    examiner_.check("limits.output-size", [&] { output_size(); });
+    examiner_.check("limits.overlap", [&] { overlap(); });
+    examiner_.check("limits.tools", [&] { tools(); });
+  }
+
+ private:
+  /// Declared sizes are tried up to this, less some room for a banner and the script's own words.
+  static std::size_t tried(std::size_t declared) {
+    const auto size = std::min<std::size_t>(declared, std::size_t{4} << 20U);
+    return size - std::min<std::size_t>(size / 4, 256);
+  }
+
+  [[nodiscard]] ExecResult exec(std::string script) const {
+    return runner_.exec(request_for(examiner_, std::move(script)));
+  }
+
+  void output() const {
+    const auto result = exec("echo answer-$((6 * 7))");
+    expect(mentions(result.out, "answer-42"),
+           "`out` must hold what a POSIX sh printed: expected 'answer-42', got " +
+               excerpt(result.out) + ", with " + excerpt(result.err) + " in `err`");
+  }
+
+  void verbatim() const {
+    const std::string text = R"(a  'b' "c" $HOME `d` \\e \n %s * ~ ! # & ; | + %20)";
+    const auto result = exec("# a comment\nx=" + shell_quote(text) + "\nprintf '<%s>' \"$x\"");
+    expect_text(result.out + result.err, "<" + text + ">",
+                "the command must reach `sh -c` unchanged, as one argument");
+  }
+
+  void exit_status() const {
+    for (const int status : {0, 1, 42}) {
+      const auto script = "sh -c 'exit " + std::to_string(status) + "'";
+      int found = 0;
+      expect(!throws([&] { found = exec(script).status; }),
+             "`" + script + "` threw, but a command's status is a result");
+      expect(found == status, "`" + script + "` gave the status " + std::to_string(found));
+    }
+  }
+
+  void killed() const {
+    int status = -1;
+    const bool threw = throws([&] { status = exec("sh -c 'kill -9 $$'").status; });
+    expect(threw || status != 0, "a command that was killed gave the status 0");
+  }
+
+  void waits() const {
+    expect_text(exec("echo early; sleep 1; echo late-$((1 + 1))").out, "late-2",
+                "`exec` must return only when the command has ended");
+  }
+
+  void same_files() const {
+    std::ignore = examiner_.sh("echo kept-$((1 + 2)) > kept");
+    expect_text(examiner_.sh("cat kept"), "kept-3", "a file must outlive the call that wrote it");
+  }
+
+  void at_most_once() const {
+    for (const char* ending : {"exit 0", "exit 1", "kill -9 $$"}) {
+      throws([&] { std::ignore = examiner_.sh("printf x >> runs; sh -c " + shell_quote(ending)); });
+    }
+    expect_text(examiner_.sh("echo \"<$(cat runs)>\""), "<xxx>",
+                "three commands must run once each, whatever their status");
+  }
+
+  void input() const {
+    const auto& limits = runner_.limits();
+    applies_if(limits.has_stdin.value_or(limits.max_input_bytes.has_value()), "not declared");
+    const auto size = std::to_string(tried(limits.max_input_bytes.value_or(100'000)));
+    auto request = request_for(examiner_, "echo \"<$(($(head -c " + size + " | wc -c)))>\"");
+    request.input.assign(std::stoul(size), 'x');
+    expect_text(runner_.exec(request).out, "<" + size + ">", "declared input must arrive whole");
+  }
+
+  void command_size() const {
+    applies_if(runner_.limits().max_command_bytes.has_value(), "not declared");
+    const auto size = tried(*runner_.limits().max_command_bytes);
+    const auto result = exec("x=" + std::string(size, 'x') + "; echo \"<${#x}>\"");
+    expect_text(result.out + result.err, "<" + std::to_string(size) + ">",
+                "a command within max_command_bytes must run");
+  }
+
+  void output_size() const {
+    applies_if(runner_.limits().max_output_bytes.has_value(), "not declared");
+    const auto size = tried(*runner_.limits().max_output_bytes);
+    const auto out = exec("head -c " + std::to_string(size) + " /dev/zero | tr '\\0' @").out;
+    const auto arrived = static_cast<std::size_t>(std::count(out.begin(), out.end(), '@'));
+    expect(arrived >= size, "of " + std::to_string(size) + " bytes, within max_output_bytes, " +
+                                std::to_string(arrived) + " arrived");
+  }
+
+  void overlap() const {
+    const std::size_t calls = std::min(runner_.limits().max_concurrent_calls.value_or(1), 8U);
+    applies_if(calls > 1, "not declared");
+    const auto call = [&](std::size_t index) {
+      const auto own = std::to_string(index);
+      expect_text(exec("sleep 1; printf '<%s>' " + own).out, "<" + own + ">",
+                  "each of several calls at once must get its own reply");
+    };
+    parallel_for(calls, call, calls);
+  }
+
+  void tools() const {
+    applies_if(runner_.limits().tools.has_value(), "not declared");
+    for (const auto& name : *runner_.limits().tools) {
+      const bool gnu = name.starts_with("gnu-");
+      const auto test = gnu ? shell_quote(name.substr(4)) + " --version | grep GNU"
+                            : "command -v " + shell_quote(name);
+      expect(mentions(exec(test + " && printf '<%s>' found").out, "<found>"),
+             in_quotes(name) + " is declared, and the sandbox lacks it");
+    }
+  }
+
+  Examiner& examiner_;
+  const AnyRunner& runner_;
+};
+
+/// The requirements of `FileProvider`.
+inline void check_file_calls(Examiner& examiner, const FileCalls& provider) {
+  const std::string name = "it's a \"name\" $x *";
+  examiner.check("files.upload", [&] {
+    for (const std::string_view content : {"a longer first version", "second"}) {
+      put_host_file(examiner.host(name), content);
+      provider.upload(examiner.host(name), examiner.box(name));
+      expect_text(examiner.sh("echo \"<$(cat " + shell_quote(name) + ")>\""),
+                  "<" + std::string(content) + ">", "`upload` must create or replace its target");
+    }
+  });
+  examiner.check("files.bytes", [&] {
+    for (const auto& content : {noise(1'500'000), std::string()}) {
+      put_host_file(examiner.host("sent"), content);
+      provider.upload(examiner.host("sent"), examiner.box("bytes"));
+      provider.download(examiner.box("bytes"), examiner.host("returned"));
+      expect_bytes(host_file(examiner.host("returned")), content, "a file");
+    }
+  });
+  examiner.check("files.failure", [&] {
+    expect(throws([&] { provider.download(examiner.box("absent"), examiner.host("absent")); }),
+           "`download` of a file that does not exist must throw");
+  });
+}
+
+}  // namespace sandsync::detail
