@@ -1,7 +1,9 @@
 find_package(CLI11 REQUIRED)
 
-# Two translation units: main.cpp compiles the library, and parse.cpp compiles CLI11.
-add_executable(sandsync_cli main.cpp parse.cpp)
+# Only parse.cpp compiles CLI11, only sandboxes.cpp simdjson, and only connect.cpp SSH and HTTP.
+add_executable(sandsync_cli main.cpp parse.cpp sandboxes.cpp connect.cpp copy_commands.cpp
+               doctor_command.cpp fleet_command.cpp run_command.cpp state_commands.cpp
+               workspace_command.cpp)
 set_target_properties(sandsync_cli PROPERTIES OUTPUT_NAME sandsync)
 set_source_files_properties(parse.cpp PROPERTIES
                             COMPILE_DEFINITIONS SANDSYNC_VERSION="${PROJECT_VERSION}")

@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "arguments.hpp"
-#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/workspace/progress.hpp"
 
 namespace sandsync::cli {
@@ -33,12 +34,16 @@ inline int write_to(int fd, std::string_view bytes) {
   return 0;
 }
 
+inline bool is_dumb_terminal() {
+  const char* name = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): nothing here sets any
+  return name != nullptr && std::string_view(name) == "dumb";
+}
+
 /// Standard output and error, shared by threads, with progress kept out of the way of other text.
 class Console {
  public:
   explicit Console(const OutputArguments& options)
-      : quiet_(options.quiet),
-        bar_(::isatty(STDERR_FILENO) == 1 && detail::environment("TERM") != "dumb") {}
+      : quiet_(options.quiet), bar_(::isatty(STDERR_FILENO) == 1 && !is_dumb_terminal()) {}
 
   /// Writes bytes as they are. Returns 0, or the `errno` that stopped it.
   int write(int fd, std::string_view bytes) {

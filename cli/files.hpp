@@ -4,27 +4,45 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "arguments.hpp"
-#include "sandsync/detail/base/path.hpp"
-#include "sandsync/detail/ignore/pattern.hpp"
-#include "sandsync/detail/os/dir.hpp"
-#include "sandsync/protocol/runner.hpp"
+#include "errors.hpp"
 
 // Files that the user names on the command line.
 namespace sandsync::cli {
 
+/// Owns a file descriptor, which is negative after a failure to open.
+class Fd {
+ public:
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(const Fd&) = delete;
+  Fd& operator=(const Fd&) = delete;
+  Fd(Fd&&) = delete;
+  Fd& operator=(Fd&&) = delete;
+  ~Fd() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
 /// Reads what `fd` has, waiting until it has something or `stop` is requested. Empty at the end.
 inline std::string read_some(int fd, std::string_view name, const std::stop_token& stop) {
   for (pollfd readable{.fd = fd, .events = POLLIN, .revents = 0}; ::poll(&readable, 1, 100) == 0;) {
-    detail::throw_if_stopped(stop);
+    throw_if_stopped(stop);
   }
   std::string bytes(64 * 1024, '\0');
-  const auto count =
-      detail::system_call("read", [&] { return ::read(fd, bytes.data(), bytes.size()); });
-  if (count < 0) detail::fail_io("read", name);
+  const auto count = ::read(fd, bytes.data(), bytes.size());
+  if (count < 0 && errno == EINTR) return read_some(fd, name, stop);
+  if (count < 0) throw io_error("read", name);
   bytes.resize(static_cast<std::size_t>(count));
   return bytes;
 }
@@ -32,15 +50,15 @@ inline std::string read_some(int fd, std::string_view name, const std::stop_toke
 /// The bytes of a file, of a pipe such as `<(command)`, or of standard input for `-`.
 inline std::string read_input(const std::string& path, const std::stop_token& stop) {
   constexpr std::size_t largest = std::size_t{256} << 20U;
-  const detail::Fd file(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                    : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) detail::fail_io("read", path);
+  const Fd file(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw io_error("read", path);
   std::string text;
   for (;;) {
     const auto bytes = read_some(file.get(), path, stop);
     if (bytes.empty()) return text;
     text += bytes;
-    if (text.size() > largest) detail::fail(Errc::invalid_argument, path, "is larger than 256 MiB");
+    if (text.size() > largest) fail(Errc::invalid_argument, path, "is larger than 256 MiB");
   }
 }
 
@@ -48,7 +66,7 @@ inline std::string read_input(const std::string& path, const std::stop_token& st
 inline std::string text_with_unix_lines(std::string_view bytes) {
   std::string text;
   char last = 0;
-  for (const char byte : detail::decode_text_file(bytes)) {
+  for (const char byte : decode_text_file(bytes)) {
     if (byte != '\n' || last != '\r') text += byte == '\r' ? '\n' : byte;
     last = byte;
   }
@@ -61,19 +79,16 @@ inline Words exclude_patterns(const StageArguments& stage, const std::stop_token
   for (const auto& file : stage.exclude_from) {
     const auto text = text_with_unix_lines(read_input(file, stop));
     if (text.find('\0') != std::string::npos) {
-      detail::fail(Errc::invalid_argument, file, "holds NUL bytes; save it as UTF-8 text");
+      fail(Errc::invalid_argument, file, "holds NUL bytes; save it as UTF-8 text");
     }
-    for (auto& line : detail::pattern_lines(text)) patterns.push_back(std::move(line));
+    for (std::string_view rest = text; !rest.empty();) {
+      const auto line = take_until(rest, '\n');
+      const bool is_blank = line.find_first_not_of(' ') == std::string_view::npos;
+      if (!is_blank && !line.starts_with('#')) patterns.emplace_back(line);
+    }
   }
   patterns.insert(patterns.end(), stage.exclude.begin(), stage.exclude.end());
   return patterns;
-}
-
-/// An absolute, normal path that keeps its links, unless a `..` makes them matter.
-inline std::string absolute_path(const std::string& path) {
-  const auto normal = detail::normal_path(path);
-  if (!normal) return detail::resolve_path(path);
-  return path.starts_with('/') ? *normal : detail::join_path(detail::resolve_path("."), *normal);
 }
 
 }  // namespace sandsync::cli

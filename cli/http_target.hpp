@@ -29,7 +29,7 @@ class DeferredWorktree {
                                ServerWorktreeOptions{.create = !reads, .stop = session_.stop()});
     } catch (const Error& error) {
       if (error.errc() != Errc::not_found || !reads) throw;
-      detail::fail(Errc::sandbox_lost, task_, "has no worktree on the server");
+      fail(Errc::sandbox_lost, task_, "has no worktree on the server");
     }
   }
 
@@ -49,7 +49,7 @@ class DeferredWorktree {
 inline std::string worktree_dir(const Arguments& arguments, const Sandbox& sandbox,
                                 DeferredWorktree& worktree) {
   if (arguments.verb == Verb::undo || (arguments.verb == Verb::restore && !is_fleet(arguments))) {
-    const auto host = detail::resolve_path(arguments.path);
+    const auto host = resolve_path(arguments.path);
     std::optional<SavedState> last;
     for (const auto& state : list_saved_state(arguments.state_dir)) {
       if (state.host_dir != host || state.sandbox_id != sandbox.id) continue;

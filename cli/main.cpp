@@ -7,14 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "arguments.hpp"
-#include "copy_commands.hpp"
-#include "doctor_command.hpp"
-#include "fleet_command.hpp"
-#include "run_command.hpp"
-#include "session.hpp"
-#include "state_commands.hpp"
-#include "workspace_commands.hpp"
+#include "commands.hpp"
+#include "sandboxes.hpp"
 
 namespace sandsync::cli {
 namespace {
@@ -35,21 +29,21 @@ void check_report_is_writable(const std::string& path) {
   if (path.empty()) return;
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored))
-    detail::fail_io("write the report", path, EISDIR);
+    throw io_error("write the report", path, EISDIR);
   if (::access(path.c_str(), W_OK) == 0) return;
-  const std::string parent(detail::parent_path(path));
-  if (errno != ENOENT || ::access(parent.empty() ? "." : parent.c_str(), W_OK | X_OK) != 0) {
-    detail::fail_io("write the report", path);
+  const auto parent = path.substr(0, path.rfind('/') + 1) + ".";
+  if (errno != ENOENT || ::access(parent.c_str(), W_OK | X_OK) != 0) {
+    throw io_error("write the report", path);
   }
 }
 
 int dispatch(const Session& session) {
   switch (session.arguments.verb) {
-    case Verb::run: return Run(session).perform();
+    case Verb::run: return run_command(session);
     case Verb::stage:
     case Verb::diff:
     case Verb::restore:
-      if (is_fleet(session.arguments)) return Fleet(session).perform();
+      if (is_fleet(session.arguments)) return fleet_command(session);
       [[fallthrough]];
     case Verb::undo: return workspace_command(session);
     case Verb::push:
@@ -69,7 +63,7 @@ int report_failure(const Session& session, const Error& error) {
   fallback.output.report.clear();
   for (const auto& outlet : {session, Session{fallback, session.console, session.interrupts}}) {
     try {
-      outlet.publish([&](detail::JsonWriter& json) { detail::write_fields(json, error); });
+      outlet.publish([&](json::Writer& json) { json.fields(error); });
       break;
     } catch (const Error& second) {
       if (second.details().path != error.details().path) session.console.say(second.what());

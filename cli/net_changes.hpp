@@ -18,7 +18,7 @@ class NetChanges {
     for (auto& change : report.added) note(std::move(change), false, true);
     for (auto& change : report.modified) note(std::move(change), true, true);
     append(sum_.conflicts, report.conflicts);
-    for (auto& skipped : report.skipped) skipped_[skipped.path] = std::move(skipped.reason);
+    for (const auto& skipped : report.skipped) skipped_[skipped.path] = skipped;
     append_new(sum_.warnings, report.warnings);
     if (!report.git) return;
     if (!sum_.git) sum_.git = GitReport{.base = report.git->base};
@@ -34,7 +34,7 @@ class NetChanges {
         (history.existed ? report.modified : report.added).push_back(history.last);
       if (history.existed && !history.exists) report.deleted.push_back(history.last);
     }
-    for (const auto& [path, reason] : skipped_) report.skipped.push_back({path, reason});
+    for (const auto& [path, skipped] : skipped_) report.skipped.push_back(skipped);
     return report;
   }
 
@@ -64,7 +64,7 @@ class NetChanges {
 
   Report sum_;
   std::map<std::string, History> paths_;
-  std::map<std::string, std::string> skipped_;
+  std::map<std::string, Skipped> skipped_;
 };
 
 }  // namespace sandsync::cli

@@ -51,7 +51,9 @@ class OptionGroup {
   void choice(const Spec& spec, Words choices, std::string& value) {
     add(spec, [&value, choices = std::move(choices)](Word name, Word word) {
       if (std::find(choices.begin(), choices.end(), word) == choices.end()) {
-        refuse_value(name, word, "one of " + CLI::detail::join(choices, ", "));
+        std::string wanted;
+        for (const auto& choice : choices) wanted += (wanted.empty() ? "one of " : ", ") + choice;
+        refuse_value(name, word, wanted);
       }
       value = word;
     });

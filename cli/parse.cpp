@@ -4,12 +4,10 @@
 #include "arguments.hpp"
 #include "help.hpp"
 #include "options.hpp"
-#include "sandsync/detail/scripts/command.hpp"
 
 namespace sandsync::cli {
 namespace {
 
-using detail::in_quotes;
 using WordSpan = std::span<const std::string>;
 
 /// What a harness needs to get its report even when the rest of the line is wrong.
@@ -17,7 +15,7 @@ OutputArguments glimpse_output(WordSpan words) {
   OutputArguments output;
   for (std::size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     std::string_view word = words[at];
-    const auto name = detail::take_until(word, '=');
+    const auto name = take_until(word, '=');
     if (name == "--json") output.json = true;
     if (name != "--report") continue;
     const bool is_next = word.empty() && at + 1 < words.size() && !words[at + 1].starts_with('-');
@@ -115,7 +113,9 @@ void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
     refuse_usage(verb, "--source-root is missing");
   }
   for (const auto& [name, value] : arguments.run.env) {
-    if (!detail::is_variable_name(name)) refuse_value("--env", name, "a valid variable name");
+    if (leading_identifier(name) != name || (name[0] >= '0' && name[0] <= '9')) {
+      refuse_value("--env", name, "a valid variable name");
+    }
   }
 }
 

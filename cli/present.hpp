@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "session.hpp"
 
@@ -72,10 +73,11 @@ inline int status_of(const Arguments& arguments, const Report& report) {
 }
 
 /// The end of a command whose result is one report. Returns the exit status.
-inline int present(const Session& session, const Report& report) {
+inline int present(const Session& session, Report report) {
+  report = with_flag_names(std::move(report));
   print_patch(session, report.patch);
   summarise(session, session.arguments.verb, report);
-  session.publish([&](detail::JsonWriter& json) { detail::write_fields(json, report); });
+  session.publish([&](json::Writer& json) { json.fields(report); });
   return status_of(session.arguments, report);
 }
 

@@ -18,10 +18,10 @@ namespace sandsync::cli {
 class HiddenInput {
  public:
   explicit HiddenInput(int terminal) : terminal_(terminal) {
-    if (::tcgetattr(terminal_, &saved_) != 0) detail::fail_io("set up", "the terminal");
+    if (::tcgetattr(terminal_, &saved_) != 0) throw io_error("set up", "the terminal");
     auto hidden = saved_;
     hidden.c_lflag &= ~static_cast<tcflag_t>(ECHO);
-    if (::tcsetattr(terminal_, TCSANOW, &hidden) != 0) detail::fail_io("set up", "the terminal");
+    if (::tcsetattr(terminal_, TCSANOW, &hidden) != 0) throw io_error("set up", "the terminal");
   }
   HiddenInput(const HiddenInput&) = delete;
   HiddenInput& operator=(const HiddenInput&) = delete;
@@ -46,7 +46,7 @@ inline std::optional<std::string> ask_secret(const std::string& prompt,
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
   if (stop.stop_requested()) return std::nullopt;
-  const detail::Fd terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+  const Fd terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
   if (!terminal) return std::nullopt;
   try {
     const HiddenInput hidden(terminal.get());

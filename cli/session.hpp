@@ -9,6 +9,8 @@
 
 #include "arguments.hpp"
 #include "console.hpp"
+#include "files.hpp"
+#include "flag_names.hpp"
 #include "interrupts.hpp"
 #include "sandsync/json/write.hpp"
 #include "summary.hpp"
@@ -25,14 +27,14 @@ inline constexpr int after_signal = 128;
 }  // namespace exit_status
 
 /// Writes the members of the JSON report.
-using Fields = std::function<void(detail::JsonWriter&)>;
+using Fields = std::function<void(json::Writer&)>;
 
-/// The exception in flight, as the library's type.
+/// The exception in flight, as the library's type and in the command's words.
 inline Error current_error() {
   try {
     throw;
   } catch (const Error& error) {
-    return error;
+    return with_flag_names(error);
   } catch (const std::exception& error) {
     return {Errc::io_error, error.what()};
   }
@@ -75,14 +77,14 @@ struct Session {
   void publish(const Fields& fields) const {
     const auto& output = arguments.output;
     if (!output.json && output.report.empty()) return;
-    detail::JsonWriter json;
+    json::Writer json;
     fields(json.begin_object());
     const auto text = json.end().take() + "\n";
     if (!output.report.empty()) {
-      const detail::Fd file(
-          ::open(output.report.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-      if (!file) detail::fail_io("write the report", output.report);
-      detail::write_all(file, text, output.report);
+      const Fd file(::open(output.report.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+      if (!file) throw io_error("write the report", output.report);
+      if (const int error = write_to(file.get(), text))
+        throw io_error("write", output.report, error);
     }
     if (output.json) write_out(text);
   }
@@ -98,7 +100,7 @@ struct Session {
   void write_out(std::string_view text) const {
     // A reader that left early, such as `head`, is no failure.
     const int error = console.write(STDOUT_FILENO, text);
-    if (error != 0 && error != EPIPE) detail::fail_io("write to", "standard output", error);
+    if (error != 0 && error != EPIPE) throw io_error("write to", "standard output", error);
   }
 };
 

@@ -20,7 +20,7 @@ inline SshOptions ssh_options(const Session& session, const Target& target) {
   auto options = resolve_ssh(target.server, {.config_file = ssh.config});
   auto place = options.keys.begin();
   for (const auto& file : ssh.identities) {
-    if (::access(file.c_str(), R_OK) != 0) detail::fail_io("read the key", file);
+    if (::access(file.c_str(), R_OK) != 0) throw io_error("read the key", file);
     place = options.keys.insert(place, {.file = file}) + 1;
   }
   if (!ssh.known_hosts.empty()) options.known_hosts_files = ssh.known_hosts;

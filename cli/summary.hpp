@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/report.hpp"
+#include "sandsync/protocol/text.hpp"
 
 // Reports as text for a person. Whatever came from a sandbox or a user is escaped.
 namespace sandsync::cli {

@@ -4,8 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/detail/base/path.hpp"
-#include "values.hpp"
+#include "paths.hpp"
 
 namespace sandsync::cli {
 
@@ -21,14 +20,13 @@ struct Target {
 };
 
 [[noreturn]] inline void refuse_target(std::string_view text, std::string_view cause) {
-  throw Error(Errc::invalid_argument,
-              "the target " + detail::in_quotes(text) + " " + std::string(cause),
+  throw Error(Errc::invalid_argument, "the target " + in_quotes(text) + " " + std::string(cause),
               {.path = std::string(text)});
 }
 
 inline std::string remote_path(std::string_view text, std::string_view path) {
   if (!path.starts_with('/')) refuse_target(text, "needs an absolute path, such as /work");
-  const auto normal = detail::normal_path(path);
+  const auto normal = normal_path(path);
   if (!normal) refuse_target(text, "has '..' in its path");
   return *normal;
 }
@@ -49,7 +47,7 @@ inline Target http_target(const std::string& text, std::string base_url, std::st
   if (base_url.find('@') != std::string::npos) refuse("a target cannot hold a user or a password");
   if (base_url.ends_with("//")) refuse_target(text, "names no host");
   if (path.starts_with('/')) path.remove_prefix(1);
-  const auto task = detail::take_until(path, '/');
+  const auto task = take_until(path, '/');
   if (task.empty()) refuse_target(text, "names no task; write http://host:port/TASK");
   return {.scheme = Scheme::http,
           .text = text,

@@ -5,25 +5,20 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "sandsync/detail/base/fail.hpp"
-#include "sandsync/protocol/error.hpp"
+#include "errors.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 // The values that options take. Each reader throws `invalid_argument`, naming the option.
 namespace sandsync::cli {
 
-[[noreturn]] inline void refuse(std::string message) {
-  throw Error(Errc::invalid_argument, std::move(message));
-}
-
 [[noreturn]] inline void refuse_value(std::string_view option, std::string_view text,
                                       std::string_view wanted) {
-  refuse(std::string(option) + " takes " + std::string(wanted) + ", not " +
-         detail::in_quotes(text));
+  refuse(std::string(option) + " takes " + std::string(wanted) + ", not " + in_quotes(text));
 }
 
 struct Unit {
@@ -89,12 +84,13 @@ inline Duration duration_value(std::string_view option, std::string_view text) {
 
 inline std::uint64_t count_value(std::string_view option, std::string_view text,
                                  std::uint64_t least, std::uint64_t most) {
-  const auto count = detail::parse_number<std::uint64_t>(text);
-  if (!count || *count < least || *count > most) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size() || count < least || count > most) {
     refuse_value(option, text,
                  "a whole number from " + std::to_string(least) + " to " + std::to_string(most));
   }
-  return *count;
+  return count;
 }
 
 /// Splits at the first `=`. `form` is how the help shows it, such as NAME=VALUE.

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "../../cli/split_words.hpp"
 #include "archive_targets.hpp"
 #include "sandsync/detail/git/receive/pack_check.hpp"
 #include "sandsync/detail/ignore/prune.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
-#include "sandsync/detail/scripts/words.hpp"
 #include "sandsync/detail/ssh/known_hosts.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/tree/journal.hpp"
@@ -90,10 +90,10 @@ inline void read_operations(std::string_view input) {
 inline Inputs word_seeds() { return {R"(docker exec -i 'a b' "c\"$" d\ e)"}; }
 
 inline void read_words(std::string_view input) {
-  const auto words = split_words(input);
+  const auto words = cli::split_words(input);
   std::string line;
   for (const auto& word : words) line += shell_quote(word) + " ";
-  require(split_words(line) == words, "splitting undoes quoting");
+  require(cli::split_words(line) == words, "splitting undoes quoting");
 }
 
 inline std::string some_host_key() { return ssh_string("ssh-ed25519") + ssh_string("key"); }

@@ -24,8 +24,8 @@ BOOST_AUTO_TEST_CASE(a_report_has_every_documented_field) {
       .added = {{.path = "a"}},
       .modified = {{.path = "m"}},
       .deleted = {{.path = "d"}},
-      .conflicts = {{.path = "c", .kept_at = "k"}},
-      .skipped = {{.path = "s", .reason = "why"}},
+      .conflicts = {{.path = "c", .kept_at = "k", .code = ConflictCode::both_created}},
+      .skipped = {{.path = "s", .reason = "why", .code = SkipCode::unsafe_link}},
       .traffic = {.bytes_sent = 1, .bytes_received = 2, .calls = 3},
       .git = GitReport{.base = "b", .head = "h", .branch = "x", .refs_kept = {"r"}}};
   const auto text = json::write(report);
@@ -33,6 +33,7 @@ BOOST_AUTO_TEST_CASE(a_report_has_every_documented_field) {
              R"(["a","m","d","c","s"])");
   BOOST_TEST(jq(text, "[.bytes_sent, .bytes_received, .calls, .conflicts[0].kept_at, .error]") ==
              R"([1,2,3,"k",null])");
+  BOOST_TEST(jq(text, "[(.conflicts, .skipped)[].code]") == R"(["both_created","unsafe_link"])");
   BOOST_TEST(jq(text, ".git | [.base, .head, .branch, .refs_kept]") == R"(["b","h","x",["r"]])");
 }
 
@@ -43,6 +44,14 @@ BOOST_AUTO_TEST_CASE(an_error_comes_with_what_was_done_before_it) {
   BOOST_TEST(
       jq(json::write(error), "[.added[0].path, (.error | .code, .message, .path, .status)]") ==
       R"(["a","command_failed","it failed: out","p",7])");
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_can_put_its_own_fields_beside_the_librarys) {
+  json::Writer writer;
+  writer.begin_object().field("task", 7).field("ok", true).field("name", "x").fields(SyncResult{});
+  BOOST_TEST(writer.key("none").null().end().take() ==
+             R"({"task":7,"ok":true,"name":"x","operations":[],"none":null})");
+  BOOST_TEST(writer.begin_array().end().take() == "[]");
 }
 
 BOOST_AUTO_TEST_CASE(a_name_cannot_reach_the_terminal_or_break_the_encoding) {

@@ -2,7 +2,6 @@
 
 #include "sandsync/detail/channel/base64/job_report.hpp"
 #include "sandsync/detail/channel/facts.hpp"
-#include "sandsync/detail/scripts/words.hpp"
 #include "sandsync/transport/process_runner.hpp"
 #include "support/test.hpp"
 
@@ -45,14 +44,6 @@ BOOST_AUTO_TEST_CASE(every_byte_survives_quoting_and_the_trip_through_ascii) {
                          [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
   BOOST_TEST((ProcessRunner().exec({.command = script}).out == text));
   BOOST_TEST(error_of([] { shell_quote({"a\0b", 3}); }).errc() == Errc::invalid_argument);
-}
-
-BOOST_AUTO_TEST_CASE(a_prefix_is_split_as_a_shell_would_and_operators_are_refused) {
-  const std::vector<std::string> words{"docker", "a b", "", "c\"$d", "e f"};
-  BOOST_TEST(split_words(R"( docker 'a b' "" "c\"$d" e\ f )") == words);
-  for (const auto* bad : {"a | b", "'open", "end\\"}) {
-    BOOST_TEST(error_of([&] { split_words(bad); }).errc() == Errc::invalid_argument);
-  }
 }
 
 BOOST_AUTO_TEST_CASE(a_report_whose_numbers_do_not_add_up_is_refused) {

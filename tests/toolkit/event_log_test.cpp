@@ -1,4 +1,4 @@
-#include "sandsync/toolkit/event_log.hpp"
+#include "sandsync/detail/manager/event_log.hpp"
 
 #include "toolkit/scene.hpp"
 
@@ -25,12 +25,29 @@ BOOST_FIXTURE_TEST_CASE(every_kind_of_event_is_read_back_as_it_was_written, Logg
                         "\n");
   log.append({.what = CommandStarted{"u", "echo \n\xFF"}});
   log.append({.what = CommandFinished{CommandOutcome::timeout, 124, 7ms, "e"}});
-  log.append({.what = Restored{3, {{"p\xFF", "r", "k"}}}});
+  log.append({.what = Restored{3,
+                               {{"p\xFF", "r", "k", true, ConflictCode::head_moved}},
+                               {{"s", "r", SkipCode::too_large}}}});
   log.append({.what = ProgressEvent{9, Phase::finalize, "l", TransferProgress{1, 2}}});
   std::string read;
   for (const auto& event : read_events(top.path())) read += json::write(event) + "\n";
   BOOST_TEST(read == written);
   BOOST_TEST(read_file(top / "events.jsonl") == written);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_code_that_is_absent_or_from_a_later_release_reads_as_unknown, Logged) {
+  write_file(
+      top / "events.jsonl",
+      R"({"version":1,"sequence":1,"time_ms":0,"owner":"o","sandbox_id":"s",)"
+      R"("type":"restored","changes":0,"warnings":[],)"
+      R"("conflicts":[{"path":"c","reason":"r","settled":false}],"skipped":[)"
+      R"({"path":"a","reason":"r"},{"path":"b","code":"new"},{"path":"c","code":"ignored"}]})"
+      "\n");
+  const auto restored = std::get<Restored>(read_events(top.path()).at(0).what);
+  BOOST_TEST(to_string(restored.conflicts.at(0).code) == "unknown");
+  std::string codes;
+  for (const auto& skip : restored.skipped) codes.append(to_string(skip.code)).append(" ");
+  BOOST_TEST(codes == "unknown unknown ignored ");
 }
 
 BOOST_FIXTURE_TEST_CASE(reading_resumes_from_any_cursor, Logged) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/protocol/text.hpp"
 
 namespace sandsync {
@@ -25,6 +25,12 @@ inline std::string printable(std::string_view bytes) {
     bytes.remove_prefix(character.size());
   }
   return shown;
+}
+
+inline std::string decode_text_file(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE")) return detail::utf16_to_utf8(bytes.substr(2), false);
+  if (bytes.starts_with("\xFE\xFF")) return detail::utf16_to_utf8(bytes.substr(2), true);
+  return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
 }
 
 }  // namespace sandsync

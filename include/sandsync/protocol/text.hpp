@@ -8,6 +8,9 @@ namespace sandsync {
 /// Bytes made safe for one terminal line: controls and invalid UTF-8 become `\n`, `\t` or `\xNN`.
 inline std::string printable(std::string_view bytes);
 
+/// A file that a person saved, without its byte-order mark, and as UTF-8 if that mark says UTF-16.
+inline std::string decode_text_file(std::string_view bytes);
+
 }  // namespace sandsync
 
 #include "sandsync/impl/text.ipp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <array>
 #include <optional>
 #include <string>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/json/reader.hpp"
+#include "sandsync/detail/tree/host_roots.hpp"
 #include "sandsync/toolkit/location.hpp"
 
 namespace sandsync {
@@ -83,9 +82,9 @@ class LocationSearch {
       fail(Errc::invalid_argument, name, "is not a path");
     }
     auto path = resolve_path(name.starts_with('/') ? name : join_path(context_->host_dir, name));
-    struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) fail(Errc::not_found, path, "does not exist");
-    if (!S_ISDIR(status.st_mode)) fail(Errc::invalid_argument, path, "is not a directory");
+    const auto kind = status_through_links(path).kind;
+    if (kind == EntryKind::absent) fail(Errc::not_found, path, "does not exist");
+    if (kind != EntryKind::directory) fail(Errc::invalid_argument, path, "is not a directory");
     return Location::OnHost{std::move(path)};
   }
 

@@ -1,17 +1,33 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "sandsync/toolkit/event.hpp"
-#include "sandsync/toolkit/resources.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
 #include "sandsync/workspace/options.hpp"
 
 namespace sandsync {
+
+/// What a sandbox asks for. The factory is what grants and enforces it.
+struct Resources {
+  std::uint32_t millicpus = 0;       ///< 1000 is one CPU; zero leaves it to the factory.
+  std::uint64_t memory_bytes = 0;    ///< Zero leaves it to the factory.
+  std::vector<std::string> hosts{};  ///< Names that it may reach, or `*.DOMAIN` for all under one.
+
+  bool operator==(const Resources&) const = default;
+};
+
+/// The most that one sandbox may ask for. What is unset has no ceiling.
+struct ResourceCeilings {
+  std::optional<std::uint32_t> millicpus{};
+  std::optional<std::uint64_t> memory_bytes{};
+  std::optional<std::vector<std::string>> hosts{};  ///< As in `Resources`; empty allows none.
+};
 
 struct SandboxSpec {
   /// Chosen by the manager: lower-case letters, digits and '-', fit for a container's name.

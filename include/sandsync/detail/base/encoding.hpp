@@ -55,13 +55,6 @@ inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
   return text;
 }
 
-/// A text file without its byte-order mark, and as UTF-8 if that mark says UTF-16.
-inline std::string decode_text_file(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return utf16_to_utf8(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return utf16_to_utf8(bytes.substr(2), true);
-  return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-}
-
 /// Appends a JSON string that is safe for a terminal. A byte that is not UTF-8 becomes U+FFFD.
 inline void append_json_string(std::string& out, std::string_view text) {
   out += '"';

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/ignore/glob.hpp"
+#include "sandsync/protocol/text.hpp"
 
 namespace sandsync::detail {
 

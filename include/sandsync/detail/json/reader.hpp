@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/base/encoding.hpp"
+#include "sandsync/detail/archive/base64.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/error.hpp"
 
@@ -188,6 +188,25 @@ class JsonObject {
 };
 
 inline JsonObject JsonValue::object() const { return JsonObject(*this); }
+
+inline std::string json_base64(const JsonValue& value) {
+  const auto bytes = base64_decode(value.string().value_or(""));
+  if (!bytes) value.problem("must be base64");
+  return bytes.value_or("");
+}
+
+/// A string field, or the exact bytes in `KEY_base64` when that is there too.
+inline std::optional<std::string> json_bytes(JsonObject& object, const std::string& key,
+                                             bool required = false) {
+  const auto exact = object.optional(key + "_base64");
+  auto text = (required && !exact.present() ? object.required(key) : object.optional(key)).string();
+  return exact.present() ? json_base64(exact) : std::move(text);
+}
+
+/// A whole number that is not negative; 0 for an absent value.
+inline std::uint64_t json_count(const JsonValue& value) {
+  return static_cast<std::uint64_t>(value.integer(0).value_or(0));
+}
 
 /// Parsed text, which may start with a byte-order mark or be UTF-16.
 class JsonDocument {

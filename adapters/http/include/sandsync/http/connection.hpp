@@ -8,7 +8,7 @@
 
 #include "sandsync/detail/curl/client.hpp"
 #include "sandsync/detail/json/reader.hpp"
-#include "sandsync/json/writer.hpp"
+#include "sandsync/json/write.hpp"
 
 namespace sandsync::detail {
 
@@ -57,7 +57,7 @@ class ServerBody {
   [[nodiscard]] std::string take() { return json_.end().take(); }
 
  private:
-  JsonWriter json_;
+  json::Writer json_;
 };
 
 struct ServerCall {

@@ -13,10 +13,6 @@ inline std::string reply_text(JsonObject& reply, std::string_view key) {
   return reply.required(key).string().value_or("");
 }
 
-inline std::uint64_t reply_count(const JsonValue& value) {
-  return static_cast<std::uint64_t>(value.integer(0).value_or(0));
-}
-
 inline std::string reply_status(JsonObject& reply) { return reply_text(reply, "status"); }
 inline std::string reply_output(JsonObject& reply) { return reply_text(reply, "output"); }
 
@@ -34,7 +30,7 @@ inline std::optional<SandboxServer::Commit> reply_commit(JsonObject& reply) {
   SandboxServer::Commit commit{.hash = reply_text(reply, "hash")};
   const auto changed = reply.optional("files_changed");
   if (!changed.is_array()) {
-    commit.file_count = reply_count(changed);
+    commit.file_count = json_count(changed);
     return commit;
   }
   for (const auto& item : changed.array()) {
@@ -93,7 +89,7 @@ inline std::string SandboxServer::read_file(const std::string& task,
       "/file?task_id=" + detail::checked_task_id(task) + "&path=" + detail::percent_encode(path);
   auto [content, size] = connection_->ask({"GET", route, {}, path}, [](auto& reply) {
     return std::pair(detail::reply_text(reply, "content"),
-                     detail::reply_count(reply.required("size")));
+                     detail::json_count(reply.required("size")));
   });
   // Each byte that the server could not send has grown into a three-byte U+FFFD.
   if (content.size() != size) {
@@ -124,7 +120,7 @@ inline std::vector<SandboxServer::Entry> SandboxServer::list(const std::string& 
       auto entry = item.object();
       entries.push_back({.name = detail::reply_text(entry, "name"),
                          .is_dir = entry.required("is_dir").boolean().value_or(false),
-                         .size = detail::reply_count(entry.optional("size"))});
+                         .size = detail::json_count(entry.optional("size"))});
     }
     return entries;
   });
@@ -141,7 +137,7 @@ inline std::vector<SandboxServer::Match> SandboxServer::search(const std::string
     for (const auto& item : reply.optional("matches").array()) {
       auto match = item.object();
       matches.push_back({.file = detail::reply_text(match, "file"),
-                         .line = detail::reply_count(match.required("line")),
+                         .line = detail::json_count(match.required("line")),
                          .text = detail::reply_text(match, "text")});
     }
     return matches;

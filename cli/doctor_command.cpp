@@ -1,14 +1,14 @@
-#pragma once
-
 #include <algorithm>
 #include <string>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "sandsync/transport/copy.hpp"
 
 namespace sandsync::cli {
+namespace {
 
-inline std::string diagnosis_text(const Diagnosis& diagnosis) {
+std::string diagnosis_text(const Diagnosis& diagnosis) {
   auto lines = diagnosis.facts;
   std::string tools;
   for (const auto& tool : diagnosis.tools) tools += (tools.empty() ? "" : " ") + tool;
@@ -23,13 +23,13 @@ inline std::string diagnosis_text(const Diagnosis& diagnosis) {
   return text;
 }
 
-inline void write_diagnosis(detail::JsonWriter& json, const Diagnosis& diagnosis) {
+void write_diagnosis(json::Writer& json, const Diagnosis& diagnosis) {
   json.field("tools", diagnosis.tools).key("facts").begin_object();
   for (const auto& [name, value] : diagnosis.facts) json.field(name, value);
   json.end().field("advice", diagnosis.advice);
 }
 
-inline void write_checks(detail::JsonWriter& json, const testing::ConformanceReport& checks) {
+void write_checks(json::Writer& json, const testing::ConformanceReport& checks) {
   json.key("checks").begin_array();
   for (const auto& finding : checks.findings) {
     json.begin_object().field("requirement", finding.requirement);
@@ -38,7 +38,7 @@ inline void write_checks(detail::JsonWriter& json, const testing::ConformanceRep
   json.end();
 }
 
-inline testing::ConformanceReport run_checks(const Session& session, const Connection& connection) {
+testing::ConformanceReport run_checks(const Session& session, const Connection& connection) {
   testing::ConformanceOptions options{.sandbox_dir = connection.path, .stop = session.stop()};
   if (session.arguments.channel.timeout) options.patience = *session.arguments.channel.timeout;
   session.console.progress("Checking the calls", {});
@@ -50,7 +50,9 @@ inline testing::ConformanceReport run_checks(const Session& session, const Conne
   return checks;
 }
 
-inline int doctor_command(const Session& session) {
+}  // namespace
+
+int doctor_command(const Session& session) {
   const auto sandbox = only_sandbox(session.arguments, session.stop());
   const auto connection = connect(session, sandbox);
   Diagnosis diagnosis;
@@ -58,6 +60,7 @@ inline int doctor_command(const Session& session) {
   std::optional<Error> failure;
   try {
     diagnosis = diagnose(connection.transport, connection.path, session.stop());
+    for (auto& advice : diagnosis.advice) advice = with_flag_names(advice);
     session.print(diagnosis_text(diagnosis));
   } catch (const Error& error) {
     // A provider that garbles the probe is what the checks are for. One that refuses us is not.
@@ -65,7 +68,7 @@ inline int doctor_command(const Session& session) {
     const bool refused = code == Errc::auth_failed || code == Errc::host_key_rejected ||
                          code == Errc::not_started || code == Errc::cancelled;
     if (!session.arguments.check || refused) throw;
-    failure = error;
+    failure = with_flag_names(error);
   }
   if (session.arguments.check) {
     checks = run_checks(session, connection);
@@ -75,10 +78,10 @@ inline int doctor_command(const Session& session) {
     failure = Error(Errc::sandbox_failed, counted(checks.failures().size(), "check") + " failed");
   }
   if (failure) session.console.say(failure->what());
-  session.publish([&](detail::JsonWriter& json) {
+  session.publish([&](json::Writer& json) {
     write_diagnosis(json, diagnosis);
     if (session.arguments.check) write_checks(json, checks);
-    if (failure) detail::write_fields(json, *failure);
+    if (failure) json.fields(*failure);
   });
   return failure ? exit_status::failed : exit_status::done;
 }

@@ -1,32 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <mutex>
-#include <set>
 #include <string>
+#include <string_view>
 
 #include "files.hpp"
+#include "paths.hpp"
 #include "present.hpp"
-#include "sandsync/detail/ignore/path_glob.hpp"
-#include "sandsync/detail/store/archives.hpp"
 #include "sandsync/store.hpp"
 
-// Object stores: as the target of push and pull, and as --via.
+// Object stores as the target of push and pull.
 namespace sandsync::cli {
-
-inline Transport with_via(const Session& session, const Transport& transport) {
-  const auto& address = session.arguments.store.via;
-  if (address.empty()) return transport;
-  // A fleet shares its connections to the store, and gives each warning once.
-  static const auto location = open_store(address);
-  const auto warn = [&console = session.console](const std::string& text) {
-    static std::mutex mutex;
-    static std::set<std::string> given;
-    const std::lock_guard lock(mutex);
-    if (given.insert(text).second) console.say("warning: " + text);
-  };
-  return via(transport, location, {.on_warning = warn});
-}
 
 inline bool has_store_target(const Arguments& arguments) {
   return arguments.targets.size() == 1 && is_store_address(arguments.targets.front());
@@ -61,6 +45,16 @@ inline void check_store_options(const Arguments& arguments) {
          "--exclude", "does not apply to a pull from a store; choose paths with --only");
 }
 
+/// The glob that matches `name` alone.
+inline std::string literal_glob(std::string_view name) {
+  std::string glob;
+  for (const char byte : name) {
+    if (std::string_view("\\*?[ ").find(byte) != std::string_view::npos) glob += '\\';
+    glob += byte;
+  }
+  return glob;
+}
+
 /// A single file travels as a tree that holds only it.
 inline Report push_to_store(const Session& session, const StoreLocation& location) {
   const auto& arguments = session.arguments;
@@ -71,10 +65,10 @@ inline Report push_to_store(const Session& session, const StoreLocation& locatio
   const bool is_file = std::filesystem::is_regular_file(directory, ignored);
   if (is_file) {
     if (!paths.empty()) refuse("--path needs PATH to be a directory");
-    const auto file = detail::resolve_path(arguments.path);
-    directory = detail::parent_path(file);
-    const std::string name(detail::base_name(file));
-    paths = {is_guest ? detail::literal_glob(name) : name};
+    const std::filesystem::path file = resolve_path(arguments.path);
+    directory = file.parent_path();
+    const auto name = file.filename().string();
+    paths = {is_guest ? literal_glob(name) : name};
   }
   const auto& name = arguments.store.name;
   const auto exclude = exclude_patterns(arguments.stage, session.stop());
@@ -97,7 +91,7 @@ inline Report push_to_store(const Session& session, const StoreLocation& locatio
 inline Report pull_from_store(const Session& session, const StoreLocation& location) {
   const auto& arguments = session.arguments;
   const bool is_guest = arguments.store.role == "guest";
-  const auto box = is_guest ? detail::inbox : detail::outbox;
+  const std::string box = is_guest ? "inbox" : "outbox";
   try {
     if (is_guest) {
       return stage_inputs(location, arguments.path,
@@ -108,10 +102,10 @@ inline Report pull_from_store(const Session& session, const StoreLocation& locat
     return fetch_outputs(location, arguments.path, options);
   } catch (const Error& error) {
     if (error.errc() != Errc::not_found || error.details().path != location.key(box)) throw;
-    detail::fail(Errc::not_found, detail::join_path(arguments.targets.front(), box),
-                 is_guest ? "holds no archive; the host's push puts one there"
-                          : "holds no archive; a push with --role guest puts one there, and a pull "
-                            "with --role guest gets what the host pushed");
+    fail(Errc::not_found, join_path(arguments.targets.front(), box),
+         is_guest ? "holds no archive; the host's push puts one there"
+                  : "holds no archive; a push with --role guest puts one there, and a pull "
+                    "with --role guest gets what the host pushed");
   }
 }
 

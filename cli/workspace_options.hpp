@@ -7,10 +7,9 @@
 
 #include "connect.hpp"
 #include "files.hpp"
-#include "present.hpp"
 #include "sandsync/workspace/workspace.hpp"
 
-// stage, diff, restore and undo, for one sandbox.
+// From the command line to a workspace and its options.
 namespace sandsync::cli {
 
 inline OnConflict conflict_policy(const Arguments& arguments) {
@@ -75,20 +74,6 @@ inline DiffOptions diff_options(const Session& session) {
   const auto& restore = session.arguments.restore;
   return {
       .only = restore.only, .patch = restore.patch, .adopt = restore.adopt, .stop = session.stop()};
-}
-
-inline Report perform(const Session& session, const Sandbox& sandbox) {
-  auto workspace = open_workspace(session, sandbox);
-  switch (session.arguments.verb) {
-    case Verb::stage: return workspace.stage(stage_options(session, {&sandbox, 1}));
-    case Verb::diff: return workspace.diff(diff_options(session));
-    case Verb::undo: return workspace.undo(session.stop());
-    default: return workspace.restore(restore_options(session));
-  }
-}
-
-inline int workspace_command(const Session& session) {
-  return present(session, perform(session, only_sandbox(session.arguments, session.stop())));
 }
 
 }  // namespace sandsync::cli

@@ -1,5 +1,3 @@
-#pragma once
-
 #include <unistd.h>
 
 #include <atomic>
@@ -12,10 +10,13 @@
 #include <thread>
 #include <utility>
 
+#include "commands.hpp"
 #include "net_changes.hpp"
-#include "workspace_commands.hpp"
+#include "present.hpp"
+#include "workspace_options.hpp"
 
 namespace sandsync::cli {
+namespace {
 
 /// `sandsync run`. Once the command may have started, a restore follows whatever happens.
 class Run {
@@ -28,13 +29,13 @@ class Run {
 
   int perform() {
     workspace_.check(restore_options(session_));
-    staged_ = workspace_.stage(stage_options(session_, {&sandbox_, 1}));
+    staged_ = with_flag_names(workspace_.stage(stage_options(session_, {&sandbox_, 1})));
     summarise(session_, Verb::stage, staged_);
     if (is_unsettled(arguments_, staged_)) {
       throw Error(Errc::conflict, "the command was not run, because the stage met conflicts",
                   {.report = staged_});
     }
-    detail::throw_if_stopped(session_.stop());
+    throw_if_stopped(session_.stop());
     execute();
     restore();
     return finish();
@@ -87,7 +88,7 @@ class Run {
       if (!end_command_.stop_requested()) fail(current_error());
     }
     if (output_error_ != 0 && output_error_ != EPIPE) {
-      fail(detail::IoError("write", "the command's output", output_error_));
+      fail(io_error("write", "the command's output", output_error_));
     }
     explain_ending();
   }
@@ -108,7 +109,7 @@ class Run {
   [[nodiscard]] Report restore_once() {
     auto options = restore_options(session_);
     options.stop = session_.interrupts.second();
-    return workspace_.restore(options);
+    return with_flag_names(workspace_.restore(options));
   }
 
   void checkpoint(const std::stop_token& over) {
@@ -119,8 +120,8 @@ class Run {
     while (!never.wait_for(lock, over, *arguments_.run.checkpoint, is_over)) {
       try {
         restored_.add(restore_once());
-      } catch (const std::exception& error) {
-        session_.console.say(std::string("a checkpoint failed: ") + error.what());
+      } catch (const std::exception&) {
+        session_.console.say(std::string("a checkpoint failed: ") + current_error().what());
       }
     }
   }
@@ -151,7 +152,7 @@ class Run {
     report.assets = staged_.assets;
     report.projects = staged_.projects;
     report.failed_projects = staged_.failed_projects;
-    session_.publish([&](detail::JsonWriter& json) { write(json, report); });
+    session_.publish([&](json::Writer& json) { write(json, report); });
     if (error_) return exit_status::sync_failed;
     if (!result_) {
       const int signal = session_.interrupts.signal();
@@ -161,20 +162,20 @@ class Run {
     return conflicted ? exit_status::conflicts : result_->status;
   }
 
-  void write(detail::JsonWriter& json, const Report& report) const {
+  void write(json::Writer& json, const Report& report) const {
     if (error_) {
       auto details = error_->details();
       details.report = report;
-      detail::write_fields(json, Error(error_->errc(), error_->message(), std::move(details)));
+      json.fields(Error(error_->errc(), error_->message(), std::move(details)));
     } else {
-      detail::write_fields(json, report);
+      json.fields(report);
     }
     json.key("command").begin_object().key("status");
     (result_ ? json.value(result_->status) : json.null())
         .field("timed_out", result_ && result_->timed_out)
         .field("interrupted", !result_ && end_command_.stop_requested())
         .end();
-    detail::write_object(json, "stage", staged_);
+    json.key("stage").begin_object().fields(staged_).end();
   }
 
   const Session& session_;
@@ -188,5 +189,9 @@ class Run {
   std::optional<RunResult> result_;
   std::optional<Error> error_;
 };
+
+}  // namespace
+
+int run_command(const Session& session) { return Run(session).perform(); }
 
 }  // namespace sandsync::cli

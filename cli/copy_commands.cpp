@@ -1,17 +1,18 @@
-#pragma once
-
 #include <string>
 #include <utility>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "present.hpp"
 #include "sandsync/json/read.hpp"
 #include "sandsync/transport/copy.hpp"
+#include "store_target.hpp"
 
 // push, pull and apply, which keep no state.
 namespace sandsync::cli {
+namespace {
 
-inline CopyOptions copy_options(const Session& session) {
+CopyOptions copy_options(const Session& session) {
   const auto& arguments = session.arguments;
   const auto show = [&session, last = 0U](std::uint64_t done, std::uint64_t total) mutable {
     const TransferProgress share{.done = done, .total = total};
@@ -30,7 +31,28 @@ inline CopyOptions copy_options(const Session& session) {
           .stop = session.stop()};
 }
 
-inline int copy_command(const Session& session) {
+/// Operations may spell a directory on this machine with its links or without them.
+void add_spellings(Words& roots, const std::string& path) {
+  roots.push_back(absolute_path(path));
+  if (auto resolved = resolve_path(path); resolved != roots.back()) {
+    roots.push_back(std::move(resolved));
+  }
+}
+
+Roots roots_of(const Arguments& arguments, Scheme scheme, const std::string& path) {
+  Roots roots;
+  for (const auto& root : arguments.source_roots) add_spellings(roots.host, root);
+  if (scheme == Scheme::local) {
+    add_spellings(roots.sandbox, path);
+  } else {
+    roots.sandbox = {path};
+  }
+  return roots;
+}
+
+}  // namespace
+
+int copy_command(const Session& session) {
   const auto& arguments = session.arguments;
   check_store_options(arguments);
   if (has_store_target(arguments)) return store_command(session);
@@ -44,26 +66,7 @@ inline int copy_command(const Session& session) {
                               : pull(transport, there, arguments.path, options));
 }
 
-/// Operations may spell a directory on this machine with its links or without them.
-inline void add_spellings(Words& roots, const std::string& path) {
-  roots.push_back(absolute_path(path));
-  if (auto resolved = detail::resolve_path(path); resolved != roots.back()) {
-    roots.push_back(std::move(resolved));
-  }
-}
-
-inline Roots roots_of(const Arguments& arguments, Scheme scheme, const std::string& path) {
-  Roots roots;
-  for (const auto& root : arguments.source_roots) add_spellings(roots.host, root);
-  if (scheme == Scheme::local) {
-    add_spellings(roots.sandbox, path);
-  } else {
-    roots.sandbox = {path};
-  }
-  return roots;
-}
-
-inline int apply_command(const Session& session) {
+int apply_command(const Session& session) {
   const auto& arguments = session.arguments;
   const auto sandbox = only_sandbox(arguments, session.stop());
   const auto operations = json::read_operations(read_input(arguments.path, session.stop()));
@@ -85,9 +88,9 @@ inline int apply_command(const Session& session) {
                  rows("skipped", done.skipped, session.listed()));
     report.skipped.insert(report.skipped.end(), done.skipped.begin(), done.skipped.end());
   }
-  session.publish([&](detail::JsonWriter& json) {
-    detail::write_fields(json, result);
-    detail::write_fields(json, report);
+  session.publish([&](json::Writer& json) {
+    json.fields(result);
+    json.fields(report);
   });
   return exit_status::done;
 }

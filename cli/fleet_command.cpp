@@ -1,18 +1,20 @@
-#pragma once
-
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include "sandsync/detail/os/parallel.hpp"
+#include "commands.hpp"
+#include "present.hpp"
+#include "sandsync/protocol/path.hpp"
 #include "sandsync/workspace/workspace.hpp"
-#include "workspace_commands.hpp"
+#include "workspace_options.hpp"
 
 namespace sandsync::cli {
+namespace {
 
 /// stage, diff and restore for several sandboxes, of which each fails alone.
 class Fleet {
@@ -32,12 +34,14 @@ class Fleet {
       for (std::size_t at = 0; at < staged.size(); ++at)
         results_[opened_[at]] = std::move(staged[at]);
     } else {
-      detail::parallel_for(
-          workspaces_.size(), [&](std::size_t at) { fetch(workspaces_[at], opened_[at]); },
-          arguments_.jobs);
+      fetch_all();
+    }
+    for (auto& [report, error] : results_) {
+      report = with_flag_names(std::move(report));
+      if (error) error = with_flag_names(*error);
     }
     for (std::size_t at = 0; at < results_.size(); ++at) tell(at);
-    session_.publish([this](detail::JsonWriter& json) { write(json); });
+    session_.publish([this](json::Writer& json) { write(json); });
     return status();
   }
 
@@ -77,12 +81,12 @@ class Fleet {
     }
     for (const auto& sandbox : sandboxes_) {
       if (is_simple_name(sandbox.name)) continue;
-      refuse("the id " + detail::in_quotes(sandbox.name) + " cannot name a directory or a ref");
+      refuse("the id " + in_quotes(sandbox.name) + " cannot name a directory or a ref");
     }
   }
 
   [[nodiscard]] std::string destination(const std::string& parent, std::size_t at) const {
-    return parent.empty() ? parent : detail::join_path(parent, sandboxes_[at].name);
+    return parent.empty() ? parent : join_path(parent, sandboxes_[at].name);
   }
 
   void fetch(Workspace& workspace, std::size_t at) {
@@ -95,6 +99,18 @@ class Fleet {
     } catch (const std::exception&) {
       results_[at].error = current_error();
     }
+  }
+
+  void fetch_all() {
+    std::atomic<std::size_t> next{0};
+    const auto work = [&] {
+      for (auto at = next++; at < workspaces_.size(); at = next++)
+        fetch(workspaces_[at], opened_[at]);
+    };
+    std::vector<std::jthread> threads;
+    while (threads.size() + 1 < std::min<std::size_t>(arguments_.jobs, workspaces_.size()))
+      threads.emplace_back(work);
+    work();
   }
 
   void count_if_last(const ProgressEvent& event) {
@@ -120,7 +136,7 @@ class Fleet {
                      std::to_string(results_.size()) + " sandboxes failed");
   }
 
-  void write(detail::JsonWriter& json) const {
+  void write(json::Writer& json) const {
     json.key("targets").begin_array();
     for (std::size_t at = 0; at < results_.size(); ++at) {
       const auto& [report, error] = results_[at];
@@ -132,7 +148,7 @@ class Fleet {
       if (const auto ref = destination(arguments_.restore.to_ref, at); !ref.empty()) {
         json.bytes_field("to_ref", ref);
       }
-      error ? detail::write_fields(json, *error) : detail::write_fields(json, report);
+      error ? json.fields(*error) : json.fields(report);
       json.end();
     }
     json.end();
@@ -161,5 +177,9 @@ class Fleet {
   std::vector<std::size_t> opened_;  ///< For each of those, its place among the sandboxes.
   std::atomic<std::uint64_t> finished_{0};
 };
+
+}  // namespace
+
+int fleet_command(const Session& session) { return Fleet(session).perform(); }
 
 }  // namespace sandsync::cli

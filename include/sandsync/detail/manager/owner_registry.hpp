@@ -8,15 +8,16 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/manager/event_json.hpp"
+#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/lock.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/toolkit/event_json.hpp"
 #include "sandsync/toolkit/manager_options.hpp"
 
 namespace sandsync::detail {
 
 struct OwnerRecord : OwnerStatus {
-  std::string untold_loss{};  ///< What the next use must be told; "" when nothing was lost.
+  std::string unreported_loss{};  ///< What the next use must be told; "" when nothing was lost.
 };
 
 /// Who owns which sandbox: the part of a manager that survives a restart. A change takes effect
@@ -88,7 +89,7 @@ class OwnerRegistry {
   static constexpr int version = 1;
 
   [[nodiscard]] std::string text_of(const Records& records) const {
-    JsonWriter json;
+    json::Writer json;
     json.begin_object().field("version", version).field("id_prefix", prefix_);
     json.key("owners").begin_array();
     for (const auto& [owner, record] : records) {
@@ -99,7 +100,7 @@ class OwnerRegistry {
       json.field("memory_bytes", std::min<std::uint64_t>(resources.memory_bytes, INT64_MAX));
       // After a restart, a sandbox that was not yet ready is an orphan.
       json.field("sandbox_id", record.state == SandboxState::ready ? record.sandbox_id : "");
-      json.field("untold_loss", record.untold_loss).end();
+      json.field("untold_loss", record.unreported_loss).end();
     }
     return json.end().end().take() + "\n";
   }
@@ -129,7 +130,7 @@ class OwnerRegistry {
                         .guests = object.required("guests").strings(),
                         .sandbox_id = text("sandbox_id")},
                        text("untold_loss")};
-    if (!record.untold_loss.empty()) record.state = SandboxState::lost;
+    if (!record.unreported_loss.empty()) record.state = SandboxState::lost;
     if (!record.sandbox_id.empty()) record.state = SandboxState::ready;
     return record;
   }

@@ -7,10 +7,12 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/ignore/filter.hpp"
+#include "sandsync/detail/manager/event_log.hpp"
+#include "sandsync/detail/manager/owner_registry.hpp"
+#include "sandsync/detail/manager/resources.hpp"
+#include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/toolkit/copy.hpp"
-#include "sandsync/toolkit/event_log.hpp"
-#include "sandsync/toolkit/roster.hpp"
-#include "sandsync/toolkit/turns.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "sandsync/workspace/workspace.hpp"
 
@@ -20,8 +22,8 @@ namespace sandsync::detail {
 struct ManagerContext {
   explicit ManagerContext(ManagerOptions given)
       : options(std::move(given)),
-        roster(options.state_dir),
-        log(roster.directory(), options.on_event) {}
+        owners(options.state_dir),
+        log(owners.directory(), options.on_event) {}
 
   void emit(const std::string& owner, const std::string& id, decltype(Event::what) what) {
     log.append({.time = std::chrono::floor<Duration>(options.clock()),
@@ -31,11 +33,11 @@ struct ManagerContext {
   }
 
   ManagerOptions options;
-  OwnerRegistry roster;
+  OwnerRegistry owners;
   EventLog log;
 };
 
-/// Looks after one owner's sandbox. Every member but `turns` needs a turn.
+/// One owner's sandbox. Its other members are called only with `mutex()` locked.
 class ManagedSandbox {
  public:
   using Action = std::function<void(const Sandbox<>&, Workspace&)>;
@@ -43,8 +45,8 @@ class ManagedSandbox {
   ManagedSandbox(ManagerContext& context, std::string owner)
       : context_(&context), owner_(std::move(owner)), last_used_(context.options.clock()) {}
 
-  Turns& turns() { return turns_; }
-  [[nodiscard]] OwnerRecord record() const { return context_->roster.of(owner_); }
+  FifoMutex& mutex() { return mutex_; }
+  [[nodiscard]] OwnerRecord record() const { return context_->owners.of(owner_); }
   void emit(decltype(Event::what) what) {
     context_->emit(owner_, record().sandbox_id, std::move(what));
   }
@@ -56,9 +58,9 @@ class ManagedSandbox {
 
   /// Calls `action` on a staged sandbox. After a loss, it makes a new one and throws instead.
   void use(const Action& action, const std::stop_token& stop) {
-    check(stop);
+    check_alive(stop);
     if (record().state != SandboxState::ready) start(stop);
-    tell_of_loss();
+    throw_if_lost();
     try {
       action(*sandbox_, *workspace_);
       last_used_ = context_->options.clock();
@@ -66,7 +68,7 @@ class ManagedSandbox {
       last_used_ = context_->options.clock();
       if (!is_lost_after(error, stop)) throw;
       start(stop);
-      tell_of_loss();
+      throw_if_lost();
     }
   }
 
@@ -79,9 +81,9 @@ class ManagedSandbox {
   }
 
   /// Restores the sandbox and then stops it, unless it turns out to be lost.
-  Report retire(const std::string& reason, bool discard, const std::stop_token& stop) {
+  Report restore_and_stop(const std::string& reason, bool discard, const std::stop_token& stop) {
     Report report;
-    if (!discard) check(stop);
+    if (!discard) check_alive(stop);
     if (record().state != SandboxState::ready) return report;
     try {
       if (!discard) report = restore(*workspace_, {.stop = stop});
@@ -89,7 +91,7 @@ class ManagedSandbox {
       if (is_lost_after(error, stop)) return report;
       throw;
     }
-    drop(SandboxState::stopped, reason);
+    destroy(SandboxState::stopped, reason);
     return report;
   }
 
@@ -109,7 +111,7 @@ class ManagedSandbox {
 
  private:
   [[nodiscard]] std::string baselines() const {
-    return context_->roster.directory().path("workspaces");
+    return context_->owners.directory().path("workspaces");
   }
 
   /// The saved state goes by the owner, so that what a sandbox did to the ignore rules is still
@@ -129,8 +131,9 @@ class ManagedSandbox {
   }
 
   void start(const std::stop_token& stop) {
-    const SandboxSpec spec{context_->roster.new_id(), owner_,
-                           granted(record().assignment.resources, context_->options.ceilings)};
+    const SandboxSpec spec{
+        context_->owners.new_id(), owner_,
+        check_resources(record().assignment.resources, context_->options.ceilings)};
     set(SandboxState::starting, spec.id, "");
     try {
       connect(context_->options.factory.create(spec));
@@ -140,15 +143,15 @@ class ManagedSandbox {
       }
       set(SandboxState::ready, spec.id, "");
     } catch (const std::exception& error) {
-      drop(record().untold_loss.empty() ? SandboxState::stopped : SandboxState::lost,
-           std::string("it did not start: ") + error.what());
+      destroy(record().unreported_loss.empty() ? SandboxState::stopped : SandboxState::lost,
+              std::string("it did not start: ") + error.what());
       throw;
     }
     last_used_ = context_->options.clock();
   }
 
   /// Costs one call while all is well.
-  void check(const std::stop_token& stop) {
+  void check_alive(const std::stop_token& stop) {
     if (record().state != SandboxState::ready) return;
     try {
       if (sandbox_) {
@@ -159,7 +162,7 @@ class ManagedSandbox {
     } catch (const Error& error) {
       if (error.errc() == Errc::cancelled) throw;
     }
-    settle(stop);
+    reconnect(stop);
   }
 
   bool is_lost_after(const Error& error, const std::stop_token& stop) {
@@ -169,7 +172,7 @@ class ManagedSandbox {
       return false;
     }
     try {
-      return settle(stop);
+      return reconnect(stop);
     } catch (const std::exception&) {
       return false;  // Only the first error says whether the caller's command may have run.
     }
@@ -177,10 +180,10 @@ class ManagedSandbox {
 
   /// Connects afresh, and says whether the sandbox is lost. Only the provider's word or the staging
   /// marker proves that: one that merely cannot be reached is an error, and is kept.
-  bool settle(const std::stop_token& stop) {
+  bool reconnect(const std::stop_token& stop) {
     const auto found = context_->options.factory.find(record().sandbox_id);
     if (!found) {
-      drop(SandboxState::lost, "the provider no longer has it");
+      destroy(SandboxState::lost, "the provider no longer has it");
       return true;
     }
     connect(*found);
@@ -192,22 +195,22 @@ class ManagedSandbox {
       if (error.errc() == Errc::limit_exceeded) return false;
       if (error.errc() != Errc::sandbox_lost && error.errc() != Errc::not_staged) throw;
     }
-    drop(SandboxState::lost, "it no longer holds what was staged" + rescue(*found));
+    destroy(SandboxState::lost, "it no longer holds what was staged" + save_files(*found));
     return true;
   }
 
   /// A sandbox whose marker is gone may still hold work, and is about to be destroyed.
-  std::string rescue(const Sandbox<>& sandbox) const {
+  std::string save_files(const Sandbox<>& sandbox) const {
     if (!sandbox.exists("") || sandbox.list().empty()) return "";
-    const auto path = context_->roster.directory().path("rescued/" + record().sandbox_id);
+    const auto path = context_->owners.directory().path("rescued/" + record().sandbox_id);
     copy_from_sandbox(sandbox, "", path, {.exclude = default_excludes().lines(), .replace = true});
     return "; its files are saved in " + in_quotes(path);
   }
 
-  void tell_of_loss() {
-    const auto loss = record().untold_loss;
+  void throw_if_lost() {
+    const auto loss = record().unreported_loss;
     if (loss.empty()) return;
-    context_->roster.change([&](auto& records) { records.at(owner_).untold_loss.clear(); });
+    context_->owners.change([&](auto& records) { records.at(owner_).unreported_loss.clear(); });
     throw Error(Errc::sandbox_lost,
                 "the sandbox of " + in_quotes(owner_) + " was lost (" + loss +
                     "), and a new one holds the last restored state",
@@ -216,17 +219,17 @@ class ManagedSandbox {
 
   void set(SandboxState state, const std::string& id, const std::string& reason) {
     const auto subject = id.empty() ? record().sandbox_id : id;
-    context_->roster.change([&](auto& records) {
+    context_->owners.change([&](auto& records) {
       auto& own = records.at(owner_);
       own.state = state;
       own.sandbox_id = id;
-      if (state == SandboxState::lost && own.untold_loss.empty()) own.untold_loss = reason;
+      if (state == SandboxState::lost && own.unreported_loss.empty()) own.unreported_loss = reason;
     });
     context_->emit(owner_, subject, StateChanged{state, reason});
   }
 
   /// The record goes first: if the provider then fails, the sandbox is an orphan for the sweep.
-  void drop(SandboxState state, const std::string& reason) {
+  void destroy(SandboxState state, const std::string& reason) {
     const auto id = record().sandbox_id;
     set(state, "", reason);
     workspace_.reset();
@@ -239,7 +242,7 @@ class ManagedSandbox {
 
   ManagerContext* context_;
   std::string owner_;
-  Turns turns_;
+  FifoMutex mutex_;
   std::chrono::system_clock::time_point last_used_;
   std::optional<Sandbox<>> sandbox_;
   std::optional<Workspace> workspace_;

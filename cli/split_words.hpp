@@ -1,15 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/base/fail.hpp"
-#include "sandsync/protocol/error.hpp"
+#include "errors.hpp"
 
-namespace sandsync::detail {
+namespace sandsync::cli {
 
 /// Moves the inside of a quoted string from `rest` to `word`. False when the quote is not closed.
 inline bool take_quoted(std::string_view& rest, char quote, std::string& word) {
@@ -63,4 +61,4 @@ inline std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
-}  // namespace sandsync::detail
+}  // namespace sandsync::cli

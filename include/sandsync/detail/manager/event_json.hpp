@@ -1,68 +1,79 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 
-#include "sandsync/json/read.hpp"
+#include "sandsync/detail/json/lists.hpp"
+#include "sandsync/detail/json/reader.hpp"
 #include "sandsync/json/write.hpp"
 #include "sandsync/toolkit/event.hpp"
 
-namespace sandsync {
-namespace detail {
+namespace sandsync::detail {
 
 inline constexpr int event_version = 1;
 
-inline void write_event(JsonWriter& json, const StateChanged& what) {
+inline void write_event(json::Writer& json, const StateChanged& what) {
   json.field("type", "state").field("state", to_string(what.state)).field("reason", what.reason);
 }
 
-inline void write_event(JsonWriter& json, const CommandStarted& what) {
+inline void write_event(json::Writer& json, const CommandStarted& what) {
   json.field("type", "command_started").field("user", what.user);
   json.bytes_field("command", what.command);
 }
 
-inline void write_event(JsonWriter& json, const CommandFinished& what) {
+inline void write_event(json::Writer& json, const CommandFinished& what) {
   json.field("type", "command_finished").field("outcome", to_string(what.outcome));
   json.field("status", what.status).field("elapsed_ms", what.elapsed.count());
   if (!what.error.empty()) json.field("error", what.error);
 }
 
-inline void write_event(JsonWriter& json, const Restored& what) {
-  json.field("type", "restored").field("changes", what.changes).key("conflicts").begin_array();
-  for (const auto& conflict : what.conflicts) {
-    write_fields(json.begin_object(), conflict);
-    json.end();
-  }
-  json.end().key("skipped").begin_array();
-  for (const auto& skip : what.skipped) {
-    write_fields(json.begin_object(), skip);
-    json.end();
-  }
-  json.end().field("warnings", what.warnings);
+inline void write_event(json::Writer& json, const Restored& what) {
+  json.field("type", "restored").field("changes", what.changes);
+  write_objects(json.key("conflicts"), what.conflicts, write_conflict);
+  write_objects(json.key("skipped"), what.skipped, write_skip);
+  json.field("warnings", what.warnings);
 }
 
-inline void write_event(JsonWriter& json, const ProgressEvent& what) {
+inline void write_event(json::Writer& json, const ProgressEvent& what) {
   json.field("type", "progress").field("step", what.sequence);
   json.field("phase", to_string(what.phase)).field("label", what.label);
   if (what.transfer) json.field("done", what.transfer->done).field("total", what.transfer->total);
 }
 
-/// The enumerator whose `to_string` is `value`.
-template <class Enum>
-Enum json_enum(const JsonValue& value) {
-  const auto name = value.string();
-  for (std::uint8_t at = 0; to_string(static_cast<Enum>(at)) != "unknown"; ++at) {
-    if (to_string(static_cast<Enum>(at)) == name) return static_cast<Enum>(at);
-  }
-  if (name) value.problem("has a value that this release does not know");
-  return {};
+/// One line, without its newline.
+inline std::string event_line(const Event& event) {
+  json::Writer json;
+  json.begin_object().field("version", event_version).field("sequence", event.sequence);
+  json.field("time_ms", std::chrono::floor<Duration>(event.time.time_since_epoch()).count());
+  json.field("owner", event.owner).field("sandbox_id", event.sandbox_id);
+  std::visit([&](const auto& what) { write_event(json, what); }, event.what);
+  return json.end().take();
 }
 
-inline std::uint64_t json_count(const JsonValue& value) {
-  return static_cast<std::uint64_t>(value.integer(0).value_or(0));
+/// The enumerator whose `to_string` is `name`.
+template <class Enum>
+std::optional<Enum> enumerator_named(const std::optional<std::string>& name) {
+  for (std::uint8_t at = 0; at == 0 || to_string(Enum{at}) != "unknown"; ++at) {
+    if (to_string(Enum{at}) == name) return Enum{at};
+  }
+  return std::nullopt;
+}
+
+template <class Enum>
+Enum json_enum(const JsonValue& value) {
+  const auto found = enumerator_named<Enum>(value.string());
+  if (!found && value.is_string()) value.problem("has a value that this release does not know");
+  return found.value_or(Enum{});
+}
+
+/// `unknown` where an earlier release wrote none, or a later one has more codes.
+template <class Code>
+Code json_code(JsonObject& object) {
+  return enumerator_named<Code>(object.optional("code").string()).value_or(Code::unknown);
 }
 
 /// Throws `state_error` unless `object` has the `version` that this release writes.
@@ -78,12 +89,14 @@ inline Restored read_restored(JsonObject& object) {
     restored.conflicts.push_back({json_bytes(conflict, "path", true).value_or(""),
                                   json_bytes(conflict, "reason").value_or(""),
                                   json_bytes(conflict, "kept_at").value_or(""),
-                                  conflict.required("settled").boolean().value_or(false)});
+                                  conflict.required("settled").boolean().value_or(false),
+                                  json_code<ConflictCode>(conflict)});
   }
   for (const auto& item : object.required("skipped").array()) {
     auto skip = item.object();
-    restored.skipped.push_back(
-        {json_bytes(skip, "path", true).value_or(""), json_bytes(skip, "reason").value_or("")});
+    restored.skipped.push_back({json_bytes(skip, "path", true).value_or(""),
+                                json_bytes(skip, "reason").value_or(""),
+                                json_code<SkipCode>(skip)});
   }
   restored.warnings = object.required("warnings").strings();
   return restored;
@@ -133,19 +146,4 @@ inline Event parse_event(std::string_view line, const std::string& path) {
   return event;
 }
 
-}  // namespace detail
-
-namespace json {
-
-/// One line, without its newline, as in a manager's `events.jsonl`.
-[[nodiscard]] inline std::string write(const Event& event) {
-  detail::JsonWriter json;
-  json.begin_object().field("version", detail::event_version).field("sequence", event.sequence);
-  json.field("time_ms", std::chrono::floor<Duration>(event.time.time_since_epoch()).count());
-  json.field("owner", event.owner).field("sandbox_id", event.sandbox_id);
-  std::visit([&](const auto& what) { detail::write_event(json, what); }, event.what);
-  return json.end().take();
-}
-
-}  // namespace json
-}  // namespace sandsync
+}  // namespace sandsync::detail

@@ -1,20 +1,21 @@
-#pragma once
-
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <ctime>
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "sandsync/detail/os/dir.hpp"
+#include "commands.hpp"
+#include "paths.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "session.hpp"
-#include "values.hpp"
 
 namespace sandsync::cli {
+namespace {
 
-inline std::string utc_time(std::chrono::system_clock::time_point time) {
+std::string utc_time(std::chrono::system_clock::time_point time) {
   const auto seconds = std::chrono::system_clock::to_time_t(time);
   std::tm parts{};
   ::gmtime_r(&seconds, &parts);
@@ -23,12 +24,12 @@ inline std::string utc_time(std::chrono::system_clock::time_point time) {
 }
 
 /// Its path in the state directory: a folder for the workspace, and in that one for the sandbox.
-inline std::string state_name(const SavedState& state) {
-  const auto top = detail::parent_path(detail::parent_path(state.path));
-  return std::string(detail::relative_to(state.path, top));
+std::string state_name(const SavedState& state) {
+  const std::filesystem::path path = state.path;
+  return path.parent_path().filename() / path.filename();
 }
 
-inline void write_states(detail::JsonWriter& json, const std::vector<SavedState>& states) {
+void write_states(json::Writer& json, const std::vector<SavedState>& states) {
   json.begin_array();
   for (const auto& state : states) {
     json.begin_object().bytes_field("name", state_name(state)).bytes_field("path", state.path);
@@ -40,7 +41,7 @@ inline void write_states(detail::JsonWriter& json, const std::vector<SavedState>
   json.end();
 }
 
-inline std::string state_text(const SavedState& state) {
+std::string state_text(const SavedState& state) {
   return printable(state_name(state)) + "\n" + row("workspace", state.host_dir) +
          row("id", state.sandbox_id) +
          (state.sandbox_dir == state.sandbox_id ? "" : row("directory", state.sandbox_dir)) +
@@ -48,9 +49,9 @@ inline std::string state_text(const SavedState& state) {
          (state.unfinished_restore ? row("warning", "a restore is unfinished") : "");
 }
 
-inline std::vector<SavedState> saved_states(const Arguments& arguments) {
+std::vector<SavedState> saved_states(const Arguments& arguments) {
   auto states = list_saved_state(arguments.state_dir);
-  const auto host_dir = arguments.path.empty() ? "" : detail::resolve_path(arguments.path);
+  const auto host_dir = arguments.path.empty() ? "" : resolve_path(arguments.path);
   std::erase_if(states, [&](const SavedState& state) {
     return (!host_dir.empty() && state.host_dir != host_dir) ||
            (!arguments.id.empty() && state.sandbox_id != arguments.id);
@@ -58,16 +59,8 @@ inline std::vector<SavedState> saved_states(const Arguments& arguments) {
   return states;
 }
 
-inline int state_list_command(const Session& session) {
-  const auto states = saved_states(session.arguments);
-  for (const auto& state : states) session.print(state_text(state));
-  if (states.empty()) session.tell("There is no saved state.\n");
-  session.publish([&](detail::JsonWriter& json) { write_states(json.key("states"), states); });
-  return exit_status::done;
-}
-
 /// Those that meet every condition given.
-inline std::vector<SavedState> states_to_remove(const Arguments& arguments) {
+std::vector<SavedState> states_to_remove(const Arguments& arguments) {
   const auto& [entries, older_than_days, all] = arguments.state;
   if (entries.empty() && !older_than_days && !all && arguments.id.empty()) {
     refuse("say what to remove: an entry of 'sandsync state list', --older-than DAYS or --all");
@@ -81,7 +74,7 @@ inline std::vector<SavedState> states_to_remove(const Arguments& arguments) {
   for (const auto& entry : named) {
     const auto matches = [&](const SavedState& state) { return is_called(state, entry); };
     if (std::none_of(states.begin(), states.end(), matches)) {
-      detail::fail(Errc::not_found, entry, "has no saved state");
+      fail(Errc::not_found, entry, "has no saved state");
     }
   }
   const auto limit =
@@ -95,8 +88,18 @@ inline std::vector<SavedState> states_to_remove(const Arguments& arguments) {
   return states;
 }
 
+}  // namespace
+
+int state_list_command(const Session& session) {
+  const auto states = saved_states(session.arguments);
+  for (const auto& state : states) session.print(state_text(state));
+  if (states.empty()) session.tell("There is no saved state.\n");
+  session.publish([&](json::Writer& json) { write_states(json.key("states"), states); });
+  return exit_status::done;
+}
+
 /// One that is in use does not keep the others from going.
-inline int state_remove_command(const Session& session) {
+int state_remove_command(const Session& session) {
   std::vector<SavedState> removed;
   std::optional<Error> failure;
   std::uint64_t bytes = 0;
@@ -106,15 +109,14 @@ inline int state_remove_command(const Session& session) {
       removed.push_back(state);
       bytes += state.bytes;
     } catch (const Error& error) {
-      session.console.say(error.what());
-      failure.emplace(error);
+      session.console.say(failure.emplace(with_flag_names(error)).what());
     }
   }
   session.tell("Removed " + counted(removed.size(), "saved state") + ", " + readable_size(bytes) +
                "\n");
-  session.publish([&](detail::JsonWriter& json) {
+  session.publish([&](json::Writer& json) {
     write_states(json.key("removed"), removed);
-    if (failure) detail::write_fields(json, *failure);
+    if (failure) json.fields(*failure);
   });
   return failure ? exit_status::failed : exit_status::done;
 }

@@ -1,34 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/tree/names.hpp"
-#include "sandsync/protocol/error.hpp"
+#include "sandsync/toolkit/manager_options.hpp"
 
-namespace sandsync {
-
-/// What a sandbox asks for. The factory is what grants and enforces it.
-struct Resources {
-  std::uint32_t millicpus = 0;       ///< 1000 is one CPU; zero leaves it to the factory.
-  std::uint64_t memory_bytes = 0;    ///< Zero leaves it to the factory.
-  std::vector<std::string> hosts{};  ///< Names that it may reach, or `*.DOMAIN` for all under one.
-
-  bool operator==(const Resources&) const = default;
-};
-
-/// The most that one sandbox may ask for. What is unset has no ceiling.
-struct ResourceCeilings {
-  std::optional<std::uint32_t> millicpus{};
-  std::optional<std::uint64_t> memory_bytes{};
-  std::optional<std::vector<std::string>> hosts{};  ///< As in `Resources`; empty allows none.
-};
-
-namespace detail {
+namespace sandsync::detail {
 
 inline bool is_host_pattern(std::string_view host) {
   constexpr std::string_view allowed =
@@ -49,28 +30,28 @@ inline bool allows_host(const std::vector<std::string>& patterns, std::string_vi
 
 /// The request, with each amount that it leaves open set to its ceiling. Throws one
 /// `limit_exceeded` that lists every violation.
-inline Resources granted(Resources request, const ResourceCeilings& ceilings) {
-  std::vector<Problem> problems;
+inline Resources check_resources(Resources request, const ResourceCeilings& ceilings) {
+  ProblemList problems;
   const auto check = [&](const std::string& name, auto& amount, const auto& ceiling) {
     if (!ceiling) return;
     if (amount == 0) amount = *ceiling;
     if (amount <= *ceiling) return;
-    problems.push_back({name, name + " is " + std::to_string(amount) + ", above the ceiling of " +
-                                  std::to_string(*ceiling)});
+    problems.add(Errc::limit_exceeded, name,
+                 name + " is " + std::to_string(amount) + ", above the ceiling of " +
+                     std::to_string(*ceiling));
   };
   check("millicpus", request.millicpus, ceilings.millicpus);
   check("memory_bytes", request.memory_bytes, ceilings.memory_bytes);
   for (const auto& host : request.hosts) {
     if (!is_host_pattern(host)) {
-      problems.push_back({"hosts", in_quotes(host) + " is not a host name"});
+      problems.add(Errc::limit_exceeded, "hosts", in_quotes(host) + " is not a host name");
     } else if (ceilings.hosts && !allows_host(*ceilings.hosts, host)) {
-      problems.push_back({"hosts", "the host " + in_quotes(host) + " is not allowed"});
+      problems.add(Errc::limit_exceeded, "hosts",
+                   "the host " + in_quotes(host) + " is not allowed");
     }
   }
-  if (problems.empty()) return request;
-  throw Error(Errc::limit_exceeded, "the requested resources are refused",
-              {.problems = std::move(problems)});
+  problems.throw_if_any("the requested resources are refused");
+  return request;
 }
 
-}  // namespace detail
-}  // namespace sandsync
+}  // namespace sandsync::detail
