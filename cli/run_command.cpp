@@ -13,6 +13,7 @@
 #include "commands.hpp"
 #include "net_changes.hpp"
 #include "present.hpp"
+#include "sandsync/protocol/shell.hpp"
 #include "workspace_options.hpp"
 
 namespace sandsync::cli {
