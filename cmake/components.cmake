@@ -20,6 +20,7 @@ set(sandsync_curl_uses core libcurl)
 set(sandsync_store_uses curl)
 set(sandsync_store_sources store store_staging via)
 set(sandsync_http_uses curl json)
+set(sandsync_http_sources sandbox_server server_worktree)
 
 # The files of impl/ that a component's compiled form is built from.
 set(sandsync_core_sources workspace transport copy saved process_runner conformance)

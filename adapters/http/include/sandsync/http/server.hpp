@@ -9,9 +9,14 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/http/connection.hpp"
+#include "sandsync/config.hpp"
+#include "sandsync/protocol/runner.hpp"
 
-namespace sandsync {
+namespace sandsync::detail {
+class ServerConnection;
+}
+
+namespace SANDSYNC_NAMESPACE {
 
 struct SandboxServerOptions {
   std::string base_url{};  ///< Such as `http://127.0.0.1:8090`. Empty means disabled.
@@ -57,43 +62,49 @@ class SandboxServer {
   };
 
   /// Checks the options; makes no request.
-  explicit SandboxServer(const SandboxServerOptions& options = {})
-      : connection_(std::make_shared<detail::ServerConnection>(options.base_url, options.timeout,
-                                                               options.max_reply_bytes)) {}
+  SANDSYNC_DECL explicit SandboxServer(const SandboxServerOptions& options = {});
 
   /// When false, every request throws `invalid_argument`.
-  [[nodiscard]] bool enabled() const { return !connection_->url().empty(); }
+  [[nodiscard]] SANDSYNC_DECL bool enabled() const;
 
   /// The server's word for its state, such as `ok`.
-  std::string health() const;
+  SANDSYNC_DECL std::string health() const;
 
   /// Throws `conflict` if the task has one.
-  Worktree create_worktree(const std::string& task, const std::string& base_branch = {}) const;
+  SANDSYNC_DECL Worktree create_worktree(const std::string& task,
+                                         const std::string& base_branch = {}) const;
   /// An absent one is no error.
-  void delete_worktree(const std::string& task) const;
+  SANDSYNC_DECL void delete_worktree(const std::string& task) const;
 
   /// Runs at most once. The timeout is 30 seconds by default, and at most 5 minutes.
-  Execution exec(const std::string& task, const std::string& command,
-                 std::optional<Duration> timeout = {}, std::stop_token stop = {}) const;
+  SANDSYNC_DECL Execution exec(const std::string& task, const std::string& command,
+                               std::optional<Duration> timeout = {},
+                               std::stop_token stop = {}) const;
 
   /// Throws `corrupt_data` for a file that is not UTF-8, which the server cannot send whole.
-  [[nodiscard]] std::string read_file(const std::string& task, const std::string& path) const;
+  [[nodiscard]] SANDSYNC_DECL std::string read_file(const std::string& task,
+                                                    const std::string& path) const;
   /// At most 1 MiB of UTF-8.
-  void write_file(const std::string& task, const std::string& path, std::string_view content) const;
-  [[nodiscard]] std::vector<Entry> list(const std::string& task,
-                                        const std::string& path = ".") const;
-  [[nodiscard]] std::vector<Match> search(const std::string& task, const std::string& pattern,
-                                          const std::string& file_glob = {}) const;
+  SANDSYNC_DECL void write_file(const std::string& task, const std::string& path,
+                                std::string_view content) const;
+  [[nodiscard]] SANDSYNC_DECL std::vector<Entry> list(const std::string& task,
+                                                      const std::string& path = ".") const;
+  [[nodiscard]] SANDSYNC_DECL std::vector<Match> search(const std::string& task,
+                                                        const std::string& pattern,
+                                                        const std::string& file_glob = {}) const;
 
-  [[nodiscard]] std::string git_status(const std::string& task) const;
-  [[nodiscard]] std::string git_diff(const std::string& task) const;
+  [[nodiscard]] SANDSYNC_DECL std::string git_status(const std::string& task) const;
+  [[nodiscard]] SANDSYNC_DECL std::string git_diff(const std::string& task) const;
   /// Gives nothing when there was nothing to commit.
-  std::optional<Commit> git_commit(const std::string& task, const std::string& message) const;
+  SANDSYNC_DECL std::optional<Commit> git_commit(const std::string& task,
+                                                 const std::string& message) const;
 
  private:
   std::shared_ptr<detail::ServerConnection> connection_;
 };
 
-}  // namespace sandsync
+}  // namespace SANDSYNC_NAMESPACE
 
-#include "sandsync/http/routes.hpp"
+#ifndef SANDSYNC_SEPARATE_COMPILATION
+#include "sandsync/impl/sandbox_server.ipp"
+#endif

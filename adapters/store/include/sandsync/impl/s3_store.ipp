@@ -64,7 +64,7 @@ SANDSYNC_DECL std::size_t S3Store::copy_prefix(const std::string& from, const st
       put(target, [&](const Sink& sink) { get(object.key, sink, stop); }, stop);
       continue;
     }
-    const auto source = "/" + bucket_->name() + "/" + detail::percent_encode(object.key, "/");
+    const auto source = "/" + bucket_->name() + "/" + detail::percent_encode_path(object.key);
     bucket_->call(
         {.action = "copy to",
          .key = target,

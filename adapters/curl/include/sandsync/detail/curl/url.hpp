@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "sandsync/detail/base/text.hpp"
 #include "sandsync/protocol/error.hpp"
 
 namespace sandsync::detail {
@@ -21,35 +19,35 @@ inline bool is_alphanumeric_or(std::string_view text, std::string_view others) {
   });
 }
 
-/// Escapes all but RFC 3986's unreserved characters and those in `kept`.
-inline std::string percent_encode(std::string_view text, std::string_view kept = {}) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char& byte : text) {
-    if (is_alphanumeric_or({&byte, 1}, "-._~") || kept.find(byte) != std::string_view::npos) {
-      encoded += byte;
-    } else {
-      const auto value = static_cast<unsigned char>(byte);
-      encoded += {'%', digits[value >> 4U], digits[value & 15U]};
-    }
-  }
+/// Copies and frees text that libcurl made; "" for none.
+inline std::string take_curl_text(char* text) {
+  const std::unique_ptr<char, void (*)(void*)> owned(text, curl_free);
+  return text != nullptr ? text : "";
+}
+
+/// Escapes all but RFC 3986's unreserved characters.
+inline std::string percent_encode(const std::string& text) {
+  char* encoded = curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size()));
+  if (encoded == nullptr) throw Error(Errc::limit_exceeded, "a name is too long for a URL");
+  return take_curl_text(encoded);
+}
+
+/// The same for each component of a path.
+inline std::string percent_encode_path(std::string_view path) {
+  auto encoded = percent_encode(std::string(path));
+  for (std::size_t at = 0; (at = encoded.find("%2F", at)) != std::string::npos;)
+    encoded.replace(at, 3, "/");
   return encoded;
 }
 
-/// Undoes form encoding, where `+` is a space. Gives nothing for a malformed escape.
-inline std::optional<std::string> form_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      decoded += text[at] == '+' ? ' ' : text[at];
-      continue;
-    }
-    const auto byte = from_hex(text.substr(at + 1, 2));
-    if (!byte || byte->empty()) return std::nullopt;
-    decoded += *byte;
-    at += 2;
+/// One part of a URL, such as its host; "" if it has none or is not valid.
+inline std::string url_part(const std::string& text, CURLUPart which) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+  char* part = nullptr;
+  if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_PATH_AS_IS) == CURLUE_OK) {
+    curl_url_get(url.get(), which, &part, CURLU_NO_DEFAULT_PORT);
   }
-  return decoded;
+  return take_curl_text(part);
 }
 
 /// Where a service is.
@@ -70,18 +68,12 @@ inline BaseUrl parse_base_url(const std::string& text, std::string_view what) {
   if (!text.starts_with("http://") && !text.starts_with("https://")) {
     refuse("must start with http:// or https://");
   }
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+  const auto part = [&](CURLUPart which) { return url_part(text, which); };
   // libcurl would read the path of "http:///x" as a host.
-  if (!url || text.find('\0') != std::string::npos || text[text.find(':') + 3] == '/' ||
-      curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_PATH_AS_IS) != CURLUE_OK) {
+  if (text.find('\0') != std::string::npos || text[text.find(':') + 3] == '/' ||
+      part(CURLUPART_HOST).empty()) {
     refuse("is not a valid URL");
   }
-  const auto part = [&](CURLUPart which) {
-    char* raw = nullptr;
-    curl_url_get(url.get(), which, &raw, CURLU_NO_DEFAULT_PORT);
-    const std::unique_ptr<char, void (*)(void*)> owned(raw, curl_free);
-    return std::string(raw != nullptr ? raw : "");
-  };
   if (!part(CURLUPART_USER).empty() || !part(CURLUPART_PASSWORD).empty()) {
     refuse("must not hold a user name or password");
   }
@@ -93,12 +85,9 @@ inline BaseUrl parse_base_url(const std::string& text, std::string_view what) {
 }
 
 /// Whether `url` names this machine, which no proxy can reach on our behalf.
-inline bool is_loopback_url(std::string_view url) {
-  url.remove_prefix(std::min(url.size(), url.find(':') + 3));
-  auto authority = take_until(url, '/');
-  if (authority.starts_with("[::1]")) return true;
-  const auto host = take_until(authority, ':');
-  return host == "localhost" ||
+inline bool is_loopback_url(const std::string& url) {
+  const auto host = url_part(url, CURLUPART_HOST);
+  return host == "localhost" || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 

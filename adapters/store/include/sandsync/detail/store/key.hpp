@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/path.hpp"
-#include "sandsync/protocol/error.hpp"
 #include "sandsync/store/conduit.hpp"
 
 // One set of rules for every store, so that a key that works on one works on all.
@@ -33,11 +33,7 @@ inline void check_key(std::string_view key) {
     refuse("it has more than 128 components");
   }
   if (key.ends_with(partial_suffix)) refuse("that ending marks unfinished objects");
-  for (auto rest = key; !rest.empty();) {
-    const auto length = utf8_length(rest);
-    if (length == 0) refuse("it is not UTF-8");
-    rest.remove_prefix(length);
-  }
+  if (!is_utf8(key)) refuse("it is not UTF-8");
 }
 
 /// `prefix` without a final slash; "" stands for the whole store.

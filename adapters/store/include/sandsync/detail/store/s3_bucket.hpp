@@ -60,7 +60,7 @@ class S3Bucket {
     }
     constexpr std::uint64_t smallest_part = std::uint64_t{5} << 20U;
     if (options_.part_bytes < smallest_part || options_.part_bytes > max_single_request_bytes) {
-      throw Error(Errc::invalid_argument, "part_bytes must lie between 5 MiB and 5 GiB");
+      throw Error(Errc::invalid_argument, "S3Options::part_bytes must lie between 5 MiB and 5 GiB");
     }
   }
 

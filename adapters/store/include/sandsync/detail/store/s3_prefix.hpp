@@ -19,6 +19,23 @@ inline constexpr std::size_t s3_page_keys = 1000;
 /// Room for a page of the longest keys, with each byte escaped.
 inline constexpr std::size_t s3_page_bytes = std::size_t{8} << 20U;
 
+/// Undoes form encoding, where `+` is a space. Gives nothing for a malformed escape, which
+/// libcurl would let through.
+inline std::optional<std::string> form_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '%') {
+      decoded += text[at] == '+' ? ' ' : text[at];
+      continue;
+    }
+    const auto byte = from_hex(text.substr(at + 1, 2));
+    if (!byte || byte->empty()) return std::nullopt;
+    decoded += *byte;
+    at += 2;
+  }
+  return decoded;
+}
+
 /// Appends the page's objects, and returns the token for the next page, or "" after the last.
 inline std::string read_listing(std::string_view xml, std::string_view prefix,
                                 const std::string& address, std::vector<ObjectInfo>& objects) {
@@ -91,14 +108,12 @@ inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
                                            .body = list,
                                            .max_reply_bytes = s3_page_bytes,
                                            .stop = stop}});
-  std::vector<Problem> problems;
+  ProblemList problems;
   for (std::string_view rest = reply.body; const auto entry = take_element(rest, "Error");) {
-    const auto path = bucket.address(element_text(*entry, "Key"));
-    problems.push_back({path, in_quotes(path) + " " + bucket.redact(element_text(*entry, "Code"))});
+    problems.add_path(Errc::remote_error, bucket.address(element_text(*entry, "Key")),
+                      bucket.redact(element_text(*entry, "Code")));
   }
-  if (problems.empty()) return;
-  throw Error(Errc::remote_error, "the store refused to delete some objects",
-              {.path = bucket.address(prefix), .problems = std::move(problems)});
+  problems.throw_if_any("the store refused to delete some objects");
 }
 
 }  // namespace sandsync::detail

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/os/stop_relay.hpp"
 #include "sandsync/detail/store/s3_bucket.hpp"
 
 namespace sandsync::detail {
@@ -13,7 +14,7 @@ namespace sandsync::detail {
 class S3Upload {
  public:
   S3Upload(S3Bucket& bucket, std::string key, const std::stop_token& stop)
-      : bucket_(bucket), key_(std::move(key)), forward_(stop, Forward{&stop_}) {}
+      : bucket_(bucket), key_(std::move(key)), from_caller_(stop, stop_) {}
   S3Upload(const S3Upload&) = delete;
   S3Upload& operator=(const S3Upload&) = delete;
 
@@ -57,11 +58,6 @@ class S3Upload {
   }
 
  private:
-  struct Forward {
-    std::stop_source* target;
-    void operator()() const { target->request_stop(); }
-  };
-
   [[nodiscard]] S3Request request(std::string method, Query query,
                                   std::string_view body = {}) const {
     return {.action = "write",
@@ -78,7 +74,7 @@ class S3Upload {
     }
     if (++count_ > 10'000) {
       fail(Errc::limit_exceeded, bucket_.address(key_),
-           "needs over 10,000 parts: raise part_bytes");
+           "needs over 10,000 parts: raise S3Options::part_bytes");
     }
     sending_.swap(filling_);
     filling_.clear();
@@ -93,7 +89,7 @@ class S3Upload {
   S3Bucket& bucket_;
   std::string key_;
   std::stop_source stop_;
-  std::stop_callback<Forward> forward_;
+  StopRelay from_caller_;
   std::string id_;
   unsigned count_ = 0;
   std::string filling_;

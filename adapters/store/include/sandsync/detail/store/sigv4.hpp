@@ -91,7 +91,7 @@ class SigV4 {
 
   [[nodiscard]] std::string path(std::string_view key) const {
     if (key.empty() && !bucket_.path.empty()) return bucket_.path;
-    return bucket_.path + "/" + percent_encode(key, "/");
+    return bucket_.path + "/" + percent_encode_path(key);
   }
 
   [[nodiscard]] std::string url(std::string_view key, const Query& query) const {

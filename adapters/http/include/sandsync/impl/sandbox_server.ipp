@@ -1,13 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/http/connection.hpp"
 #include "sandsync/http/server.hpp"
 
-// The members of `SandboxServer`.
-namespace sandsync {
-namespace detail {
+namespace sandsync::detail {
 
 inline std::string reply_text(JsonObject& reply, std::string_view key) {
   return reply.required(key).string().value_or("");
@@ -41,13 +41,21 @@ inline std::optional<SandboxServer::Commit> reply_commit(JsonObject& reply) {
   return commit;
 }
 
-}  // namespace detail
+}  // namespace sandsync::detail
 
-inline std::string SandboxServer::health() const {
+namespace SANDSYNC_NAMESPACE {
+
+SANDSYNC_DECL SandboxServer::SandboxServer(const SandboxServerOptions& options)
+    : connection_(std::make_shared<detail::ServerConnection>(options.base_url, options.timeout,
+                                                             options.max_reply_bytes)) {}
+
+SANDSYNC_DECL bool SandboxServer::enabled() const { return !connection_->url().empty(); }
+
+SANDSYNC_DECL std::string SandboxServer::health() const {
   return connection_->ask({"GET", "/health"}, detail::reply_status);
 }
 
-inline SandboxServer::Worktree SandboxServer::create_worktree(
+SANDSYNC_DECL SandboxServer::Worktree SandboxServer::create_worktree(
     const std::string& task, const std::string& base_branch) const {
   detail::ServerBody body(task);
   if (!base_branch.empty()) body.text("base_branch", base_branch);
@@ -56,14 +64,14 @@ inline SandboxServer::Worktree SandboxServer::create_worktree(
   });
 }
 
-inline void SandboxServer::delete_worktree(const std::string& task) const {
+SANDSYNC_DECL void SandboxServer::delete_worktree(const std::string& task) const {
   connection_->ask({"DELETE", "/worktree/" + detail::checked_task_id(task)}, detail::reply_status);
 }
 
-inline SandboxServer::Execution SandboxServer::exec(const std::string& task,
-                                                    const std::string& command,
-                                                    std::optional<Duration> timeout,
-                                                    std::stop_token stop) const {
+SANDSYNC_DECL SandboxServer::Execution SandboxServer::exec(const std::string& task,
+                                                           const std::string& command,
+                                                           std::optional<Duration> timeout,
+                                                           std::stop_token stop) const {
   namespace limit = detail::server_limit;
   const auto time = timeout.value_or(limit::default_exec_time);
   if (time.count() <= 0 || time > limit::exec_time) {
@@ -83,8 +91,8 @@ inline SandboxServer::Execution SandboxServer::exec(const std::string& task,
                           detail::reply_execution);
 }
 
-inline std::string SandboxServer::read_file(const std::string& task,
-                                            const std::string& path) const {
+SANDSYNC_DECL std::string SandboxServer::read_file(const std::string& task,
+                                                   const std::string& path) const {
   const auto route =
       "/file?task_id=" + detail::checked_task_id(task) + "&path=" + detail::percent_encode(path);
   auto [content, size] = connection_->ask({"GET", route, {}, path}, [](auto& reply) {
@@ -98,8 +106,8 @@ inline std::string SandboxServer::read_file(const std::string& task,
   return std::move(content);
 }
 
-inline void SandboxServer::write_file(const std::string& task, const std::string& path,
-                                      std::string_view content) const {
+SANDSYNC_DECL void SandboxServer::write_file(const std::string& task, const std::string& path,
+                                             std::string_view content) const {
   if (content.size() > detail::server_limit::file_bytes) {
     detail::fail(Errc::limit_exceeded, path, "is larger than the sandbox server's limit of 1 MiB");
   }
@@ -111,8 +119,8 @@ inline void SandboxServer::write_file(const std::string& task, const std::string
                    [](auto& reply) { return reply.required("written").present(); });
 }
 
-inline std::vector<SandboxServer::Entry> SandboxServer::list(const std::string& task,
-                                                             const std::string& path) const {
+SANDSYNC_DECL std::vector<SandboxServer::Entry> SandboxServer::list(const std::string& task,
+                                                                    const std::string& path) const {
   auto body = detail::ServerBody(task).text("path", path).take();
   return connection_->ask({"POST", "/list", std::move(body), path}, [](auto& reply) {
     std::vector<Entry> entries;
@@ -126,9 +134,8 @@ inline std::vector<SandboxServer::Entry> SandboxServer::list(const std::string& 
   });
 }
 
-inline std::vector<SandboxServer::Match> SandboxServer::search(const std::string& task,
-                                                               const std::string& pattern,
-                                                               const std::string& file_glob) const {
+SANDSYNC_DECL std::vector<SandboxServer::Match> SandboxServer::search(
+    const std::string& task, const std::string& pattern, const std::string& file_glob) const {
   detail::ServerBody body(task);
   body.text("pattern", pattern);
   if (!file_glob.empty()) body.text("file_glob", file_glob);
@@ -144,20 +151,20 @@ inline std::vector<SandboxServer::Match> SandboxServer::search(const std::string
   });
 }
 
-inline std::string SandboxServer::git_status(const std::string& task) const {
+SANDSYNC_DECL std::string SandboxServer::git_status(const std::string& task) const {
   return connection_->ask({"POST", "/git/status", detail::ServerBody(task).take(), task},
                           detail::reply_output);
 }
 
-inline std::string SandboxServer::git_diff(const std::string& task) const {
+SANDSYNC_DECL std::string SandboxServer::git_diff(const std::string& task) const {
   return connection_->ask({"POST", "/git/diff", detail::ServerBody(task).take(), task},
                           detail::reply_output);
 }
 
-inline std::optional<SandboxServer::Commit> SandboxServer::git_commit(
+SANDSYNC_DECL std::optional<SandboxServer::Commit> SandboxServer::git_commit(
     const std::string& task, const std::string& message) const {
   auto body = detail::ServerBody(task).text("message", message).take();
   return connection_->ask({"POST", "/git/commit", std::move(body), task}, detail::reply_commit);
 }
 
-}  // namespace sandsync
+}  // namespace SANDSYNC_NAMESPACE

@@ -77,7 +77,7 @@ class ServerConnection {
         timeout_(timeout),
         max_reply_bytes_(max_reply_bytes) {
     if (timeout.count() <= 0) {
-      throw Error(Errc::invalid_argument, "the timeout for a sandbox server must be positive");
+      throw Error(Errc::invalid_argument, "SandboxServerOptions::timeout must be positive");
     }
   }
 
