@@ -6,12 +6,13 @@
 // handler's executor, or else on `executor`. Progress handlers, hooks and sinks are called on
 // sandsync's threads. Terminal and partial cancellation act as `options.stop` does, and so does
 // destroying the executor's context. A workspace must outlive its operations.
+//
+// Inside a `co_await`, GCC 12 destroys the members of a braced temporary twice. Leave the options
+// out, or pass a variable; that compiler warns of anything else.
 
 #include <asio/any_io_executor.hpp>
 #include <string>
-#include <utility>
 
-#include "sandsync/async/operation.hpp"
 #include "sandsync/async/runner.hpp"
 #include "sandsync/transport/transport.hpp"
 #include "sandsync/workspace/workspace.hpp"
@@ -20,56 +21,42 @@ namespace sandsync {
 
 /// Completes with a `Report`.
 template <class Token>
-auto async_stage(const asio::any_io_executor& executor, Workspace& workspace, StageOptions options,
-                 Token&& token) {
-  return detail::async_blocking(
-      executor, std::move(options), [&workspace](const auto& all) { return workspace.stage(all); },
-      std::forward<Token>(token));
-}
+auto async_stage(const asio::any_io_executor& executor, Workspace& workspace,
+                 const StageOptions& options, Token&& token);
+template <class Token>
+auto async_stage(const asio::any_io_executor& executor, Workspace& workspace, Token&& token);
 
 /// Completes with a `Report`.
 template <class Token>
 auto async_restore(const asio::any_io_executor& executor, Workspace& workspace,
-                   RestoreOptions options, Token&& token) {
-  return detail::async_blocking(
-      executor, std::move(options),
-      [&workspace](const auto& all) { return workspace.restore(all); }, std::forward<Token>(token));
-}
+                   const RestoreOptions& options, Token&& token);
+template <class Token>
+auto async_restore(const asio::any_io_executor& executor, Workspace& workspace, Token&& token);
 
 /// Completes with a `RunResult`.
 template <class Token>
 auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,
-               RunOptions options, Token&& token) {
-  return detail::async_blocking(
-      executor, std::move(options),
-      [&workspace, command = std::move(command)](const auto& all) {
-        return workspace.run(command, all);
-      },
-      std::forward<Token>(token));
-}
+               const RunOptions& options, Token&& token);
+template <class Token>
+auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,
+               Token&& token);
 
 /// Completes with a `SyncResult`.
 template <class Token>
 auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
-                   Confined<Direction::in> batch, SyncOptions options, Token&& token) {
-  return detail::async_blocking(
-      executor, std::move(options),
-      [transport = std::move(transport), batch = std::move(batch)](const auto& all) {
-        return transport.sync_in(batch, all);
-      },
-      std::forward<Token>(token));
-}
+                   Confined<Direction::in> batch, const SyncOptions& options, Token&& token);
+template <class Token>
+auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
+                   Confined<Direction::in> batch, Token&& token);
 
 /// Completes with a `SyncResult`.
 template <class Token>
 auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
-                    Confined<Direction::out> batch, SyncOptions options, Token&& token) {
-  return detail::async_blocking(
-      executor, std::move(options),
-      [transport = std::move(transport), batch = std::move(batch)](const auto& all) {
-        return transport.sync_out(batch, all);
-      },
-      std::forward<Token>(token));
-}
+                    Confined<Direction::out> batch, const SyncOptions& options, Token&& token);
+template <class Token>
+auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
+                    Confined<Direction::out> batch, Token&& token);
 
 }  // namespace sandsync
+
+#include "sandsync/impl/async.hpp"

@@ -125,6 +125,29 @@ BOOST_FIXTURE_TEST_CASE(a_coroutine_and_an_asynchronous_provider_share_one_threa
   BOOST_TEST(read_file(root / "host/file") == "one\ntwo\n");
 }
 
+asio::awaitable<void> without_options(Workspace& workspace, Confined<Direction::in> in,
+                                      Confined<Direction::out> out) {
+  const auto executor = co_await asio::this_coro::executor;
+  co_await async_stage(executor, workspace, asio::use_awaitable);
+  co_await async_sync_in(executor, workspace.transport(), in, asio::use_awaitable);
+  co_await async_run(executor, workspace, "cat file sent >both", asio::use_awaitable);
+  co_await async_restore(executor, workspace, asio::use_awaitable);
+  co_await async_sync_out(executor, workspace.transport(), out, asio::use_awaitable);
+}
+
+BOOST_FIXTURE_TEST_CASE(every_operation_can_be_awaited_without_options, Scene) {
+  auto workspace = workspace_on(LocalTransport());
+  const Roots roots{.host = {root.path()}, .sandbox = {root.path()}};
+  const auto in = confine({{.files = {{root / "host/file", root / "box/sent"}}}}, roots);
+  const auto out =
+      confine<Direction::out>({{.files = {{root / "box/both", root / "back"}}}}, roots);
+  auto done = asio::co_spawn(io, without_options(workspace, in, out), asio::use_future);
+  io.run();
+  done.get();
+  BOOST_TEST(read_file(root / "host/both") == "one\none\n");
+  BOOST_TEST(read_file(root / "back") == "one\none\n");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_future_gets_the_result_or_the_error, Scene) {
   const auto transport = make_transport(ProcessRunner());
   const Roots roots{.host = {root.path()}, .sandbox = {root.path()}};

@@ -7,12 +7,15 @@
 #include <asio/cancellation_type.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
+#include <concepts>
 #include <exception>
 #include <functional>
+#include <future>
 #include <stop_token>
 #include <utility>
 
-#include "sandsync/async/workers.hpp"
+#include "sandsync/detail/async/workers.hpp"
+#include "sandsync/detail/os/stop_relay.hpp"
 
 namespace sandsync::detail {
 
@@ -63,21 +66,33 @@ void start_blocking(Handler handler, const asio::any_io_executor& executor,
   });
 }
 
-/// `call(options)` as an asynchronous operation, with cancellation joined to `options.stop`.
-template <class Options, class Call, class Token>
-auto async_blocking(const asio::any_io_executor& executor, Options options, Call call,
-                    Token&& token) {
-  using Result = decltype(call(options));
-  BlockingCall<Result> blocking{.run = {}, .stop = options.stop};
-  blocking.run = [options = std::move(options), call = std::move(call)](auto stop) mutable {
-    options.stop = std::move(stop);
-    return call(options);
-  };
+template <class Result, class Token>
+auto initiate(const asio::any_io_executor& executor, BlockingCall<Result> call, Token&& token) {
   return asio::async_initiate<Token, void(std::exception_ptr, Result)>(
       [](auto handler, const asio::any_io_executor& where, BlockingCall<Result> what) {
         start_blocking(std::move(handler), where, std::move(what));
       },
-      token, executor, std::move(blocking));
+      token, executor, std::move(call));
 }
+
+/// `call(options)` as an asynchronous operation, with cancellation joined to `options.stop`.
+template <class Options, class Call, class Token>
+auto async_blocking(const asio::any_io_executor& executor, Options options, Call call,
+                    Token&& token) {
+  BlockingCall<decltype(call(options))> blocking{.run = {}, .stop = options.stop};
+  blocking.run = [options = std::move(options), call = std::move(call)](auto stop) mutable {
+    options.stop = std::move(stop);
+    return call(options);
+  };
+  return detail::initiate(executor, std::move(blocking), std::forward<Token>(token));
+}
+
+template <class Token, class Result>
+using AsyncReturn = decltype(detail::initiate({}, BlockingCall<Result>{}, std::declval<Token>()));
+
+/// Any completion token but those of a callback and a future.
+template <class Token, class Result>
+concept MayBeAwaited = !std::same_as<AsyncReturn<Token, Result>, void> &&
+                       !std::same_as<AsyncReturn<Token, Result>, std::future<Result>>;
 
 }  // namespace sandsync::detail

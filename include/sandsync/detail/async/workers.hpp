@@ -11,8 +11,6 @@
 #include <thread>
 #include <utility>
 
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
-
 namespace sandsync::detail {
 
 /// Owns the threads on which an execution context's blocking calls run, so that none outlives it.
@@ -61,21 +59,6 @@ class AsyncWorkers : public asio::execution_context::service {
   std::stop_source closing_;
   std::mutex mutex_;
   std::list<Worker> workers_;
-};
-
-/// Passes a token's stop on to a source, for as long as it lives.
-class StopRelay {
- public:
-  StopRelay(std::stop_token from, std::stop_source to)
-      : callback_(std::move(from), Request{std::move(to)}) {}
-
- private:
-  struct Request {
-    std::stop_source source;
-    void operator()() { source.request_stop(); }
-  };
-
-  std::stop_callback<Request> callback_;
 };
 
 }  // namespace sandsync::detail
