@@ -1,5 +1,7 @@
 #include "sandsync/transport/make_transport.hpp"
 
+#include <future>
+
 #include "sandsync/transport/copy.hpp"
 #include "support/providers.hpp"
 #include "support/quirky_runner.hpp"
@@ -37,6 +39,75 @@ BOOST_AUTO_TEST_CASE(an_adapter_that_cannot_move_is_shared_and_outlives_its_firs
   const Transport transport = make_transport(adapter);
   BOOST_TEST(transport.run("printf hello").out == "hello");
   BOOST_TEST(transport.traffic().calls == adapter->calls.load());
+}
+
+/// Gives `outcome` the real copy, and returns what that returns.
+template <class Outcome>
+struct Reporting : FakeFileProvider {
+  Outcome outcome;
+
+  auto upload(const std::string& from, const std::string& to) const {
+    return outcome([=, this] { FakeFileProvider::upload(from, to); });
+  }
+  auto download(const std::string& from, const std::string& to) const {
+    return outcome([=, this] { FakeFileProvider::download(from, to); });
+  }
+};
+
+struct Expected {
+  bool ok = false;
+  [[nodiscard]] bool has_value() const { return ok; }
+  [[nodiscard]] static std::string error() { return "over quota"; }
+};
+
+template <class Outcome>
+void copy_both_ways(Outcome outcome) {
+  const TwoSides w("head -c 300000 /dev/urandom > host/a");
+  const Reporting<Outcome> provider{{}, outcome};
+  const auto transport = make_transport(provider, {.backoff = Duration(1)});
+  push(transport, w.host, w.box);
+  pull(transport, w.box, w.top / "back");
+  BOOST_TEST(w.sh("cmp host/a back/a && echo same") == "same");
+  BOOST_TEST((!provider.calls->uploads.empty() && !provider.calls->downloads.empty()));
+}
+
+BOOST_AUTO_TEST_CASE(a_file_call_that_returns_a_failure_fails_the_transfer) {
+  const auto fails_with = [](const std::string& words, auto outcome) {
+    const std::string said = error_of([&] { copy_both_ways(outcome); }).what();
+    BOOST_TEST(contains(said, words), said);
+  };
+  fails_with("upload of '", [](auto) { return false; });
+  fails_with("No space", [](auto) { return make_error_code(std::errc::no_space_on_device); });
+  fails_with("over quota", [](auto) { return Expected{}; });
+  fails_with("returned false", [](auto) { return std::async([] { return false; }); });
+  fails_with("refused",
+             [](auto) { return std::async([] { throw std::runtime_error("refused"); }); });
+}
+
+BOOST_AUTO_TEST_CASE(a_download_that_returns_false_is_named_in_the_error) {
+  struct Refusing : FakeFileProvider {
+    static bool download(const std::string& /*from*/, const std::string& /*to*/) { return false; }
+  };
+  const TwoSides w("head -c 300000 /dev/urandom > box/a");
+  const NativeTransport transport(Refusing{}, {.backoff = Duration(1)});
+  BOOST_TEST(contains(error_of([&] { pull(transport, w.box, w.host); }).what(), "download of '"));
+  BOOST_TEST(w.tree("host") == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_returned_future_is_waited_for_and_other_results_mean_success) {
+  copy_both_ways([](auto copy) { return std::async(std::launch::deferred, copy); });
+  copy_both_ways([](auto copy) { return std::async(std::launch::deferred, copy).share(); });
+  const auto returning = [](auto result) {
+    copy_both_ways([result](auto copy) {
+      copy();
+      return result;
+    });
+  };
+  returning(true);
+  returning(std::error_code());
+  returning(Expected{true});
+  returning(0);
+  returning(std::optional<std::string>());
 }
 
 BOOST_AUTO_TEST_CASE(a_local_sandbox_gives_its_runner_commands_and_no_files) {

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <system_error>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -69,7 +71,77 @@ struct Adapter {
   OperationCalls operations{};
 };
 
+/// A pointer or a `std::reference_wrapper`, to what is itself a runner.
+template <class P>
+concept PointsToRunner =
+    !Runner<P> && (Runner<std::unwrap_reference_t<P>> || Runner<decltype(*std::declval<P&>())>);
+
+template <class P>
+concept HeldByValue = !PointsToRunner<P>;
+
 enum class TransportKind : std::uint8_t { base64, stream, native, local };
+
+template <class T>
+concept Awaitable = requires(T& value) { value.await_ready(); } ||
+                    requires(T value) { std::move(value).operator co_await(); } ||
+                    requires(T value) { operator co_await(std::move(value)); } ||
+                    requires { typename T::promise_type; };
+
+template <class E>
+std::string text_of(const E& error) {
+  if constexpr (requires { std::string(error.what()); }) return std::string(error.what());
+  if constexpr (requires { std::string(error.message()); }) return std::string(error.message());
+  if constexpr (std::convertible_to<E, std::string>) return error;
+  return "";
+}
+
+/// Makes one call of `upload` or `download`, waits for a future, and throws if the result says that
+/// the copy failed. The error has the code that any exception from a provider gets.
+template <class Call>
+void finish_file_call(const char* name, const std::string& path, Call call) {
+  using Result = std::remove_cvref_t<decltype(call())>;
+  const auto fail = [&](const char* how, const std::string& cause) {
+    throw Error(Errc::outcome_unknown,
+                std::string("the provider's ") + name + " of '" + path + "' returned " + how,
+                {.path = path, .output = cause});
+  };
+  if constexpr (requires(Result& future) {
+                  future.wait();
+                  std::move(future).get();
+                }) {
+    auto&& future = call();
+    finish_file_call(name, path, [&]() -> decltype(auto) { return std::move(future).get(); });
+  } else if constexpr (std::same_as<Result, bool>) {
+    if (!call()) fail("false", "");
+  } else if constexpr (std::convertible_to<Result, std::error_code>) {
+    if (const std::error_code code = call()) fail("an error code", code.message());
+  } else if constexpr (requires(Result& expected) {
+                         !expected.has_value();
+                         expected.error();
+                       }) {
+    if (auto&& expected = call(); !expected.has_value())
+      fail("an error", text_of(expected.error()));
+  } else {
+    static_assert(!Awaitable<Result>,
+                  "upload and download must have finished when they return, and nothing awaits "
+                  "what yours return; start the coroutine and return a std::future, as "
+                  "asio::co_spawn(executor, task, asio::use_future) does");
+    (void)call();
+  }
+}
+
+template <FileProvider P>
+FileCalls file_calls(const std::shared_ptr<P>& provider) {
+  using Path = const std::string&;
+  return {[provider](Path from, Path to) {
+            finish_file_call("upload", to,
+                             [&]() -> decltype(auto) { return provider->upload(from, to); });
+          },
+          [provider](Path from, Path to) {
+            finish_file_call("download", from,
+                             [&]() -> decltype(auto) { return provider->download(from, to); });
+          }};
+}
 
 /// Whole operations where the provider takes them, and otherwise its upload and download.
 template <class P>
@@ -80,9 +152,7 @@ Adapter native_adapter(const std::shared_ptr<P>& provider) {
     adapter.operations = {[provider](Batch all) -> SyncResult { return provider->sync_in(all); },
                           [provider](Batch all) -> SyncResult { return provider->sync_out(all); }};
   } else {
-    using Path = const std::string&;
-    adapter.files = {[provider](Path from, Path to) { (void)provider->upload(from, to); },
-                     [provider](Path from, Path to) { (void)provider->download(from, to); }};
+    adapter.files = file_calls(provider);
   }
   return adapter;
 }

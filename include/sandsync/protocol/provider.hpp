@@ -10,7 +10,9 @@
 namespace sandsync {
 
 /// A runner that also copies single files, given absolute paths, source first. `upload` may
-/// assume that the target's directory exists.
+/// assume that the target's directory exists. A copy fails by throwing, or by returning `false`, a
+/// set `std::error_code`, or an `expected` without a value. A returned future is waited for, an
+/// awaitable does not compile, and any other result is ignored.
 template <class P>
 concept FileProvider = Runner<P> && requires(P& provider, const std::string& path) {
   provider.upload(path, path);

@@ -26,11 +26,7 @@ template <Runner R>
 [[nodiscard]] ConformanceReport check_runner(R& runner, const ConformanceOptions& options = {}) {
   const std::shared_ptr<R> borrowed(std::shared_ptr<void>(), std::addressof(runner));
   detail::Adapter adapter{detail::AnyRunner(borrowed)};
-  if constexpr (FileProvider<R>) {
-    using Path = const std::string&;
-    adapter.files = {[&](Path from, Path to) { runner.upload(from, to); },
-                     [&](Path from, Path to) { runner.download(from, to); }};
-  }
+  if constexpr (FileProvider<R>) adapter.files = detail::file_calls(borrowed);
   return check_runner(adapter, options);
 }
 

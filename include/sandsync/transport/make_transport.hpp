@@ -63,24 +63,14 @@ class LocalTransport : public Transport {
 };
 
 /// The best transport that the provider's type supports: whole operations, then streams, then
-/// upload and download, then text.
+/// upload and download, then text. If a member of a better one is missing or has the wrong
+/// signature, the compiler warns; name a transport, such as `Base64TarTransport`, to go without it.
 template <class P>
-auto make_transport(std::shared_ptr<P> provider, TransportOptions options = {}) {
-  if constexpr (OperationProvider<P> || (FileProvider<P> && !StreamRunner<P>)) {
-    return NativeTransport<P>(std::move(provider), std::move(options));
-  } else if constexpr (StreamRunner<P>) {
-    return StreamTransport<P>(std::move(provider), std::move(options));
-  } else if constexpr (Runner<P>) {
-    return Base64TarTransport<P>(std::move(provider), std::move(options));
-  } else {
-    static_assert(Runner<P>, "a provider needs the member: ExecResult exec(const ExecRequest&)");
-    return LocalTransport();
-  }
-}
-
+auto make_transport(std::shared_ptr<P> provider, TransportOptions options = {});
 template <class P>
-auto make_transport(P provider, TransportOptions options = {}) {
-  return make_transport(std::make_shared<P>(std::move(provider)), std::move(options));
-}
+  requires detail::HeldByValue<P>
+auto make_transport(P provider, TransportOptions options = {});
 
 }  // namespace SANDSYNC_NAMESPACE
+
+#include "sandsync/impl/make_transport.hpp"
