@@ -6,40 +6,44 @@ import random
 import re
 import shlex
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import movers
 import trees
-from measure import Contender, race, remove, sh, time_and_memory, verify
-from report import Ratio, size
+from measure import Contender, Word, race, remove, sh, time_and_memory, verify
+from report import Ratio, Row, size
 from work import first_stage, later
 
 
 @dataclass
 class Bench:
     programs: Path
-    places: dict  # A scratch directory on each kind of filesystem.
+    places: dict[str, Path]  # A scratch directory on each kind of filesystem.
     ssh_config: Path
     stack: contextlib.ExitStack
     runs: int
     only: str
 
-    def wants(self, *names):
+    def wants(self, *names: str) -> bool:
         return self.only in " ".join(names)
 
     @contextlib.contextmanager
-    def tree(self, fill, place="tmpfs"):
+    def tree(self, fill: trees.Edit, place: str = "tmpfs") -> Iterator[Path]:
         at = self.places[place] / "tree"
         at.mkdir()
         fill(at)
         yield at
         remove(at)
 
-    def command(self, *arguments):
-        return movers.Command(self.programs, *arguments)
+    def command(self, target: str = "", *options: Word) -> movers.Command:
+        return movers.Command(self.programs, target, *options)
 
-    def over_ssh(self, host="near", reused=False):
+    def over_ssh(
+        self, host: str = "near", reused: bool = False
+    ) -> tuple[movers.Command, movers.Ssh]:
         """sandsync, and the connection for its peers."""
         ssh = movers.Ssh(self.ssh_config, host, reused)
         if reused:
@@ -47,9 +51,11 @@ class Bench:
         return self.command(f"{host}:", "-F", self.ssh_config), ssh
 
 
-def rows_over_ssh(bench, tree, host, reused, runs, label=""):
+def rows_over_ssh(
+    bench: Bench, tree: Path, host: str, reused: bool, runs: int, label: str = ""
+) -> Iterator[Ratio]:
     ours, ssh = bench.over_ssh(host, reused)
-    pair = [ours, movers.Rsync(ssh)]
+    pair: list[movers.Mover] = [ours, movers.Rsync(ssh)]
     if bench.wants(label, "first stage over SSH"):
         yield Ratio(
             f"{label}first stage over SSH", "rsync -az", 0.7, *first_stage(tree, pair, runs)
@@ -61,7 +67,7 @@ def rows_over_ssh(bench, tree, host, reused, runs, label=""):
             yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", 0.7, *costs)
 
 
-def local_rows(bench, tree, runs, label=""):
+def local_rows(bench: Bench, tree: Path, runs: int, label: str = "") -> Iterator[Ratio]:
     if bench.wants(label, "first stage, local"):
         costs = first_stage(tree, [bench.command(), movers.Cp()], runs)
         yield Ratio(f"{label}first stage, local", "cp -a", 1.0, *costs)
@@ -70,7 +76,7 @@ def local_rows(bench, tree, runs, label=""):
             yield Ratio(f"{label}restore of 20 edits, local", "rsync -a --delete", 0.6, *costs)
 
 
-def pipe_rows(bench, tree, reused):
+def pipe_rows(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
     for host, compressor, name, target in (
         ("near", "zstd -T0", "first stage over SSH", 1.1),
         ("no-zstd", "gzip -1", "first stage over SSH, only gzip there", 0.8),
@@ -81,7 +87,7 @@ def pipe_rows(bench, tree, reused):
             yield Ratio(name, f"tar | {compressor} | ssh", target, *costs)
 
 
-def git_row(bench, tree, reused):
+def git_row(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
     if not bench.wants("git"):
         return
     sh(f"""cd {tree}; git init -q -b main; git add -A
@@ -95,8 +101,8 @@ def git_row(bench, tree, reused):
     )
 
 
-def base64_rows(bench, tree):
-    pair = [
+def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
+    pair: list[movers.Mover] = [
         bench.command("exec:", "--exec", shlex.join(movers.SLOW_CALL)),
         movers.WholeTreeInBase64(),
     ]
@@ -110,7 +116,7 @@ def base64_rows(bench, tree):
         yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, 0.05, *costs)
 
 
-def headline(bench):
+def headline(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
         yield from rows_over_ssh(bench, tree, "near", False, bench.runs)
         yield from pipe_rows(bench, tree, False)
@@ -119,20 +125,20 @@ def headline(bench):
         yield from git_row(bench, tree, False)
 
 
-def reused(bench):
+def reused(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
         yield from rows_over_ssh(bench, tree, "near", True, bench.runs)
         yield from pipe_rows(bench, tree, True)
         yield from git_row(bench, tree, True)
 
 
-def distant(bench):
+def distant(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
         for label, is_reused in (("fresh: ", False), ("reused: ", True)):
             yield from rows_over_ssh(bench, tree, "far", is_reused, bench.runs, label)
 
 
-def other_trees(bench, place):
+def other_trees(bench: Bench, place: str) -> Iterator[Ratio]:
     for name, fill in trees.TREES.items():
         if (name, place) == ("Boost", "tmpfs") or not bench.wants(name):
             continue
@@ -141,17 +147,17 @@ def other_trees(bench, place):
             yield from local_rows(bench, tree, bench.runs, f"{name}: ")
 
 
-def large_file(bench):
+def large_file(bench: Bench) -> Iterator[Ratio]:
     chance = random.Random(1)
 
-    def overwrite(side):
+    def overwrite(side: Path) -> None:
         # rsync overlooks an edit that keeps the size within the same second.
         time.sleep(1)
         with open(side / "file", "r+b") as file:
             file.seek(chance.randrange(1000 * trees.MB))
             file.write(chance.randbytes(trees.MB))
 
-    def append(side):
+    def append(side: Path) -> None:
         with open(side / "file", "ab") as file:
             file.write(chance.randbytes(trees.MB))
 
@@ -173,8 +179,8 @@ def large_file(bench):
             yield Ratio(name, "rsync -az", target, *pair)
 
 
-def transports(bench):
-    ways = {
+def transports(bench: Bench) -> Iterator[Row]:
+    ways: dict[str, list[Word]] = {
         "`LocalTransport`": ["local"],
         "`StreamTransport`": ["stream"],
         "`SshTransport`": ["near", bench.ssh_config],
@@ -200,11 +206,10 @@ def transports(bench):
         )
 
 
-def scale(bench):
+def scale(bench: Bench) -> Iterator[Row]:
     ours, _ = bench.over_ssh()
-    jobs = [
-        (f"{n:,} files", n, "tmpfs", lambda at, n=n: trees.tiny(at, n))
-        for n in (100_000, 1_000_000)
+    jobs: list[tuple[str, int | None, str, trees.Edit]] = [
+        (f"{n:,} files", n, "tmpfs", partial(trees.tiny, count=n)) for n in (100_000, 1_000_000)
     ]
     jobs.append(("one file of 10 GB", None, "disk", lambda at: sh(f"truncate -s 10G {at}/file")))
     for name, count, place, fill in jobs:
@@ -229,8 +234,8 @@ def scale(bench):
             yield row
 
 
-def fleet(bench):
-    def fill(at):
+def fleet(bench: Bench) -> Iterator[Row]:
+    def fill(at: Path) -> None:
         sh(
             f"cd /usr/include; find boost -type f | LC_ALL=C sort | sed -n 1,3000p | xargs cp -p --parents -t {at}"
         )
@@ -238,7 +243,7 @@ def fleet(bench):
     with bench.tree(fill) as tree:
         top = tree.with_name("boxes")
         boxes = [top / str(number) for number in range(100)]
-        stage = [
+        stage: list[Word] = [
             bench.programs / "sandsync",
             "stage",
             tree,
@@ -249,14 +254,14 @@ def fleet(bench):
             "--state",
             top / "state",
         ]
-        peaks = []
+        peaks: list[int] = []
 
-        def check():
+        def check() -> None:
             for box in boxes:
                 verify(tree, box)
             remove(top)
 
-        def rsyncs():
+        def rsyncs() -> None:
             sh(f"seq 0 99 | xargs -P 8 -I N rsync -a {tree}/ {top}/N/")
 
         ours = Contender(
@@ -281,7 +286,7 @@ def fleet(bench):
     }
 
 
-GROUPS = {
+GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "headline": headline,
     "reused": reused,
     "distant": distant,

@@ -13,7 +13,7 @@ from servers import start_servers
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help="default: " + " ".join(GROUPS))
     parser.add_argument("--runs", type=int, default=3, help="for each median; default 3")
@@ -52,7 +52,8 @@ def main():
                 continue
             report.write_table(DOCS / "performance.md", group, rows)
             if group == "headline":
-                report.write_chart(DOCS / "performance.svg", rows)
+                ratios = [row for row in rows if isinstance(row, report.Ratio)]
+                report.write_chart(DOCS / "performance.svg", ratios)
 
 
 main()

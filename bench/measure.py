@@ -1,25 +1,26 @@
 """Interleaved, verified runs."""
 
 import os
-import shutil
 import statistics
 import subprocess
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Callable, Optional
+
+Word = str | Path  # One argument of a command.
 
 
-def sh(script, **options):
+def sh(script: str) -> str:
     command = ["bash", "-eo", "pipefail", "-c", script]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def remove(*paths):
+def remove(*paths: Word) -> None:
     subprocess.run(["rm", "-rf", *map(str, paths)], check=True)
 
 
-def verify(one, other):
+def verify(one: Path, other: Path) -> None:
     """Fails unless two trees have the same names, links and bytes."""
     sh(f"diff -rq --no-dereference -x .sandsync -x .git {one} {other} >&2")
 
@@ -27,26 +28,22 @@ def verify(one, other):
 @dataclass
 class Cost:
     seconds: float = 0
-    wire: Optional[int] = None  # Bytes in both directions.
-    calls: Optional[int] = None
+    wire: float = 0  # Bytes in both directions; 0 where they are not counted.
+    calls: float = 0
 
 
 @dataclass
 class Contender:
     """Only `work` is timed."""
 
-    prepare: Callable[[], None]
-    work: Callable[[], Optional[Cost]]
+    prepare: Callable[[], object]
+    work: Callable[[], Cost | None]
     check: Callable[[], None]
 
 
-def median(values):
-    return None if None in values else statistics.median(values)
-
-
-def race(contenders, runs):
+def race(contenders: list[Contender], runs: int) -> list[Cost]:
     """The median cost of each. They take turns, and another goes first in each round."""
-    costs = [[] for _ in contenders]
+    costs: list[list[Cost]] = [[] for _ in contenders]
     for round_number in range(runs):
         for turn in range(len(contenders)):
             at = (round_number + turn) % len(contenders)
@@ -57,15 +54,12 @@ def race(contenders, runs):
             cost.seconds = time.perf_counter() - start
             contenders[at].check()
             costs[at].append(cost)
-    return [
-        Cost(*(median([getattr(c, field) for c in runs]) for field in ("seconds", "wire", "calls")))
-        for runs in costs
-    ]
+    return [Cost(*map(statistics.median, zip(*map(astuple, own)))) for own in costs]
 
 
-def time_and_memory(words, scratch: Path):
+def time_and_memory(words: Sequence[Word], scratch: Path) -> tuple[float, int]:
     """Seconds, and the peak resident bytes of the largest process."""
     report = scratch / "usage"
-    subprocess.run([shutil.which("time"), "-o", report, "-f", "%e %M", *words], check=True)
+    subprocess.run(["time", "-o", report, "-f", "%e %M", *words], check=True)
     seconds, kibibytes = report.read_text().split()
     return float(seconds), int(kibibytes) * 1024

@@ -4,84 +4,89 @@ import base64
 import json
 import re
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Protocol
 
-from measure import Cost, sh
-from servers import start
+from measure import Cost, Word, sh
+from servers import start_piped
 
 SLOW_CALL = ["sh", "-c", 'sleep 0.1; exec "$@"', "-"]
+
+
+class Mover(Protocol):
+    def stage(self, host: Path, box: Path) -> Cost | None: ...
 
 
 class Command:
     """The sandsync command. `target` is what goes before the sandbox's path."""
 
-    def __init__(self, programs: Path, target="", *options):
+    def __init__(self, programs: Path, target: str = "", *options: Word) -> None:
         self.program, self.target, self.options = programs / "sandsync", target, options
 
-    def words(self, verb, host, box):
+    def words(self, verb: str, host: Path, box: Path) -> list[Word]:
         state = ["--state", f"{box}.state", "--quiet"]
         return [self.program, verb, host, f"{self.target}{box}", *state, *self.options]
 
-    def run(self, verb, host, box):
+    def run(self, verb: str, host: Path, box: Path) -> Cost:
         words = [*self.words(verb, host, box), "--json"]
         output = subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
         # The lists before these fields are long, and reading them is not part of the work.
         report = json.loads(b"{" + output[output.rindex(b'"bytes_sent"') :])
         return Cost(wire=report["bytes_sent"] + report["bytes_received"], calls=report["calls"])
 
-    def stage(self, host, box):
+    def stage(self, host: Path, box: Path) -> Cost:
         return self.run("stage", host, box)
 
-    def restore(self, host, box):
+    def restore(self, host: Path, box: Path) -> Cost:
         return self.run("restore", host, box)
 
 
 class Library(Command):
     """The library, in a process that keeps its transport open."""
 
-    def __init__(self, stack, programs: Path, *arguments):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = start(stack, [programs / "bench_session", *arguments], **pipes)
-        self.process.stdout.readline()
+    def __init__(self, stack: ExitStack, programs: Path, *arguments: Word) -> None:
+        self.requests, self.replies = start_piped(stack, [programs / "bench_session", *arguments])
+        self.replies.readline()
 
-    def run(self, verb, host, box):
-        print(verb, host, box, f"{box}.state", file=self.process.stdin, flush=True)
-        calls, sent, received = map(int, self.process.stdout.readline().split())
+    def run(self, verb: str, host: Path, box: Path) -> Cost:
+        print(verb, host, box, f"{box}.state", file=self.requests, flush=True)
+        calls, sent, received = map(int, self.replies.readline().split())
         return Cost(wire=sent + received, calls=calls)
 
 
 class Ssh:
-    def __init__(self, config, host, reused):
+    def __init__(self, config: Path, host: str, reused: bool) -> None:
         self.host = host
         self.client = f"ssh -F {config}" + (f" -o ControlPath={config}-%n" if reused else "")
 
 
 class Rsync:
-    def __init__(self, ssh: Ssh = None):
+    def __init__(self, ssh: Ssh | None = None) -> None:
         self.flags = f"-az -e '{ssh.client}'" if ssh else "-a"
         self.there = f"{ssh.host}:" if ssh else ""
 
-    def copy(self, source, target, flags="--delete"):
+    def copy(self, source: Word, target: Word, flags: str = "--delete") -> Cost:
         statistics = sh(f"LC_ALL=C rsync {self.flags} {flags} --stats --no-h {source}/ {target}/")
         return Cost(wire=sum(map(int, re.findall(r"Total bytes \w+: (\d+)", statistics))))
 
-    def stage(self, host, box):
+    def stage(self, host: Path, box: Path) -> Cost:
         return self.copy(host, f"{self.there}{box}")
 
-    def restore(self, host, box):
+    def restore(self, host: Path, box: Path) -> Cost:
         return self.copy(f"{self.there}{box}", host)
 
 
 class Cp:
-    def stage(self, host, box):
+    def stage(self, host: Path, box: Path) -> None:
         sh(f"cp -a {host} {box}")
 
 
 class TarPipe:
-    def __init__(self, ssh: Ssh, compressor):
+    def __init__(self, ssh: Ssh, compressor: str) -> None:
         self.ssh, self.compressor = ssh, compressor
 
-    def stage(self, host, box):
+    def stage(self, host: Path, box: Path) -> None:
         unpack = f"mkdir {box} && {self.compressor.split()[0]} -d | tar -xf - -C {box}"
         sh(
             f"tar -cf - -C {host} . | {self.compressor} | {self.ssh.client} {self.ssh.host} '{unpack}'"
@@ -91,10 +96,10 @@ class TarPipe:
 class CloneAndRsync:
     """The clone crosses the same link. rsync is told which files changed, and so walks no tree."""
 
-    def __init__(self, ssh: Ssh):
+    def __init__(self, ssh: Ssh) -> None:
         self.ssh = ssh
 
-    def stage(self, host, box):
+    def stage(self, host: Path, box: Path) -> None:
         sh(
             f"GIT_SSH_COMMAND='{self.ssh.client}' git clone -q --depth 1 {self.ssh.host}:{host} {box}"
         )
@@ -107,7 +112,7 @@ class WholeTreeInBase64:
 
     CHUNK = 3 << 20
 
-    def call(self, cost, script, data=b""):
+    def call(self, cost: Cost, script: str, data: bytes = b"") -> bytes:
         done = subprocess.run(
             [*SLOW_CALL, "sh", "-c", script], input=data, check=True, capture_output=True
         )
@@ -115,18 +120,20 @@ class WholeTreeInBase64:
         cost.wire += len(data) + len(done.stdout)
         return done.stdout
 
-    def stage(self, host, box):
-        cost = Cost(wire=0, calls=0)
+    def stage(self, host: Path, box: Path) -> Cost:
+        cost = Cost()
         with subprocess.Popen(["tar", "-cf", "-", "-C", host, "."], stdout=subprocess.PIPE) as tar:
+            assert tar.stdout
             while chunk := tar.stdout.read(self.CHUNK):
                 self.call(cost, f"base64 -d >> {box}.tar", base64.b64encode(chunk))
         self.call(cost, f"mkdir {box} && tar -xf {box}.tar -C {box} && rm {box}.tar")
         return cost
 
-    def restore(self, host, box):
-        cost = Cost(wire=0, calls=0)
+    def restore(self, host: Path, box: Path) -> Cost:
+        cost = Cost()
         size = int(self.call(cost, f"tar -cf {box}.tar -C {box} . && wc -c < {box}.tar"))
         with subprocess.Popen(["tar", "-xf", "-", "-C", host], stdin=subprocess.PIPE) as tar:
+            assert tar.stdin
             for at in range(-(-size // self.CHUNK)):
                 script = f"dd if={box}.tar bs={self.CHUNK} skip={at} count=1 | base64 -w0"
                 tar.stdin.write(base64.b64decode(self.call(cost, script)))

@@ -1,6 +1,7 @@
 """Tables and the chart."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from measure import Cost
 
 
-def size(count):
+def size(count: float) -> str:
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} KB"
 
 
@@ -21,10 +22,10 @@ class Ratio:
     theirs: Cost
 
     @property
-    def value(self):
+    def value(self) -> float:
         return self.ours.seconds / self.theirs.seconds
 
-    def cells(self):
+    def cells(self) -> dict[str, str]:
         both = self.ours, self.theirs
         missed = round(self.value, 2) > self.target
         return {
@@ -39,15 +40,18 @@ class Ratio:
         }
 
 
-def cells_of(row):
+Row = Ratio | dict[str, str]
+
+
+def cells_of(row: Row) -> dict[str, str]:
     return row.cells() if isinstance(row, Ratio) else row
 
 
-def line_of(cells):
+def line_of(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cells) + " |\n"
 
 
-def write_table(page: Path, group, rows):
+def write_table(page: Path, group: str, rows: list[Row]) -> None:
     """Replaces the table that follows the group's comment."""
     heads = cells_of(rows[0]).keys()
     table = (
@@ -64,7 +68,7 @@ def write_table(page: Path, group, rows):
     page.write_text(text)
 
 
-def write_chart(path: Path, rows):
+def write_chart(path: Path, rows: list[Ratio]) -> None:
     left, unit, step, top = 470, 240, 26, 56
     width = left + round(unit * max(1, *(row.value for row in rows))) + 60
     bottom = top + step * len(rows)

@@ -6,17 +6,19 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import IO, Any
 
-from measure import sh
+from measure import Word, sh
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
+        return int(taken.getsockname()[1])
 
 
-def wait_for(port):
+def wait_for(port: int) -> None:
     for _ in range(200):
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
             return
@@ -24,13 +26,22 @@ def wait_for(port):
     sys.exit("sshd did not start")
 
 
-def start(stack, words, **options):
+def start(
+    stack: contextlib.ExitStack, words: Sequence[Word], **options: Any
+) -> subprocess.Popen[str]:
     process = stack.enter_context(subprocess.Popen(words, text=True, **options))
     stack.callback(process.terminate)
     return process
 
 
-def start_sshd(stack, at: Path, path):
+def start_piped(stack: contextlib.ExitStack, words: Sequence[Word]) -> tuple[IO[str], IO[str]]:
+    """Returns the input and the output of the process."""
+    process = start(stack, words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert process.stdin and process.stdout
+    return process.stdin, process.stdout
+
+
+def start_sshd(stack: contextlib.ExitStack, at: Path, path: Word) -> int:
     port = free_port()
     settings = [f"ListenAddress=127.0.0.1:{port}", f"HostKey={at}/host", f"SetEnv=PATH={path}"]
     settings += [f"AuthorizedKeysFile={at}/id.pub", "StrictModes=no", "PidFile=none"]
@@ -41,7 +52,7 @@ def start_sshd(stack, at: Path, path):
     return port
 
 
-def start_servers(stack, at: Path):
+def start_servers(stack: contextlib.ExitStack, at: Path) -> Path:
     """Returns a client's configuration file with the hosts `near`, `far` and `no-zstd`.
 
     With `-o ControlPath=FILE-%n`, a client uses a connection that is already open.
@@ -58,10 +69,8 @@ def start_servers(stack, at: Path):
         "near": start_sshd(stack, at, "/usr/bin"),
         "no-zstd": start_sshd(stack, at, at / "bin"),
     }
-    link = [sys.executable, Path(__file__).with_name("link.py"), str(ports["near"])]
-    ports["far"] = int(
-        start(stack, link, stdin=subprocess.PIPE, stdout=subprocess.PIPE).stdout.readline()
-    )
+    link: list[Word] = [sys.executable, Path(__file__).with_name("link.py"), str(ports["near"])]
+    ports["far"] = int(start_piped(stack, link)[1].readline())
     config = at / "config"
     config.write_text(
         "".join(f"Host {name}\nPort {port}\n" for name, port in ports.items())

@@ -1,23 +1,25 @@
 """The trees that are moved, and the edits that are made to them."""
 
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 from measure import sh
 
 MB = 1 << 20
+Edit = Callable[[Path], object]  # Fills or changes a tree.
 
 
-def boost(at: Path):
+def boost(at: Path) -> None:
     sh(f"cp -a /usr/include/boost {at}/")
 
 
-def linux(at: Path):
+def linux(at: Path) -> None:
     archive = max(Path("/usr/src").glob("linux-source-*.tar.xz"))
     sh(f"tar -xf {archive} -C {at} --strip-components=1 --no-same-owner")
 
 
-def tiny(at: Path, count=40_000):
+def tiny(at: Path, count: int = 40_000) -> None:
     """Like an installed set of JavaScript packages: many directories of very short texts."""
     chance = random.Random(1)
     words = ["".join(chance.choices("etaoinshrdlucm", k=chance.randint(2, 9))) for _ in range(2000)]
@@ -32,21 +34,26 @@ def tiny(at: Path, count=40_000):
         )
 
 
-def incompressible(at: Path):
+def incompressible(at: Path) -> None:
     chance = random.Random(1)
     for number in range(256):
         (at / f"blob-{number}").write_bytes(chance.randbytes(MB))
 
 
-TREES = {"Boost": boost, "Linux": linux, "tiny files": tiny, "incompressible": incompressible}
+TREES: dict[str, Edit] = {
+    "Boost": boost,
+    "Linux": linux,
+    "tiny files": tiny,
+    "incompressible": incompressible,
+}
 
 
-def choose_files(tree: Path, count=20):
+def choose_files(tree: Path, count: int = 20) -> list[str]:
     paths = sh(f"find {tree} -name .git -prune -o -type f -printf '%P\\n'").splitlines()
     return random.Random(1).sample(sorted(paths), count)
 
 
-def append_to(tree: Path, paths):
+def append_to(tree: Path, paths: list[str]) -> None:
     for path in paths:
         with open(tree / path, "a") as file:
             file.write("// edited\n")

@@ -11,17 +11,18 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 PROGRAM = sys.argv[1] if len(sys.argv) > 1 else "sandsync"
 
 
 class SyncError(Exception):
-    def __init__(self, error):
+    def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(error["message"])
         self.code = error["code"]
 
 
-def sandsync(verb, *words):
+def sandsync(verb: str, *words: str | Path) -> Any:
     """Returns the report. Conflicts and a command's own status are in it, and raise nothing."""
     done = subprocess.run([PROGRAM, verb, "--json", "--quiet", *words], stdout=subprocess.PIPE)
     report = json.loads(done.stdout)
@@ -30,17 +31,17 @@ def sandsync(verb, *words):
     return report
 
 
-def path_of(entry):
+def path_of(entry: dict[str, str]) -> str:
     """The exact name, also when it is not UTF-8."""
     exact = entry.get("path_base64")
     return os.fsdecode(base64.b64decode(exact)) if exact else entry["path"]
 
 
-def main(root):
+def main(root: Path) -> None:
     repo, box = root / "repo", root / "box"
     repo.mkdir()
     (repo / "notes").write_text("draft\n")
-    place = [repo, f"exec:{box}", "--exec", "env", "--state", root / "state"]
+    place: list[str | Path] = [repo, f"exec:{box}", "--exec", "env", "--state", root / "state"]
 
     report = sandsync("run", *place, "--", "sh", "-c", "echo done > result; exit 7")
     added = [path_of(entry) for entry in report["added"]]

@@ -11,13 +11,13 @@ LIBRARIES = {
 }
 
 
-class SystemLibrary(ConanFile):
+class SystemLibrary(ConanFile):  # type: ignore[misc]  # Conan has no annotations
     """Stands for a library that the system provides. Export it under each name above."""
 
     version = "system"
     package_type = "shared-library"
 
-    def package_info(self):
+    def package_info(self) -> None:
         info = self.cpp_info.components["crypto"] if self.name == "openssl" else self.cpp_info
         info.includedirs = []
         info.libdirs = []

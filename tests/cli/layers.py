@@ -58,7 +58,9 @@ def toolkit_problems():
 def message_problems():
     declared = " ".join(messages((ROOT / "cli/options.hpp").read_text()))
     flags = set(re.findall(r"--[a-z][a-z-]+", declared))
-    translated = dict(re.findall(r'\{"(\w+::\w+)", "(.*?)"\}', (ROOT / "cli/flag_names.hpp").read_text()))
+    translated = dict(
+        re.findall(r'\{"(\w+::\w+)", "(.*?)"\}', (ROOT / "cli/flag_names.hpp").read_text())
+    )
     yield from (f"the command has no flag {flag}" for flag in set(translated.values()) - flags)
     named = set()
     for name, text in sources("include", "adapters"):

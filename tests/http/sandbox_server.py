@@ -71,7 +71,9 @@ class Service:
             "/file": {"GET": self.read, "PUT": self.write},
             "/list": {"POST": self.list},
             "/search": {"POST": self.search},
-            "/git/status": {"POST": lambda r: {"output": git(self.find(r), "status", "--porcelain")}},
+            "/git/status": {
+                "POST": lambda r: {"output": git(self.find(r), "status", "--porcelain")}
+            },
             "/git/diff": {"POST": lambda r: {"output": git(self.find(r), "diff", "HEAD")}},
             "/git/commit": {"POST": self.commit},
         }
@@ -112,8 +114,13 @@ class Service:
             raise Refusal(400, "the command is empty or too long")
         timeout = min(request.get("timeout_ms") or DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
         child = subprocess.Popen(
-            ["/bin/sh", "-c", command], cwd=self.find(request), start_new_session=True,
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            ["/bin/sh", "-c", command],
+            cwd=self.find(request),
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
         kinds = {0: "success", 126: "permission_denied", 127: "command_not_found"}
         try:
             out, err = child.communicate(timeout=timeout)
@@ -122,8 +129,13 @@ class Service:
             os.killpg(child.pid, signal.SIGKILL)
             out, err = child.communicate()
             code, kind = -1, "timeout"
-        reply = {"stdout": capped(out), "stderr": capped(err), "exit_code": code,
-                 "timed_out": kind == "timeout", "classification": kind}
+        reply = {
+            "stdout": capped(out),
+            "stderr": capped(err),
+            "exit_code": code,
+            "timed_out": kind == "timeout",
+            "classification": kind,
+        }
         if code == 127 and (missing := re.search(r"(\S+): (command )?not found", reply["stderr"])):
             reply["missing_command"] = missing[1]
         return reply
@@ -140,17 +152,22 @@ class Service:
         return {"written": path.write_bytes(data)}
 
     def list(self, request):
-        return {"entries": [{"name": text(os.fsencode(p.name)), "is_dir": p.is_dir(),
-                             "size": p.lstat().st_size}
-                            for p in sorted(self.path(request).iterdir())]}
+        return {
+            "entries": [
+                {"name": text(os.fsencode(p.name)), "is_dir": p.is_dir(), "size": p.lstat().st_size}
+                for p in sorted(self.path(request).iterdir())
+            ]
+        }
 
     def search(self, request):
         top = self.find(request)
         files = [p for p in sorted(top.rglob(request.get("file_glob", "*"))) if p.is_file()]
-        found = [{"file": str(path.relative_to(top)), "line": number, "text": line}
-                 for path in files
-                 for number, line in enumerate(text(path.read_bytes()).split("\n"), 1)
-                 if re.search(request["pattern"], line)]
+        found = [
+            {"file": str(path.relative_to(top)), "line": number, "text": line}
+            for path in files
+            for number, line in enumerate(text(path.read_bytes()).split("\n"), 1)
+            if re.search(request["pattern"], line)
+        ]
         return {"matches": found or None}  # Go writes an empty list as null.
 
     def commit(self, request):
@@ -161,9 +178,13 @@ class Service:
             return {"status": "nothing_to_commit"}
         git(top, "commit", "-q", "-m", request["message"])
         names = {"A": "added", "D": "deleted"}
-        return {"status": "committed", "hash": git(top, "rev-parse", "HEAD").strip(),
-                "files_changed": [{"path": line[2:], "operation": names.get(line[0], "modified")}
-                                  for line in changes]}
+        return {
+            "status": "committed",
+            "hash": git(top, "rev-parse", "HEAD").strip(),
+            "files_changed": [
+                {"path": line[2:], "operation": names.get(line[0], "modified")} for line in changes
+            ],
+        }
 
     def take_fault(self):
         path = self.root / "fault"
@@ -199,7 +220,7 @@ class Handler(BaseHTTPRequestHandler):
         route, _, query = self.path.partition("?")
         request = dict(parse_qsl(query))
         if route.startswith("/worktree/"):
-            route, request = "/worktree/", {"task_id": route[len("/worktree/"):]}
+            route, request = "/worktree/", {"task_id": route[len("/worktree/") :]}
         methods = self.server.service.routes.get(route)
         if methods is None:
             return 404, b"404 page not found\n"
@@ -213,7 +234,10 @@ class Handler(BaseHTTPRequestHandler):
         except Refusal as refusal:
             status, reply = refusal.args[0], {"error": refusal.args[1]}
         except OSError as error:
-            status, reply = 404 if isinstance(error, FileNotFoundError) else 500, {"error": str(error)}
+            status, reply = (
+                404 if isinstance(error, FileNotFoundError) else 500,
+                {"error": str(error)},
+            )
         except (KeyError, ValueError, re.error) as error:
             status, reply = 400, {"error": repr(error)}
         return status, json.dumps(reply).encode()
