@@ -1,5 +1,5 @@
-# One header-only target for each part, so that a user needs only the libraries of the parts that
-# they ask for. The source tree and an installed package both define their targets from this file.
+# A header-only target and a compiled one for each part, so that a user needs only the libraries of
+# the parts that they ask for. The source tree and an installed package both use this file.
 
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 
@@ -25,32 +25,46 @@ set(sandsync_http_sources sandbox_server server_worktree)
 # The files of impl/ that a component's compiled form is built from.
 set(sandsync_core_sources workspace transport copy saved process_runner conformance)
 
-# Defines sandsync::NAME_compiled: the same component with SANDSYNC_SEPARATE_COMPILATION, as a static
-# library that is built only if something links it.
-function(sandsync_provide_compiled name)
-  set(target sandsync_${name}_compiled)
-  set(sources "")
-  foreach(unit IN LISTS sandsync_${name}_sources)
-    set(source ${CMAKE_CURRENT_BINARY_DIR}/sandsync-sources/${unit}.cpp)
-    file(CONFIGURE OUTPUT ${source} CONTENT "#include \"sandsync/impl/${unit}.ipp\"\n")
-    list(APPEND sources ${source})
-  endforeach()
-  if(sources)
-    set(scope PUBLIC)
-    add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
-    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+# Defines sandsync::NAME, or sandsync::NAME_compiled, and sets `result` to the name to change it by.
+# An installed package's targets are imported, so that a user can export a target that links them.
+function(sandsync_add_target name result)
+  if(sandsync_include_dir)
+    add_library(sandsync::${name} INTERFACE IMPORTED)
+    set(${result} sandsync::${name} PARENT_SCOPE)
   else()
-    set(scope INTERFACE)
-    add_library(${target} INTERFACE)
+    add_library(sandsync_${name} INTERFACE)
+    add_library(sandsync::${name} ALIAS sandsync_${name})
+    set(${result} sandsync_${name} PARENT_SCOPE)
   endif()
-  add_library(sandsync::${name}_compiled ALIAS ${target})
-  target_compile_definitions(${target} ${scope} SANDSYNC_SEPARATE_COMPILATION)
-  target_link_libraries(${target} ${scope} sandsync::${name})
+endfunction()
+
+# Defines sandsync::NAME_compiled: the same component with SANDSYNC_SEPARATE_COMPILATION. Its static
+# library, sandsync_NAME_library, is built with the user's flags, and only if something links it.
+function(sandsync_provide_compiled name)
+  set(links sandsync::${name})
   foreach(used IN LISTS sandsync_${name}_uses)
     if(used IN_LIST sandsync_all_components)
-      target_link_libraries(${target} ${scope} sandsync::${used}_compiled)
+      list(APPEND links sandsync::${used}_compiled)
     endif()
   endforeach()
+
+  set(library sandsync_${name}_library)
+  # Each directory that calls find_package has its own imported targets, and all share one library.
+  if(sandsync_${name}_sources AND NOT TARGET ${library} AND CMAKE_CXX_COMPILER_LOADED)
+    add_library(${library} STATIC EXCLUDE_FROM_ALL)
+    foreach(unit IN LISTS sandsync_${name}_sources)
+      set(source ${CMAKE_CURRENT_BINARY_DIR}/sandsync-sources/${unit}.cpp)
+      file(CONFIGURE OUTPUT ${source} CONTENT "#include \"sandsync/impl/${unit}.ipp\"\n")
+      target_sources(${library} PRIVATE ${source})
+    endforeach()
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME sandsync_${name}
+                          POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+    target_link_libraries(${library} PUBLIC ${links})
+  endif()
+
+  sandsync_add_target(${name}_compiled target)
+  target_compile_definitions(${target} INTERFACE SANDSYNC_SEPARATE_COMPILATION)
+  target_link_libraries(${target} INTERFACE $<TARGET_NAME_IF_EXISTS:${library}> ${links})
 endfunction()
 
 # Defines sandsync::NAME and the components under it, from the headers in `sandsync_include_dir`
@@ -81,18 +95,13 @@ function(sandsync_provide name problem)
   endforeach()
 
   if(sandsync_include_dir)
-    set(target sandsync::${name})
     set(headers ${sandsync_include_dir})
-    add_library(${target} INTERFACE IMPORTED)
-  else()
-    set(target sandsync_${name})
+  elseif(IS_DIRECTORY ${sandsync_SOURCE_DIR}/adapters/${name}/include)
     set(headers ${sandsync_SOURCE_DIR}/adapters/${name}/include)
-    if(NOT IS_DIRECTORY ${headers})
-      set(headers ${sandsync_SOURCE_DIR}/include)
-    endif()
-    add_library(${target} INTERFACE)
-    add_library(sandsync::${name} ALIAS ${target})
+  else()
+    set(headers ${sandsync_SOURCE_DIR}/include)
   endif()
+  sandsync_add_target(${name} target)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_include_directories(${target} INTERFACE ${headers})
   target_link_libraries(${target} INTERFACE ${links})

@@ -8,6 +8,10 @@
 #ifdef SANDSYNC_SEPARATE_COMPILATION
 #define SANDSYNC_DECL
 #define SANDSYNC_NAMESPACE sandsync::inline separately_compiled
+namespace sandsync {
+// The tag puts the namespace into the symbol of a function that only returns such a type.
+inline namespace [[gnu::abi_tag("compiled")]] separately_compiled {}
+}  // namespace sandsync
 #else
 #define SANDSYNC_DECL inline
 #define SANDSYNC_NAMESPACE sandsync

@@ -1,5 +1,5 @@
-# Links one translation unit of every header twice into a program, so that a definition that is not
-# inline is a duplicate.
+# Links one translation unit of every public header twice into a header-only program, so that a
+# definition that is not inline is a duplicate.
 cmake_minimum_required(VERSION 3.22)
 project(all_headers LANGUAGES CXX)
 
@@ -13,6 +13,7 @@ link_libraries(${every_component})
 
 file(GLOB_RECURSE headers ${root}/include/*.hpp ${root}/adapters/*.hpp)
 list(TRANSFORM headers REPLACE "^.*/include/(sandsync/.*)$" "#include <\\1>\n")
+list(FILTER headers EXCLUDE REGEX "<sandsync/(detail|impl|src)[/.]")
 file(WRITE ${PROJECT_BINARY_DIR}/headers.cpp ${headers})
 file(WRITE ${PROJECT_BINARY_DIR}/main.cpp "int main() {}\n")
 

@@ -1,5 +1,5 @@
 # Somebody else's project. It builds SOURCE against one COMPONENT, from a git URL, from a CHECKOUT,
-# or else from an installed package.
+# or else from an installed package. MODE is empty, or "_compiled".
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 enable_testing()
@@ -19,5 +19,5 @@ endif()
 string(TOUPPER ${COMPONENT} upper)
 add_executable(consumer ${SOURCE})
 target_compile_definitions(consumer PRIVATE WITH_${upper})
-target_link_libraries(consumer PRIVATE sandsync::${COMPONENT})
+target_link_libraries(consumer PRIVATE sandsync::${COMPONENT}${MODE})
 add_test(NAME consumer COMMAND consumer)
