@@ -59,6 +59,12 @@ BOOST_AUTO_TEST_CASE(a_wrong_line_is_named_and_no_sandbox_is_touched) {
       {R"({"target": "exec:two", "exec": "env"})", "line 2 of 'fleet': the target 'exec:two'"},
       {R"([{"target": "./two"}])", "line 2 of 'fleet' must be one object"},
       {R"({"target": "./two", "id": "x"})", "two sandboxes are called 'x'"},
+      {R"({"target": "./two", "ID": 2})", "is not valid: ID is not a known field"},
+      {R"({"target": null})", "is not valid: target is missing"},
+      {R"({"target": 2})", "is not valid: target must be a string"},
+      {R"({"target": "./two", "target": "./three"})", "target is given twice"},
+      {R"({"target": "./two", "id": 1.5, "exec": ["env", 1]})",
+       "id must be a string or a whole number; exec must hold only strings"},
       {R"({"target": "host/inner"})", "inside"},
   };
   for (const auto& [line, part] : cases) {

@@ -71,7 +71,9 @@ BOOST_FIXTURE_TEST_CASE(errors_name_flags_in_text_and_in_json, Program) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_path_that_looks_like_an_option_is_shown_as_it_is, Program) {
-  must(R"(mkdir "a' StageOptions::attach b"; touch a\'*/x; sandsync stage host ./a\'* --json)", 1);
+  must(R"(d="a' StageOptions::attach b"; mkdir "$d"; touch "$d/x"
+          sandsync stage host "./$d" --json)",
+       1);
   for (const auto& text : {err, json(".error.message")}) {
     CHECK_CONTAINS(text, "/a' StageOptions::attach b' ");
     CHECK_CONTAINS(text, "--attach");
