@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build git zlib1g-dev libzstd-dev libssl-dev libs
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libboost-test-dev bubblewrap busybox dropbear-bin fish git-lfs
   jq libarchive-tools libnss-wrapper libpam-wrapper openssh-client openssh-server procps python3
-  rsync shellcheck tcsh time toybox zstd)
+  python3-fusepy rsync shellcheck tcsh time toybox zstd)
 
 die() {
   echo "$0: $*" >&2

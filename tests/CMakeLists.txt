@@ -39,6 +39,7 @@ target_compile_definitions(workspace_tests PRIVATE SANDSYNC_COARSE_CLOCK="$<TARG
 sandsync_tests(ssh FOLDERS ssh async LIBRARIES sandsync::ssh_compiled sandsync::async_compiled)
 sandsync_tests(service FOLDERS store http toolkit
                LIBRARIES sandsync::store_compiled sandsync::http_compiled sandsync::toolkit_compiled)
+sandsync_tests(inbound FOLDERS inbound LIBRARIES sandsync::store_compiled sandsync::toolkit_compiled)
 if(SANDSYNC_BUILD_CLI)
   sandsync_tests(cli FOLDERS cli LIBRARIES sandsync::ssh_compiled)
   add_dependencies(cli_tests sandsync_cli)
