@@ -10,8 +10,7 @@ using namespace sandsync::test;
 BOOST_AUTO_TEST_CASE(each_sum_is_what_its_program_prints) {
   const TempDir temp;
   for (const auto& [kind, program] :
-       {std::pair{ChecksumKind::md5, "md5sum"}, std::pair{ChecksumKind::sha256, "sha256sum"},
-        std::pair{ChecksumKind::cksum, "cksum"}}) {
+       {std::pair{ChecksumKind::sha256, "sha256sum"}, std::pair{ChecksumKind::cksum, "cksum"}}) {
     Checksum sum(kind);
     for (const std::size_t size : {0U, 1U, 9U, 256U, 70'001U}) {
       const auto bytes = random_bytes(size, size);
@@ -21,14 +20,6 @@ BOOST_AUTO_TEST_CASE(each_sum_is_what_its_program_prints) {
       BOOST_TEST(sum.finish() == sh(temp.path(), std::string(program) + " in | cut -d' ' -f1"));
     }
   }
-}
-
-BOOST_AUTO_TEST_CASE(an_empty_piece_does_not_restart_adler32) {
-  Checksum sum(ChecksumKind::adler32);
-  sum.update("Wiki");
-  sum.update({});
-  sum.update("pedia");
-  BOOST_TEST(sum.finish() == "300286872");
 }
 
 BOOST_AUTO_TEST_CASE(a_digest_is_exactly_sixty_four_hex_digits) {

@@ -2,6 +2,7 @@
 
 #include "sandsync/detail/channel/base64/job_report.hpp"
 #include "sandsync/detail/channel/facts.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/transport/process_runner.hpp"
 #include "support/test.hpp"
 
@@ -20,6 +21,20 @@ BOOST_AUTO_TEST_CASE(marks_are_found_wherever_the_output_is_split) {
         [&](std::string_view words) { seen.append("[").append(words).append("]"); });
     for (std::size_t at = 0; at < output.size(); at += size) reader.write(output.substr(at, size));
     BOOST_TEST(seen == "a~#no~[one 1]b;~#other x;[two]c");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_commands_output_is_what_lies_between_its_marks) {
+  const std::string payload = "a~#m~~#ma\nb~";
+  const auto stream = "hello~~#mark begin 42;" + payload + "~#mark end 7;late";
+  for (std::size_t piece = 1; piece <= stream.size(); ++piece) {
+    std::string passed;
+    MarkedStream marked("mark", [&](auto bytes) { passed += bytes; });
+    for (std::size_t at = 0; at < stream.size(); at += piece)
+      marked.write(stream.substr(at, piece));
+    BOOST_TEST(passed == payload);
+    BOOST_TEST(marked.banner() == "hello~");
+    BOOST_TEST((marked.process() == 42 && marked.status() == 7));
   }
 }
 
@@ -44,6 +59,15 @@ BOOST_AUTO_TEST_CASE(every_byte_survives_quoting_and_the_trip_through_ascii) {
                          [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
   BOOST_TEST((ProcessRunner().exec({.command = script}).out == text));
   BOOST_TEST(error_of([] { shell_quote({"a\0b", 3}); }).errc() == Errc::invalid_argument);
+}
+
+BOOST_AUTO_TEST_CASE(every_byte_survives_as_a_word_of_a_command_line) {
+  std::vector<std::string> words{"printf", "<%s>", ""};
+  std::string expected = "<>";
+  for (int byte = 1; byte < 256; ++byte) {
+    expected += "<" + words.emplace_back(1, static_cast<char>(byte)) + ">";
+  }
+  BOOST_TEST((ProcessRunner().exec({.command = command_line(words)}).out == expected));
 }
 
 BOOST_AUTO_TEST_CASE(a_report_whose_numbers_do_not_add_up_is_refused) {

@@ -1,7 +1,6 @@
 #include <future>
 
 #include "sandsync/detail/os/process.hpp"
-#include "sandsync/detail/ssh/envelope.hpp"
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 
@@ -164,7 +163,9 @@ BOOST_AUTO_TEST_CASE(a_killed_command_is_never_a_success) {
 
 BOOST_AUTO_TEST_CASE(a_status_of_zero_that_did_not_come_from_the_script_is_not_believed) {
   if (!SshServer::installed()) return;
-  const SshServer server({.config = R"(ForceCommand sh -c "$SSH_ORIGINAL_COMMAND" | head -n 1)"});
+  // The filter passes the first mark, and drops the one that holds the status.
+  const SshServer server(
+      {.config = R"(ForceCommand sh -c "$SSH_ORIGINAL_COMMAND" | sed 's/;.*/;/')"});
   BOOST_TEST(error_of([&] { SshRunner(server.options()).exec({.command = "exit 1"}); }).errc() ==
              Errc::outcome_unknown);
 }
@@ -252,19 +253,6 @@ BOOST_AUTO_TEST_CASE(exec_holds_a_bounded_output_and_refuses_a_nul) {
   BOOST_TEST(error_of([&] { runner.exec({.command = "yes"}); }).errc() == Errc::limit_exceeded);
   BOOST_TEST(error_of([&] { runner.exec({.command = std::string("a\0b", 3)}); }).errc() ==
              Errc::invalid_argument);
-}
-
-BOOST_AUTO_TEST_CASE(marks_are_found_wherever_the_stream_is_split) {
-  const std::string payload = "a\001m\001\001ma\nb\001";
-  const auto stream = "hello\001\001mark:42\n" + payload + "\001mark:7\nlate";
-  for (std::size_t piece = 1; piece <= stream.size(); ++piece) {
-    std::string passed;
-    detail::MarkedStream marked("mark", [&](auto bytes) { passed += bytes; });
-    for (std::size_t at = 0; at < stream.size(); at += piece) marked.feed(stream.substr(at, piece));
-    BOOST_TEST(passed == payload);
-    BOOST_TEST(marked.banner() == "hello\001");
-    BOOST_TEST((marked.process() == 42 && marked.status() == 7));
-  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -173,14 +173,4 @@ BOOST_AUTO_TEST_CASE(whichever_reply_is_lost_the_files_arrive_and_a_command_runs
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_scripts_of_copies_pass_shellcheck) {
-  if (!have_tool("shellcheck")) return;
-  const TempDir directory;
-  write_file(
-      directory / "script",
-      std::string(detail::fence_script).append(detail::place_script).append(detail::list_script));
-  const auto [status, output] = try_sh(directory.path(), "shellcheck --shell=sh script");
-  BOOST_TEST(status == 0, output);
-}
-
 BOOST_AUTO_TEST_SUITE_END()

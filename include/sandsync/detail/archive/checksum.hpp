@@ -1,7 +1,5 @@
 #pragma once
 
-#include <zlib.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -9,19 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include "sandsync/detail/archive/hasher.hpp"
-#include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/archive/digest.hpp"
 
 namespace sandsync::detail {
-
-/// Sums that a sandbox can compute. They detect damage in transit, not forgery.
-enum class ChecksumKind : std::uint8_t { md5, sha256, cksum, adler32 };
-
-/// False for MD5 on a FIPS host.
-inline bool checksum_available(ChecksumKind kind) {
-  if (kind == ChecksumKind::md5) return md5_algorithm() != nullptr;
-  return kind != ChecksumKind::sha256 || sha256_algorithm() != nullptr;
-}
 
 /// The CRC of POSIX `cksum`, which runs in the opposite bit order to zlib's.
 class PosixCrc {
@@ -76,39 +64,30 @@ class PosixCrc {
   std::uint64_t length_ = 0;
 };
 
+/// Sums that a sandbox can compute. They detect damage in transit, not forgery.
+enum class ChecksumKind : std::uint8_t { cksum, sha256 };
+
 class Checksum {
  public:
-  explicit Checksum(ChecksumKind kind)
-      : kind_(kind),
-        hasher_(kind == ChecksumKind::md5 ? Hasher(md5_algorithm, "MD5")
-                                          : Hasher(sha256_algorithm, "SHA-256")) {}
+  explicit Checksum(ChecksumKind kind) : kind_(kind) {}
 
   void update(std::string_view bytes) {
-    if (bytes.empty()) return;  // zlib reads a null pointer as a request to start again
     if (kind_ == ChecksumKind::cksum) {
       crc_.update(bytes);
-    } else if (kind_ == ChecksumKind::adler32) {
-      adler_ = ::adler32_z(adler_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
     } else {
-      hasher_.update(bytes);
+      sha256_.update(bytes);
     }
   }
 
-  /// The first word that `md5sum`, `sha256sum` or `cksum` prints; Adler-32 in decimal. Also starts
-  /// afresh.
+  /// The first word that `cksum` or `sha256sum` prints. Also starts afresh.
   std::string finish() {
-    if (kind_ == ChecksumKind::cksum) return std::to_string(crc_.finish());
-    if (kind_ == ChecksumKind::adler32) return std::to_string(std::exchange(adler_, 1));
-    std::string digest(kind_ == ChecksumKind::md5 ? 16 : 32, '\0');
-    hasher_.finish({reinterpret_cast<unsigned char*>(digest.data()), digest.size()});
-    return to_hex(digest);
+    return kind_ == ChecksumKind::cksum ? std::to_string(crc_.finish()) : to_hex(sha256_.finish());
   }
 
  private:
   ChecksumKind kind_;
-  Hasher hasher_;
   PosixCrc crc_;
-  uLong adler_ = 1;
+  Sha256 sha256_;
 };
 
 }  // namespace sandsync::detail

@@ -8,7 +8,6 @@
 
 #include "sandsync/detail/archive/hasher.hpp"
 #include "sandsync/detail/base/text.hpp"
-#include "sandsync/detail/scripts/git_scripts.hpp"
 
 namespace sandsync::detail {
 

@@ -3,25 +3,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/scripts/frame.sh.hpp"
 #include "sandsync/protocol/runner.hpp"
 
-// A script sets its output apart from banners with marks: `~#NONCE WORDS;`. The nonce is random,
-// and the script's own text never holds a whole mark, so an echoed command is not mistaken for one.
+// Reads the marks that scripts/frame.sh prints.
 namespace sandsync::detail {
-
-inline constexpr std::string_view mark_script =
-    R"sh(ss_mark() { printf '~#%s %s;' "$ss_nonce" "$*"; }
-)sh";
-
-/// Lines that define `ss_mark WORDS...`.
-inline std::string define_mark(std::string_view nonce) {
-  return assign("ss_nonce", nonce).append(mark_script);
-}
 
 /// Splits output, as it comes, into marks and the bytes between them.
 class MarkReader {
@@ -53,6 +45,9 @@ class MarkReader {
     held_ = bytes;
   }
 
+  /// For output that ended early: passes on what was held back.
+  void finish() { on_bytes_(std::exchange(held_, {})); }
+
  private:
   static constexpr std::size_t longest_mark = 256;
 
@@ -74,14 +69,58 @@ inline void keep_tail(std::string& tail, std::string_view bytes) {
   tail.erase(0, tail.size() - std::min(tail.size(), most));
 }
 
-/// A script whose output `read_frame` can find. After a failure its standard error follows the
-/// frame, so that a provider which merges the two streams cannot mix them.
-inline std::string framed(std::string_view nonce, std::string_view script) {
-  return define_mark(nonce).append("ss_mark begin\n{ ss_errors=$({\n").append(script).append(R"sh(
-} 2>&1 >&7 7>&-); } 7>&1
-case $? in 0) ss_mark end 0; ss_errors= ;; *) ss_mark end 1 ;; esac
-printf '\n%.600s\n' "$ss_errors"
-)sh");
+/// One stream of a command that runs between the marks `begin [PID]` and `end [STATUS]`.
+class MarkedStream {
+ public:
+  /// `sink` gets what lies between the marks, and `on_begin` is called at the first.
+  MarkedStream(std::string_view nonce, Sink sink, std::function<void()> on_begin = {})
+      : sink_(std::move(sink)),
+        on_begin_(std::move(on_begin)),
+        marks_(
+            nonce, [this](std::string_view bytes) { on_bytes(bytes); },
+            [this](std::string_view words) { on_mark(words); }) {}
+  MarkedStream(const MarkedStream&) = delete;
+  MarkedStream& operator=(const MarkedStream&) = delete;
+
+  void write(std::string_view bytes) { marks_.write(bytes); }
+  void finish() { marks_.finish(); }
+  void mute() { sink_ = nullptr; }
+
+  [[nodiscard]] std::optional<int> process() const { return process_; }
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+  /// The end of what was printed before the command.
+  [[nodiscard]] const std::string& banner() const { return banner_; }
+
+ private:
+  void on_bytes(std::string_view bytes) {
+    if (!begun_) {
+      keep_tail(banner_, bytes);
+    } else if (!ended_ && sink_ && !bytes.empty()) {
+      sink_(bytes);
+    }
+  }
+
+  void on_mark(std::string_view words) {
+    const auto name = take_until(words, ' ');
+    if (name == "end" && !std::exchange(ended_, true)) status_ = parse_number<int>(words);
+    if (name != "begin" || std::exchange(begun_, true)) return;
+    process_ = parse_number<int>(words);
+    if (on_begin_) on_begin_();
+  }
+
+  Sink sink_;
+  std::function<void()> on_begin_;
+  MarkReader marks_;
+  bool begun_ = false;
+  bool ended_ = false;
+  std::optional<int> process_;
+  std::optional<int> status_;
+  std::string banner_;
+};
+
+/// A script whose output `read_frame` can find.
+inline std::string framed(const std::string& nonce, std::string_view script) {
+  return Script().define("ss_call", script).run(sh::frame::ss_frame, {nonce, "ss_call"}).text();
 }
 
 /// What arrived of a `framed` script's output.
@@ -89,6 +128,7 @@ struct Frame {
   bool begun = false;
   bool ended = false;
   bool succeeded = false;
+  bool stale = false;  ///< A program that saved state lists is gone.
   std::string body{};
   std::string noise{};  ///< The end of everything outside the frame.
 };
@@ -105,6 +145,8 @@ inline Frame read_frame(std::string_view nonce, std::string_view output) {
   const auto on_mark = [&](std::string_view words) {
     if (words == "begin") {
       frame = {.begun = true};  // A provider may have run the command again.
+    } else if (words == "stale") {
+      frame.stale = true;
     } else {
       frame.ended = true;
       frame.succeeded = words == "end 0";
@@ -112,24 +154,6 @@ inline Frame read_frame(std::string_view nonce, std::string_view output) {
   };
   MarkReader(nonce, on_bytes, on_mark).write(output);
   return frame;
-}
-
-/// The same script in printable ASCII, which every provider carries unchanged.
-inline std::string in_ascii(std::string_view script) {
-  const auto plain = [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); };
-  if (std::all_of(script.begin(), script.end(), plain)) return std::string(script);
-  std::string format = "\n";
-  for (const char c : script) {
-    if (plain(c) && c != '\\' && c != '%' && c != '\'') {
-      format += c;
-      continue;
-    }
-    format += '\\';
-    for (const unsigned shift : {6U, 3U, 0U}) {
-      format += static_cast<char>('0' + (static_cast<unsigned char>(c) >> shift & 7U));
-    }
-  }
-  return "eval \"$(printf '" + format + "')\"\n";
 }
 
 }  // namespace sandsync::detail

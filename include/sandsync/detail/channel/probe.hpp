@@ -9,7 +9,7 @@
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/text.hpp"
 #include "sandsync/detail/channel/tools.hpp"
-#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/scripts/probe.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -18,46 +18,13 @@ inline constexpr std::string_view probed_programs =
     "readlink cksum md5sum sha1sum sha256sum base64 zstd gzip gunzip openssl git curl wget setsid "
     "timeout mktemp";
 
-inline constexpr std::string_view find_tools_script = R"sh(printf tools
-for ss_tool in $ss_tools; do
-  command -v "$ss_tool" >/dev/null 2>&1 && printf ' %s' "$ss_tool"
-done
-case $(tar --version 2>&1) in *'GNU tar'*) printf ' gnu-tar' ;; esac
-case $(find /dev/null --version 2>&1) in *'GNU findutils'*) printf ' gnu-find' ;; esac
-echo
-)sh";
-
-/// Input that is never delivered may never end either, so the wait for it is bounded.
-inline constexpr std::string_view find_stdin_script = R"sh(printf 'stdin '
-if command -v timeout >/dev/null 2>&1; then
-  timeout 3 head -n 1
-else
-  { head -n 1 <&8 & } 8<&0
-  ss_reader=$!
-  { sleep 3 && kill "$ss_reader"; } >/dev/null 2>&1 &
-  wait "$ss_reader"
-  kill "$!"
-fi 2>/dev/null
-echo
-)sh";
-
 inline constexpr std::string_view stdin_sample = "arrives\n";
 
-inline constexpr std::string_view answer_script =
-    R"sh(if [ "$ss_text" ] && command -v base64 >/dev/null 2>&1; then
-  echo answer base64
-  ss_question </dev/null | base64
-else
-  echo answer raw
-  (ss_question) </dev/null
-fi
-:
-)sh";
-
-inline constexpr std::string_view check_tools_script = R"sh(for ss_tool in $ss_tools; do
-  command -v "$ss_tool" >/dev/null 2>&1 || { ss_stale; exit; }
-done
-)sh";
+/// `words`, and then each word of `text`, which has one space between its words and no quotes.
+inline Script::Words with_words_of(std::string_view text, Script::Words words = {}) {
+  while (!text.empty()) words.emplace_back(take_until(text, ' '));
+  return words;
+}
 
 struct ProbeRequest {
   bool try_stdin = false;  ///< The call's input must then be `stdin_sample`.
@@ -66,12 +33,13 @@ struct ProbeRequest {
 };
 
 inline std::string probe_script(const ProbeRequest& request) {
-  std::string script = "export LC_ALL=C\n";
-  if (request.try_stdin) script += find_stdin_script;
-  script += assign("ss_tools", probed_programs).append(find_tools_script);
-  if (request.question.empty()) return script;
-  script.append("ss_question() {\n").append(request.question).append("\n}\n");
-  return script + assign("ss_text", request.text_only ? "yes" : "").append(answer_script);
+  Script script;
+  if (request.try_stdin) script.run(sh::probe::ss_find_stdin);
+  script.run(sh::probe::ss_find_tools, with_words_of(probed_programs));
+  if (request.question.empty()) return script.text();
+  return script.define("ss_question", request.question)
+      .run(sh::probe::ss_answer, {"ss_question", request.text_only ? "base64" : "raw"})
+      .text();
 }
 
 struct ProbeResult {
@@ -126,17 +94,17 @@ inline void require_tool(const Tools& tools, std::string_view name) {
                                       " on its PATH; install it or BusyBox there");
 }
 
-/// Lines that call `ss_stale` and exit unless these programs are still there. Those that every
-/// system has are left out, to keep calls short.
-inline std::string check_tools(const Tools& tools) {
+/// The programs that a call should look for before it trusts saved state. Those that every system
+/// has are left out, to keep calls short.
+inline Script::Words optional_programs(const Tools& tools) {
   constexpr std::string_view basic =
       " sh find stat sort uniq sed grep cut xargs head tail wc od readlink mktemp gnu-tar "
       "gnu-find ";
-  std::string programs;
+  Script::Words programs;
   for (const auto& name : tools.names) {
-    if (basic.find(" " + name + " ") == std::string_view::npos) programs += name + " ";
+    if (basic.find(" " + name + " ") == std::string_view::npos) programs.push_back(name);
   }
-  return assign("ss_tools", programs).append(check_tools_script);
+  return programs;
 }
 
 }  // namespace sandsync::detail

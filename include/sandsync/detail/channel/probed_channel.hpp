@@ -10,9 +10,6 @@
 
 namespace sandsync::detail {
 
-/// The sandbox lacks a program that saved state said it has. No step has begun.
-struct StaleFacts : std::exception {};
-
 /// What all channels share: the probe, and the memory of it.
 class ProbedChannel : public Channel {
  public:
@@ -72,10 +69,11 @@ class ProbedChannel : public Channel {
 
   TextClient& client() { return client_; }
 
-  /// Lines that call `ss_stale` and exit if what was recalled no longer holds.
-  [[nodiscard]] std::string staleness_check() const {
+  /// The programs for `ss_check_tools`: none, unless what is known of them was recalled.
+  [[nodiscard]] Script::Words unconfirmed_programs() const {
     const auto known = client_.facts();
-    return known.recalled && !client_.limits().tools ? check_tools(*known.tools) : "";
+    if (!known.recalled || client_.limits().tools) return {};
+    return optional_programs(*known.tools);
   }
 
   /// Runs `action`, and once more after a probe if it finds that what was recalled is stale.

@@ -12,7 +12,8 @@
 #include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/framing.hpp"
-#include "sandsync/detail/scripts/step_scripts.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
+#include "sandsync/detail/scripts/step.sh.hpp"
 
 // Steps become one script, and that script's output becomes their replies.
 namespace sandsync::detail {
@@ -37,26 +38,21 @@ inline void check_exchange(const Exchange& exchange) {
 inline std::string step_body(const Step& step, std::string_view owner) {
   if (!step.script.empty()) return step.script;
   if (!step.upload) return ":";
-  std::string mode;
-  for (const unsigned shift : {9U, 6U, 3U, 0U}) {
-    mode += static_cast<char>('0' + (step.upload->mode >> shift & 7U));
-  }
-  return assign("ss_path", step.upload->path) + assign("ss_mode", mode) +
-         assign("ss_owner", owner).append(land_script);
+  const Script::Words arguments{step.upload->path, to_octal(step.upload->mode, 4),
+                                std::string(owner)};
+  return Script().run(sh::step::ss_receive_file, arguments).text();
 }
 
-/// Needs `ss_mark`. `upload_of(N)` is the command that prints the upload of step N.
-inline std::string steps_script(std::span<const Step> steps, std::string_view owner,
-                                const Codecs& codecs,
-                                const std::function<std::string(std::size_t)>& upload_of) {
-  std::string script(step_script);
-  if (std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.upload; })) {
-    script += receive_script;
-  }
+/// Adds steps to a script that has called `ss_begin_steps`. `upload_of(N)` is a script that prints
+/// the upload of step N.
+inline Script& add_steps(Script& script, std::span<const Step> steps, std::string_view owner,
+                         const Codecs& codecs,
+                         const std::function<Script(std::size_t)>& upload_of) {
   for (std::size_t at = 0; at < steps.size(); ++at) {
-    if (steps[at].upload) script += "ss_upload() { " + upload_of(at) + "; }\n";
-    script += "ss_next() {\n" + step_body(steps[at], owner) + "\n}\nss_step ss_next ";
-    script.append(steps[at].open_reply ? codecs.compress : "").append("\n");
+    const auto& step = steps[at];
+    if (step.upload) script.define(sh::step::receive).define("ss_upload", upload_of(at).text());
+    script.define("ss_next", step_body(step, owner))
+        .run(sh::step::ss_step, with_words_of(step.open_reply ? codecs.compress : "", {"ss_next"}));
   }
   return script;
 }
@@ -72,7 +68,7 @@ inline void produce_compressed(const Upload& upload, Codec codec, const Sink& ou
   compressor.finish();
 }
 
-/// Reads the output of `steps_script`, and passes each reply to its step.
+/// Reads the output of steps, and passes each reply to its step.
 class StepReader {
  public:
   StepReader(std::string_view nonce, std::span<const Step> steps, Codec codec)

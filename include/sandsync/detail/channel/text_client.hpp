@@ -13,6 +13,7 @@
 #include "sandsync/detail/channel/probe.hpp"
 #include "sandsync/detail/channel/runner_client.hpp"
 #include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 
 namespace sandsync::detail {
 
@@ -23,6 +24,9 @@ struct CallSizes {
   std::size_t output = 0;
   Duration wait{};  ///< How long a call may wait for work in the sandbox.
 };
+
+/// The sandbox lacks a program that saved state said it has. No step has begun.
+struct StaleFacts : std::exception {};
 
 /// A limit was lowered, so the call must be built again. That is progress, and costs no retry.
 struct LimitLowered : std::exception {};
@@ -40,8 +44,11 @@ struct ReplyCut : Error {
 /// Framed text calls, and what they and the probe find out about the sandbox.
 class TextClient : public RunnerClient {
  public:
-  /// What `framed` adds to a script, at most.
-  static constexpr std::size_t frame_overhead = 240;
+  /// What `attempt` adds to a script.
+  static std::size_t frame_overhead() {
+    static const auto size = framed(random_id(), "").size();
+    return size;
+  }
 
   TextClient(AnyRunner runner, TransportOptions options, bool text_only)
       : RunnerClient(std::move(runner), std::move(options)), text_only_(text_only) {}
@@ -86,6 +93,7 @@ class TextClient : public RunnerClient {
                               .timeout = call_timeout(),
                               .stop = stop});
     auto frame = read_frame(nonce, result.out);
+    if (frame.stale) throw StaleFacts();
     keep_tail(frame.noise, result.err);
     if (frame.begun && frame.ended) {
       if (frame.succeeded) return std::move(frame.body);

@@ -22,6 +22,20 @@ inline std::string assign(std::string_view name, std::string_view value) {
   return std::string(name) + "=" + shell_quote(value) + "\n";
 }
 
+/// One line that runs a command, with each word quoted unless no shell would change it.
+inline std::string command_line(const std::vector<std::string>& words) {
+  const auto plain = [](char c) {
+    return (c >= '-' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+  };
+  std::string line;
+  for (const auto& word : words) {
+    if (!line.empty()) line += ' ';
+    line +=
+        !word.empty() && std::all_of(word.begin(), word.end(), plain) ? word : shell_quote(word);
+  }
+  return line + "\n";
+}
+
 /// Builds what is sent to a shell: calls with quoted arguments, each after the functions that it
 /// needs and no others, since every call pays for its bytes.
 class Script {
@@ -31,10 +45,18 @@ class Script {
   /// Calls a function, and ends the script with its status if it fails. The call is no condition,
   /// so `set -e` works inside it.
   Script& call(const ShellFunction& function, const Words& arguments = {}) {
-    define(function).text_ += function.name;
-    for (const auto& argument : arguments) text_ += " " + shell_quote(argument);
-    text_ += "\ncase $? in 0) ;; *) exit ;; esac\n";
-    return *this;
+    return run(function, arguments).add("case $? in 0) ;; *) exit ;; esac\n");
+  }
+
+  /// Calls a function, and goes on whatever its status.
+  Script& run(const ShellFunction& function, Words arguments = {}) {
+    arguments.emplace(arguments.begin(), function.name);
+    return define(function).add(command_line(arguments));
+  }
+
+  /// Makes a function of shell text, such as a step, for a later call to name.
+  Script& define(std::string_view name, std::string_view body) {
+    return add(name).add("() {\n").add(body).add("\n}\n");
   }
 
   /// Defines a function that is called by a name that its caller's file does not know.
@@ -45,6 +67,12 @@ class Script {
       if (used != nullptr) define(*used);
     }
     text_ += function.text;
+    return *this;
+  }
+
+  /// Leaves out a function that the script around this one defines.
+  Script& assume(const ShellFunction& function) {
+    defined_.push_back(&function);
     return *this;
   }
 
@@ -60,5 +88,15 @@ class Script {
   std::string text_;
   std::vector<const ShellFunction*> defined_;
 };
+
+/// A function of several lines as a program for `sh -c`, which takes the same arguments.
+inline std::string as_program(const ShellFunction& function) {
+  Script script;
+  for (const auto* used : function.uses) {
+    if (used != nullptr) script.define(*used);
+  }
+  const auto body = function.text.substr(function.text.find('\n') + 1);
+  return script.add(body.substr(0, body.rfind("\n}"))).text();
+}
 
 }  // namespace sandsync::detail

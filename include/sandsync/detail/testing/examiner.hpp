@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/testing/scratch.sh.hpp"
 #include "sandsync/testing/findings.hpp"
 
 namespace sandsync::detail {
@@ -85,17 +85,6 @@ inline std::string host_file(const std::string& path) {
   return content;
 }
 
-inline constexpr std::string_view make_scratch_script = R"sh(
-test -d "${dir%/*}/" || printf '<new-%s>' parent
-mkdir -p "$dir" && printf '<%s>' made
-)sh";
-
-inline constexpr std::string_view remove_scratch_script = R"sh(
-chmod -R u+rwx "$dir" 2>/dev/null
-rm -rf "$dir"
-test -e "$dir" || printf '<%s>' gone
-)sh";
-
 /// Runs checks in a scratch directory on each side, and records how each went.
 class Examiner {
  public:
@@ -131,7 +120,7 @@ class Examiner {
   void in_scratch(const std::function<void()>& checks) {
     std::string made;
     const bool usable = check(group_ + ".scratch", [&] {
-      made = shell_(assign("dir", dir_).append(make_scratch_script), {});
+      made = shell_(Script().run(sh::scratch::make_scratch, {dir_}).text(), {});
       expect(mentions(made, "<made>"), "cannot create " + in_quotes(dir_) + ": " + excerpt(made));
     });
     if (usable) checks();
@@ -156,9 +145,8 @@ class Examiner {
 
  private:
   void clean(bool parent_is_ours) const {
-    auto script = assign("dir", dir_).append(remove_scratch_script);
-    if (parent_is_ours) script += "rmdir \"${dir%/*}\" || true\n";
-    const auto output = shell_(script, {});
+    const Script::Words arguments{dir_, parent_is_ours ? "with-parent" : "alone"};
+    const auto output = shell_(Script().run(sh::scratch::remove_scratch, arguments).text(), {});
     expect(mentions(output, "<gone>"), "cannot remove " + in_quotes(dir_) + ": " + excerpt(output));
   }
 

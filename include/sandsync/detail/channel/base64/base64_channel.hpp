@@ -45,7 +45,7 @@ class Base64Channel : public ProbedChannel {
              .scratch = scratch,
              .tools = tools,
              .codecs = choose_codecs(tools, client().options().compression),
-             .staleness_check = staleness_check(),
+             .unconfirmed_programs = unconfirmed_programs(),
              .stop = stop}};
   }
 
@@ -83,10 +83,10 @@ class Base64Channel : public ProbedChannel {
                        {"longest command", bytes(sizes.command)},
                        {"longest input", bytes(sizes.input)},
                        {"longest output", bytes(sizes.output)},
-                       {"checksum", std::string(check.name())}};
+                       {"checksum", check.has_checksum() ? check.program() : "none"}};
     auto& advice = diagnosis.advice;
-    if (check.name() == "awk" || check.name() == "none") {
-      advice.emplace_back("Install cksum or md5sum in the sandbox to check transfers quickly.");
+    if (!check.has_checksum()) {
+      advice.emplace_back("Install cksum or sha256sum in the sandbox to check transfers.");
     }
     if (!tools.has("setsid")) {
       advice.emplace_back("Install setsid in the sandbox, so that commands outlive a lost call.");

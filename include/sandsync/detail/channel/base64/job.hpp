@@ -10,8 +10,7 @@
 #include "sandsync/detail/channel/base64/call_sizer.hpp"
 #include "sandsync/detail/channel/base64/job_report.hpp"
 #include "sandsync/detail/channel/probed_channel.hpp"
-#include "sandsync/detail/scripts/step_scripts.hpp"
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
+#include "sandsync/detail/scripts/job.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -23,7 +22,7 @@ struct JobSpec {
   std::string scratch{};  ///< Empty for the sandbox's temporary directory.
   Tools tools{};
   Codecs codecs{};
-  std::string staleness_check{};
+  Script::Words unconfirmed_programs{};
   std::stop_token stop{};
 };
 
@@ -41,40 +40,40 @@ struct PayloadTail {
   std::string bytes{};
 };
 
-/// The calls about one job in the sandbox (see job_scripts.hpp). Each is safe to repeat.
+/// The calls about one job in the sandbox (see scripts/job.sh). Each is safe to repeat.
 class Job {
  public:
   Job(CallSizer& calls, JobSpec spec) : calls_(calls), spec_(std::move(spec)), check_(spec_.tools) {
-    prelude_ = spec_.scratch.empty() ? std::string(find_temp_script)
-                                     : in_ascii(assign("ss_base", spec_.scratch));
-    prelude_ += "ss_id=" + id_ + " ss_umask=$(umask)\numask 077\n";
-    prelude_ += "ss_dir=$ss_base/sandsync-job-" + spec_.owner + "-$ss_id\n";
-    prelude_ += "ss_new=$ss_dir/new$ss_nonce\n" + check_.script();
+    const auto& select = spec_.scratch.empty() ? sh::job::ss_job_in_temp : sh::job::ss_job;
+    Script::Words words{std::string(select.name), spec_.owner + "-" + id_, check_.program()};
+    if (!spec_.scratch.empty()) words.insert(words.begin() + 1, spec_.scratch);
+    // Only this line may need escaping, which would make the size of a whole call hard to predict.
+    selected_.assume(sh::frame::ss_mark).define(select).add(in_ascii(command_line(words)));
   }
 
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
   [[nodiscard]] const TransitCheck& check() const { return check_; }
   [[nodiscard]] TextClient& client() const { return calls_.client(); }
 
-  /// Lines for the start of the job's script, which clear away what earlier jobs left.
-  [[nodiscard]] std::string sweep() const {
-    if (spec_.owner.empty()) return std::string(sweep_old_script);
-    return std::string(alive_script).append(sweep_owner_script);
+  /// The start of the job's own script, which clears away what earlier jobs left.
+  [[nodiscard]] Script begin_script() const {
+    return Script().run(spec_.owner.empty() ? sh::job::ss_remove_abandoned_jobs
+                                            : sh::job::ss_remove_earlier_jobs);
   }
 
   /// How many bytes one `put` call carries.
-  [[nodiscard]] std::size_t piece_size() const {
-    return room(client().sizes(), opening().size()).bytes;
-  }
+  [[nodiscard]] std::size_t piece_size() const { return room(client().sizes(), created()).bytes; }
 
   /// Stores part of the payload, in as many pieces as it takes.
   void put(std::uint64_t offset, std::string_view bytes) {
     while (!bytes.empty()) {
       std::string_view piece;
       const auto build = [&](const CallSizes& sizes) {
-        const auto space = room(sizes, opening().size());
+        const auto space = room(sizes, created());
         piece = bytes.substr(0, std::max<std::size_t>(space.bytes, 100));
-        return carry(offset, piece, space.on_input);
+        auto script = created();
+        auto input = add_piece(script, offset, piece, space.on_input);
+        return TextCall{script.text(), std::move(input)};
       };
       calls_.call(build, expect_stored, spec_.stop);
       offset += piece.size();
@@ -84,7 +83,7 @@ class Job {
 
   /// Creates the job's directory, and returns its path.
   std::string open() {
-    const auto answer = ask(opening() + "printf %s \"$ss_dir\" | base64");
+    const auto answer = ask(created().run(sh::job::ss_print_directory));
     const auto path = base64_decode(answer);
     if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
       throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
@@ -93,15 +92,13 @@ class Job {
   }
 
   /// Makes the file `upload` in the job's directory the whole payload, if it has this digest.
-  void adopt_upload(std::string_view digest) {
-    expect_stored(ask(prelude_ +
-                      "ss_new=$ss_dir/upload\n[ -f \"$ss_new\" ] && chmod 600 \"$ss_new\"\n" +
-                      name_piece(0, digest).append(keep_piece_script)));
+  void adopt_upload(const std::string& digest) {
+    expect_stored(ask(selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest})));
   }
 
   /// The digest of all that the job printed.
   std::string digest_of_out() {
-    const auto answer = ask(prelude_ + "ss_digest \"$ss_dir/out\"; echo \"$ss_is\"");
+    const auto answer = ask(selected().run(sh::job::ss_print_output_digest));
     std::string_view text = answer;
     return std::string(take_line(text));
   }
@@ -110,31 +107,34 @@ class Job {
   /// fits in this call both ways also removes itself in it, so it must be safe to run again. With
   /// an empty `tail` nothing is created, so a job whose claim was deleted cannot start twice.
   JobReport start(PayloadTail tail, std::size_t script_size, const JobQuery& query) {
-    const auto launch = launch_script(tail.offset + tail.bytes.size(), script_size);
-    bool tidy = false;
+    const auto payload_size = tail.offset + tail.bytes.size();
+    bool removes_itself = false;
     auto report = report_from([&](const CallSizes& sizes) {
-      const auto rest = launch + report_lines(query, sizes, tail.offset == 0);
-      const auto space = room(sizes, opening().size() + rest.size());
+      removes_itself = tail.offset == 0;
+      const auto add_rest = [&](Script script) {
+        return add_report(add_start(script, payload_size, script_size), query, sizes,
+                          removes_itself);
+      };
+      const auto space = room(sizes, add_rest(created()));
       if (tail.bytes.size() > space.bytes) {
         put(tail.offset, tail.bytes);
         tail = {.offset = tail.offset + tail.bytes.size()};
         throw LimitLowered();
       }
-      tidy = tail.offset == 0;
-      auto call = tail.bytes.empty() ? TextCall{.script = prelude_}
-                                     : carry(tail.offset, tail.bytes, space.on_input);
-      call.script += rest;
-      call.waits = true;
-      return call;
+      if (tail.bytes.empty()) return TextCall{.script = add_rest(selected()).text(), .waits = true};
+      auto script = created();
+      auto input = add_piece(script, tail.offset, tail.bytes, space.on_input);
+      return TextCall{add_rest(std::move(script)).text(), std::move(input), true};
     });
-    removed_ = tidy && report.status == 0 && report.out.size() == report.out_size &&
+    removed_ = removes_itself && report.status == 0 && report.out.size() == report.out_size &&
                report.err.size() == report.err_size;
     return report;
   }
 
   JobReport poll(const JobQuery& query) {
     return report_from([&](const CallSizes& sizes) {
-      return TextCall{.script = prelude_ + report_lines(query, sizes, false),
+      auto script = selected();
+      return TextCall{.script = add_report(script, query, sizes, false).text(),
                       .waits = query.wait > Duration::zero()};
     });
   }
@@ -145,17 +145,17 @@ class Job {
   }
 
   /// Ends the job's processes and keeps its output. Like `discard`, it works after a stop.
-  void end() { ask(prelude_ + halt_lines(), {}); }
+  void end() { ask(selected().run(sh::job::ss_halt), {}); }
 
   /// Ends the job and removes it. If that fails, a later job does it.
   void discard(bool insist) noexcept {
     if (std::exchange(removed_, true)) return;
     try {
-      const auto script = prelude_ + halt_lines() + "rm -rf \"$ss_dir\"";
+      const auto script = selected().run(sh::job::ss_discard);
       if (insist) {
         ask(script, {});
       } else {
-        client().attempt(script, {}, {});
+        client().attempt(script.text(), {}, {});
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch)
     }
@@ -167,70 +167,67 @@ class Job {
     bool on_input = false;
   };
 
-  static std::string halt_lines() {
-    return std::string(alive_script).append(end_script).append(halt_script) +
-           "ss_halt \"$ss_dir\"\n";
-  }
-
   static void expect_stored(std::string_view answer) {
-    const auto word = take_line(answer);
-    if (word == "stale") throw StaleFacts();
-    if (word == "damaged") {
-      throw Error(Errc::corrupt_data, "an upload was damaged on its way to the sandbox");
-    }
+    if (take_line(answer) != "damaged") return;
+    throw Error(Errc::corrupt_data, "an upload was damaged on its way to the sandbox");
   }
 
-  /// For payload, in a call whose other lines take `used` bytes.
-  static Room room(const CallSizes& sizes, std::size_t used) {
-    constexpr std::size_t variables = 160;
-    used += TextClient::frame_overhead + decode_piece_script.size() + keep_piece_script.size() +
-            variables;
+  /// For payload, in a call that holds `script` too.
+  static Room room(const CallSizes& sizes, Script script) {
+    constexpr std::size_t put_arguments = 130;
+    const auto used =
+        TextClient::frame_overhead() + script.define(sh::job::ss_put).text().size() + put_arguments;
     if (used > sizes.command) return {};
     return {std::max(sizes.command - used, sizes.input) / 4 * 3,
             sizes.input > sizes.command - used};
   }
 
-  static std::string name_piece(std::uint64_t offset, std::string_view digest) {
+  static std::string piece_name(std::uint64_t offset) {
     const auto digits = std::to_string(offset);
-    return "ss_piece=in" + std::string(15 - digits.size(), '0') + digits + " " +
-           assign("ss_want", digest);
+    return "in" + std::string(15 - digits.size(), '0') + digits;
   }
 
-  [[nodiscard]] std::string opening() const {
-    auto script = prelude_;
-    if (!spec_.staleness_check.empty()) script += "ss_stale() { echo stale; }\n";
-    return script.append(spec_.staleness_check).append(open_job_script);
+  /// The start of a call about this job.
+  [[nodiscard]] Script selected() const { return selected_; }
+
+  /// The start of a call that may be the first.
+  [[nodiscard]] Script created() const {
+    auto script = selected();
+    const auto& programs = spec_.unconfirmed_programs;
+    if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
+    return script.run(sh::job::ss_create);
   }
 
-  /// Input is read by its length, because its end may never come.
-  [[nodiscard]] TextCall carry(std::uint64_t offset, std::string_view piece, bool on_input) const {
-    TextCall call{.script = opening() + name_piece(offset, check_.of(piece))};
+  /// Returns the call's input. That is read by its length, because its end may never come.
+  std::string add_piece(Script& script, std::uint64_t offset, std::string_view piece,
+                        bool on_input) const {
     auto text = base64_encode(piece);
+    Script::Words words{piece_name(offset), check_.of(piece)};
     if (on_input) {
-      call.script += "ss_text() { head -c " + std::to_string(text.size()) + "; }\n";
-      call.input = std::move(text);
+      words.insert(words.end(), {"head", "-c", std::to_string(text.size())});
     } else {
-      call.script += "ss_text() { printf %s " + text + "; }\n";
+      words.insert(words.end(), {"printf", "%s", std::exchange(text, {})});
     }
-    call.script.append(decode_piece_script).append(keep_piece_script);
-    return call;
+    script.run(sh::job::ss_put, std::move(words));
+    return text;
   }
 
-  [[nodiscard]] std::string launch_script(std::uint64_t payload_size,
-                                          std::size_t script_size) const {
-    const char* apart = spec_.tools.has("setsid") ? "exec setsid" : "ss_apart";
-    return std::string(spec_.tools.has("setsid") ? "" : apart_script) + "ss_start() { " + apart +
-           " sh -c " + shell_quote(boot_script) + R"( sh "$ss_dir" "$ss_umask" )" +
-           std::to_string(payload_size) + " " + std::to_string(script_size) + " " +
-           shell_quote(spec_.codecs.decompress) + "; }\n" + std::string(start_job_script);
+  Script& add_start(Script& script, std::uint64_t payload_size, std::size_t script_size) const {
+    const bool has_setsid = spec_.tools.has("setsid");
+    if (!has_setsid) script.define(sh::process::ss_in_new_group);
+    return script.run(sh::job::ss_start,
+                      {has_setsid ? "setsid" : "ss_in_new_group", as_program(sh::job::ss_boot),
+                       std::to_string(payload_size), std::to_string(script_size),
+                       std::string(spec_.codecs.decompress)});
   }
 
-  static std::string report_lines(const JobQuery& query, const CallSizes& sizes, bool tidy) {
-    return "ss_wait=" + std::to_string((std::min(query.wait, sizes.wait).count() + 9) / 10) +
-           " ss_room=" + std::to_string(std::min(query.most, report_size(sizes))) +
-           " ss_out=" + std::to_string(query.out) + " ss_err=" + std::to_string(query.err) +
-           (tidy ? " ss_tidy=0\n" : " ss_tidy=\n") +
-           std::string(alive_script).append(await_job_script).append(report_script);
+  static Script& add_report(Script& script, const JobQuery& query, const CallSizes& sizes,
+                            bool removes_itself) {
+    return script.run(
+        sh::job::ss_report,
+        {std::to_string((std::min(query.wait, sizes.wait).count() + 9) / 10),
+         std::to_string(std::min(query.most, report_size(sizes))), std::to_string(query.out),
+         std::to_string(query.err), removes_itself ? "0" : ""});
   }
 
   JobReport report_from(const CallSizer::Build& build) {
@@ -247,13 +244,12 @@ class Job {
     return std::move(*report);
   }
 
-  std::string ask(const std::string& script) { return ask(script, spec_.stop); }
+  std::string ask(const Script& script) { return ask(script, spec_.stop); }
 
-  std::string ask(const std::string& script, const std::stop_token& stop) {
+  std::string ask(const Script& script, const std::stop_token& stop) {
     std::string answer;
     client().with_retries(
-        stop, [&](unsigned /*failures*/) { answer = client().attempt(script, {}, stop); });
-    if (answer.starts_with("stale")) throw StaleFacts();
+        stop, [&](unsigned /*failures*/) { answer = client().attempt(script.text(), {}, stop); });
     return answer;
   }
 
@@ -261,7 +257,7 @@ class Job {
   JobSpec spec_;
   TransitCheck check_;
   std::string id_ = random_id();
-  std::string prelude_;
+  Script selected_;
   bool removed_ = false;
 };
 

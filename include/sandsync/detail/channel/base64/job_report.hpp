@@ -1,67 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/detail/archive/checksum.hpp"
 #include "sandsync/detail/channel/probe.hpp"
-#include "sandsync/detail/scripts/job_scripts.hpp"
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
-#include "sandsync/protocol/runner.hpp"
+#include "sandsync/detail/channel/transit_check.hpp"
 
 namespace sandsync::detail {
 
-/// The check on bytes in transit that both sides can compute: a length, and the fastest checksum
-/// that the sandbox has.
-class TransitCheck {
- public:
-  explicit TransitCheck(const Tools& tools) {
-    const auto offer = [&](bool present, ChecksumKind kind, std::string_view name) {
-      if (kind_ || !present || !checksum_available(kind)) return;
-      kind_ = kind;
-      name_ = name;
-    };
-    offer(tools.has("cksum"), ChecksumKind::cksum, "cksum");
-    offer(tools.has("md5sum"), ChecksumKind::md5, "md5sum");
-    offer(tools.has("sha256sum"), ChecksumKind::sha256, "sha256sum");
-    offer(tools.has("od") && tools.has("awk"), ChecksumKind::adler32, "awk");
-  }
-
-  [[nodiscard]] std::string_view name() const { return name_; }
-
-  /// Lines that define `ss_digest`.
-  [[nodiscard]] std::string script() const {
-    std::string_view command = kind_ ? name_ : ":";
-    if (kind_ == ChecksumKind::adler32) command = adler32_script;
-    return "ss_sum() { " + std::string(command).append("; }\n").append(digest_script);
-  }
-
-  /// What `ss_digest` gives for the bytes that `produce` writes.
-  [[nodiscard]] std::string of(const std::function<void(const Sink&)>& produce) const {
-    std::optional<Checksum> sum;
-    if (kind_) sum.emplace(*kind_);
-    std::uint64_t size = 0;
-    produce([&](std::string_view bytes) {
-      size += bytes.size();
-      if (sum) sum->update(bytes);
-    });
-    return std::to_string(size) + " " + (sum ? sum->finish() : "");
-  }
-
-  [[nodiscard]] std::string of(std::string_view bytes) const {
-    return of([&](const Sink& sink) { sink(bytes); });
-  }
-
- private:
-  std::optional<ChecksumKind> kind_;
-  std::string_view name_ = "none";
-};
-
-/// One answer of `report_script`.
+/// One answer of `ss_report`.
 struct JobReport {
   bool gone = false;  ///< No status, and no process that could still write one.
   std::optional<int> status{};

@@ -27,32 +27,35 @@ inline void with_job(Job& job, const std::function<void()>& action) {
   job.discard(true);
 }
 
-inline std::string compressed(std::string_view bytes, Codec codec) {
+inline std::string compressed(const Script& script, Codec codec) {
   std::string packed;
   Compressor compressor(codec, [&](std::string_view piece) { packed += piece; });
-  compressor.write(bytes);
+  compressor.write(script.text());
   compressor.finish();
   return packed;
 }
 
 /// Writes each upload and then the job's script, whose size it returns.
 inline std::size_t write_steps_payload(const Job& job, std::span<const Step> steps,
-                                       std::string_view nonce, const Sink& out) {
+                                       const std::string& nonce, const Sink& out) {
   const auto& spec = job.spec();
   std::uint64_t size = 0;
   const Sink counted = [&](std::string_view bytes) {
     size += bytes.size();
     out(bytes);
   };
-  const auto body = steps_script(steps, spec.owner, spec.codecs, [&](std::size_t at) {
+  auto body = Script().run(sh::step::ss_begin_steps, {nonce});
+  add_steps(body, steps, spec.owner, spec.codecs, [&](std::size_t at) {
     const auto offset = size;
     produce_compressed(*steps[at].upload, spec.codecs.upload, counted, spec.stop);
-    return "ss_range " + std::to_string(offset) + " " + std::to_string(size - offset) + " | " +
-           std::string(spec.codecs.decompress);
+    const Script::Words range{std::to_string(offset), std::to_string(size - offset)};
+    return Script()
+        .assume(sh::job::ss_payload)
+        .run(sh::job::ss_upload_from_payload, with_words_of(spec.codecs.decompress, range));
   });
-  const auto script = compressed(job.sweep() + define_mark(nonce) + "ss_steps() {\n" + body +
-                                     "}\n" + std::string(steps_job_script),
-                                 spec.codecs.upload);
+  const auto script = compressed(
+      job.begin_script().define("ss_steps", body.text()).run(sh::job::ss_job_steps, {"ss_steps"}),
+      spec.codecs.upload);
   out(script);
   return script.size();
 }
@@ -90,10 +93,9 @@ class CommandJob {
                   [this](std::string_view bytes) { output_.err.write(bytes); }) {}
 
   RunResult run(const std::string& command) {
-    const auto script =
-        compressed(job_.sweep() + assign("ss_command", enter(options_.cwd, options_.env) + command)
-                                      .append(command_job_script),
-                   job_.spec().codecs.upload);
+    const auto whole = enter(options_.cwd, options_.env) + command;
+    const auto script = compressed(job_.begin_script().run(sh::job::ss_job_command, {whole}),
+                                   job_.spec().codecs.upload);
     // Stored apart from the start, which then cannot bring back a job that the command deleted.
     job_.put(0, script);
     try {

@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/channel/base64/job_report.hpp"
 #include "sandsync/detail/channel/host_spool.hpp"
 #include "sandsync/detail/channel/steps.hpp"
+#include "sandsync/detail/channel/transit_check.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/scripts/operation_scripts.hpp"
+#include "sandsync/detail/scripts/operation.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -22,6 +22,11 @@ struct PlannedExchange {
   bool has_reply = false;
   bool has_owner = false;  ///< Without one, no later exchange clears the directory away.
 };
+
+/// A command that removes the exchange's directory.
+inline std::string removal_of(const PlannedExchange& plan) {
+  return command_line({"rm", "-rf", plan.directory});
+}
 
 /// Turns exchanges into operations, with their uploads in files on the host that it owns.
 class OperationPlanner {
@@ -44,47 +49,47 @@ class OperationPlanner {
     plan.directory = join_path(exchange.scratch.empty() ? "/tmp" : exchange.scratch,
                                "sandsync-reply-" + exchange.owner + "-" + plan.operation.id);
     plan.has_owner = !exchange.owner.empty();
-    std::vector<std::string> scripts;
+    std::vector<Script> scripts;
     for (const auto& step : exchange.steps) {
       if (step.script.empty() && step.upload) {
         add_file(plan, *step.upload, Codec::none);
         continue;
       }
-      scripts.push_back(script_of(plan, step, exchange.owner));
+      auto& script = scripts.emplace_back();
+      if (scripts.size() == 1) {
+        script.run(sh::operation::ss_begin_operation, {plan.directory, exchange.owner, batch_});
+      }
+      add_step(script, plan, step, exchange.owner);
       plan.steps.push_back(step);
       plan.has_reply = plan.has_reply || step.open_reply;
     }
-    if (!scripts.empty()) {
-      scripts.front().insert(0, assign("ss_owner", exchange.owner) +
-                                    assign("ss_batch", batch_).append(begin_operation_script));
-      if (!plan.has_reply) scripts.back() += "rm -rf \"$ss_dir\"\n";
-    }
-    for (const auto& script : scripts) add_command(plan, assign("ss_dir", plan.directory) + script);
+    if (!scripts.empty() && !plan.has_reply) scripts.back().add(removal_of(plan));
+    for (const auto& script : scripts) add_command(plan, script.text());
     auto& commands = plan.operation.post_upload;
     commands.insert(commands.end(), exchange.commands.begin(), exchange.commands.end());
   }
 
-  std::string script_of(PlannedExchange& plan, const Step& step, std::string_view owner) {
-    auto script = define_mark(plan.operation.id) + "ss_file=\n";
-    if (step.upload) {
+  void add_step(Script& script, PlannedExchange& plan, const Step& step, std::string_view owner) {
+    std::string uploaded;
+    auto body = Script().run(sh::step::ss_begin_steps, {plan.operation.id});
+    add_steps(body, {&step, 1}, owner, codecs_, [&](std::size_t /*step*/) {
       const auto& file = add_file(plan, *step.upload, codecs_.upload);
       const auto digest = check_.of([&](const Sink& sink) { read_spool(file.source_path, sink); });
-      script += assign("ss_file", file.target_path) + assign("ss_want", digest) + check_.script();
-      script += check_upload_script;
-    }
-    const auto body = steps_script({&step, 1}, owner, codecs_, [&](std::size_t /*step*/) {
-      return "ss_intact && " + std::string(codecs_.decompress) + " <\"$ss_file\"";
+      uploaded = file.target_path;
+      return Script().run(sh::operation::ss_upload_from_file,
+                          with_words_of(codecs_.decompress, {uploaded, check_.program(), digest}));
     });
-    return script + "ss_steps() {\n" + body + "}\n" + std::string(operation_step_script);
+    script.define("ss_steps", body.text())
+        .run(sh::operation::ss_operation_step, {plan.directory, "ss_steps", uploaded});
   }
 
   /// A script too long for a command travels as a file.
   void add_command(PlannedExchange& plan, const std::string& script) {
     auto command = in_ascii(script);
     if (command.size() > max_command_) {
-      const auto produce = [&](const Sink& out) { out("rm -f \"$0\"\n" + script); };
+      const auto produce = [&](const Sink& out) { out(script); };
       const auto& file = add_file(plan, {.produce = produce}, Codec::none);
-      command = in_ascii("sh " + shell_quote(file.target_path));
+      command = in_ascii(Script().run(sh::operation::ss_run_file, {file.target_path}).text());
     }
     plan.operation.post_upload.push_back({.command = std::move(command)});
   }

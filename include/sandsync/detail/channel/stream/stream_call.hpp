@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sandsync/detail/channel/text_client.hpp"
-#include "sandsync/detail/scripts/step_scripts.hpp"
+#include "sandsync/detail/scripts/stream.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -17,14 +17,14 @@ struct StreamOutcome {
 };
 
 /// One streaming call. An exception from one of the streams is thrown as it is, since repeating
-/// the call would not help. A script too long for a command goes ahead of the input.
-inline StreamOutcome stream_call(TextClient& client, ExecRequest request,
+/// the call would not help. A script too long for a command goes ahead of the input; the
+/// nonce of its marks stays in the command, where `ss_alive` looks for it.
+inline StreamOutcome stream_call(TextClient& client, const std::string& nonce, ExecRequest request,
                                  const ExecStreams& streams) {
   std::string script;
   if (request.command.size() > client.limits().max_command_bytes.value_or(30'000)) {
-    const auto end = random_id();
-    script = std::move(request.command) + "\n" + end + "\n";
-    request.command = assign("ss_nonce", end).append(script_from_input);
+    script = std::move(request.command) + "\n" + nonce + "\n";
+    request.command = Script().run(sh::stream::ss_eval_input, {nonce}).text();
   }
   std::mutex mutex;
   std::exception_ptr ours;

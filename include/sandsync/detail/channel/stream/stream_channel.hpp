@@ -14,7 +14,7 @@
 
 namespace sandsync::detail {
 
-/// An upload in the form that `read_blocks_script` reads: plain bytes have no end of their own.
+/// An upload in the form that `ss_upload_from_blocks` reads: plain bytes have no end of their own.
 inline void produce_blocks(const Upload& upload, const Sink& out, const std::stop_token& stop) {
   std::string block;
   const auto flush = [&] {
@@ -56,7 +56,7 @@ class StreamChannel final : public ProbedChannel {
   struct Progress {
     std::span<const Step> left;
     std::string_view owner;
-    std::string end_earlier{};  // Lines that end the shell of a call that was lost.
+    Script::Words lost_call{};  // The arguments of `ss_end_lost_call`, if a call was lost.
   };
 
   void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
@@ -74,10 +74,9 @@ class StreamChannel final : public ProbedChannel {
   }
 
   Codecs codecs_for(const Tools& tools) {
-    Codecs codecs = choose_codecs(tools, client().options().compression);
-    if (codecs.upload != Codec::none) return codecs;
-    codecs.decompress = "ss_blocks";
-    return tools.has("dd") ? codecs : choose_codecs(tools, Compression::automatic);
+    const auto codecs = choose_codecs(tools, client().options().compression);
+    if (codecs.upload != Codec::none || tools.has("dd")) return codecs;
+    return choose_codecs(tools, Compression::automatic);
   }
 
   void advance(Progress& progress, const Tools& tools, const std::stop_token& stop) {
@@ -103,7 +102,7 @@ class StreamChannel final : public ProbedChannel {
       producer.emplace(producer_of(*step.upload, tools, codecs.upload, stop));
       streams.input = [&](std::span<char> buffer) { return producer->read(buffer, stop); };
     }
-    const auto outcome = stream_call(client(),
+    const auto outcome = stream_call(client(), nonce,
                                      {.command = script_of(steps, progress, codecs, nonce),
                                       .timeout = client().options().call_timeout,
                                       .stop = stop},
@@ -111,13 +110,9 @@ class StreamChannel final : public ProbedChannel {
     if (reader.stale()) throw StaleFacts();
     reader.throw_if_failed();
     progress.left = progress.left.subspan(reader.succeeded());
-    progress.end_earlier.clear();
+    progress.lost_call.clear();
     if (reader.succeeded() == steps.size()) return std::nullopt;
-    if (reader.shell() > 1U) {
-      const auto shell = std::to_string(*reader.shell());
-      progress.end_earlier = std::string(alive_script).append(end_script) + "ss_alive " + shell +
-                             " " + nonce + " && ss_end " + shell + "\n";
-    }
+    if (reader.shell() > 1U) progress.lost_call = {std::to_string(*reader.shell()), nonce};
     return outcome.lost.value_or(no_reply(outcome.status, reader.output()));
   }
 
@@ -137,13 +132,17 @@ class StreamChannel final : public ProbedChannel {
   }
 
   [[nodiscard]] std::string script_of(std::span<const Step> steps, const Progress& progress,
-                                      const Codecs& codecs, std::string_view nonce) const {
-    auto script = define_mark(nonce) + progress.end_earlier + "ss_stale() { ss_mark stale; }\n" +
-                  staleness_check() + "ss_mark shell $$\nexec 9<&0 </dev/null\n";
-    if (codecs.upload == Codec::none) script += read_blocks_script;
-    return script + steps_script(steps, progress.owner, codecs, [&](std::size_t /*step*/) {
-             return std::string(codecs.decompress) + " <&9";
-           });
+                                      const Codecs& codecs, const std::string& nonce) const {
+    auto script = Script().run(sh::step::ss_begin_steps, {nonce});
+    if (!progress.lost_call.empty()) script.run(sh::stream::ss_end_lost_call, progress.lost_call);
+    const auto programs = unconfirmed_programs();
+    if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
+    const auto upload = [&](std::size_t /*step*/) {
+      if (codecs.upload == Codec::none) return Script().run(sh::stream::ss_upload_from_blocks);
+      return Script().run(sh::stream::ss_upload_from_input, with_words_of(codecs.decompress));
+    };
+    script.run(sh::stream::ss_open_stream);
+    return add_steps(script, steps, progress.owner, codecs, upload).text();
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,7 +31,7 @@ class StreamRun {
       const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
       end_group();
       throw_if_stopped(options_.stop);
-      const Error cause = outcome.lost.value_or(no_reply(outcome.status, noise_));
+      const Error cause = outcome.lost.value_or(no_reply(outcome.status, banners_));
       if (options_.timeout && spent >= *options_.timeout) return output_.result(std::nullopt);
       if (!group_ && (cause.errc() == Errc::not_started || !is_transient(cause))) {
         retries.after(cause);
@@ -43,24 +44,22 @@ class StreamRun {
  private:
   StreamOutcome attempt(const std::string& script) {
     const auto nonce = random_id();
-    bool err_open = false;
-    MarkReader out(
-        nonce, [&](std::string_view bytes) { pass(group_ && !status_, output_.out, bytes); },
-        [&](std::string_view words) { on_mark(words); });
-    MarkReader err(
-        nonce, [&](std::string_view bytes) { pass(err_open, output_.err, bytes); },
-        [&](std::string_view words) { err_open = words == "begin"; });
+    MarkedStream out(nonce, std::bind_front(&HeldOutput::write, &output_.out),
+                     [&] { set_group(out.process()); });
+    MarkedStream err(nonce, std::bind_front(&HeldOutput::write, &output_.err));
     std::stop_source end_call;
     const std::jthread watch([&](const std::stop_token& over) { supervise(end_call, over); });
     try {
-      return stream_call(
-          client_,
-          {.command = define_mark(nonce) +
-                      assign("ss_command", script).append(apart_script).append(run_script),
-           .timeout = limit() ? std::optional(*limit() + 2 * grace) : std::nullopt,
-           .stop = end_call.get_token()},
-          {.out = [&](std::string_view bytes) { out.write(bytes); },
-           .err = [&](std::string_view bytes) { err.write(bytes); }});
+      auto outcome =
+          stream_call(client_, nonce,
+                      {.command = Script().run(sh::stream::ss_run_command, {nonce, script}).text(),
+                       .timeout = limit() ? std::optional(*limit() + 2 * grace) : std::nullopt,
+                       .stop = end_call.get_token()},
+                      {.out = [&](std::string_view bytes) { out.write(bytes); },
+                       .err = [&](std::string_view bytes) { err.write(bytes); }});
+      status_ = out.status();
+      banners_ = out.banner() + err.banner();
+      return outcome;
     } catch (...) {
       end_group();
       throw;
@@ -94,30 +93,18 @@ class StreamRun {
     if (!over.stop_requested()) end_call.request_stop();
   }
 
-  void pass(bool commands_own, HeldOutput& to, std::string_view bytes) {
-    if (commands_own) {
-      to.write(bytes);
-    } else {
-      keep_tail(noise_, bytes);
-    }
-  }
-
-  void on_mark(std::string_view words) {
-    const auto name = take_until(words, ' ');
-    const auto number = parse_number<int>(words);
+  void set_group(std::optional<int> process) {
     const std::lock_guard lock(mutex_);
-    if (name == "begin" && !group_ && number > 1) group_ = number;
+    if (process > 1) group_ = process;
     changed_.notify_all();
-    if (name == "end" && !status_) status_ = number;
   }
 
   /// Closing a call does not end what it started on another machine, so that takes a second call.
   void end_group() {
     if (!group_) return;
+    const auto script = Script().run(sh::process::ss_end, {std::to_string(*group_), "10"}).text();
     try {
-      client_.with_retries({}, [&](unsigned /*failures*/) {
-        client_.attempt(std::string(end_script) + "ss_end " + std::to_string(*group_), {}, {});
-      });
+      client_.with_retries({}, [&](unsigned /*failures*/) { client_.attempt(script, {}, {}); });
     } catch (const Error& error) {
       throw Error(Errc::outcome_unknown,
                   "a command may still be running in the sandbox: " + error.message(),
@@ -134,7 +121,7 @@ class StreamRun {
   std::condition_variable_any changed_;
   std::optional<int> group_;
   std::optional<int> status_;
-  std::string noise_;
+  std::string banners_;
 };
 
 }  // namespace sandsync::detail

@@ -13,8 +13,10 @@
 #include <thread>
 #include <utility>
 
+#include "sandsync/detail/channel/framing.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
+#include "sandsync/detail/scripts/process.sh.hpp"
 #include "sandsync/detail/ssh/connection.hpp"
 #include "sandsync/detail/ssh/envelope.hpp"
 
@@ -35,10 +37,10 @@ class SshCall {
  public:
   SshCall(SshConnection& connection, std::string_view script, const ExecStreams& streams)
       : connection_(connection),
-        script_(escape_for_any_shell(script)),
+        script_(escape_script(script)),
         input_(streams.input),
-        streams_{MarkedStream(mark_, guarded(streams.out)),
-                 MarkedStream(mark_, guarded(streams.err))} {}
+        streams_{MarkedStream(nonce_, guarded(streams.out)),
+                 MarkedStream(nonce_, guarded(streams.err))} {}
   SshCall(const SshCall&) = delete;
   SshCall& operator=(const SshCall&) = delete;
   SshCall(SshCall&&) = delete;
@@ -96,7 +98,7 @@ class SshCall {
         channel_ = connection_.ended() ? nullptr : channels.take();
         connection_.wake();
         if (channel_ == nullptr) return false;
-        envelope_ = wrap_for_ssh(script_, mark_, bool(input_), longest_command(session));
+        envelope_ = wrap_for_ssh(script_, nonce_, bool(input_), longest_command(session));
         may_have_run_ = envelope_.preamble.empty();
       }
       const auto& command = envelope_.command;
@@ -135,7 +137,7 @@ class SshCall {
       return ended_ || sizes[0] + sizes[1] != 0;
     });
     for (const int stream : {0, 1})
-      streams_[stream].feed({(*buffers_)[stream].data(), sizes[stream]});
+      streams_[stream].write({(*buffers_)[stream].data(), sizes[stream]});
   }
 
   /// libssh2 reports a status of 0 when none came, so only the supervisor's mark can mean success.
@@ -221,8 +223,8 @@ class SshCall {
     const int group = streams_[0].process().value_or(0);
     if (group <= 1 || ended_ || streams_[0].status()) return;
     const ExecStreams none;
-    SshCall(connection_, assign("group", std::to_string(group)).append(ssh_kill_script), none)
-        .carry_out(patience);
+    const auto script = Script().run(sh::process::ss_end, {std::to_string(group), "3"}).text();
+    SshCall(connection_, script, none).carry_out(patience);
   }
 
   void close() noexcept {
@@ -234,7 +236,7 @@ class SshCall {
   SshConnection& connection_;
   std::string script_;
   const Source& input_;
-  std::string mark_ = random_id();
+  std::string nonce_ = random_id();
   std::array<MarkedStream, 2> streams_;
   std::unique_ptr<std::array<SshBuffer, 2>> buffers_ =
       std::make_unique_for_overwrite<std::array<SshBuffer, 2>>();

@@ -20,6 +20,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/channel/framing.hpp"
 #include "sandsync/detail/os/spawn.hpp"
 
 namespace sandsync::detail {
@@ -209,8 +210,7 @@ class SshWire {
     for (int turn = 0; turn < 16; ++turn) {
       const auto count = ::read(proxy_errors_.get(), text.data(), text.size());
       if (count <= 0) return;
-      proxy_output_.append(text.data(), static_cast<std::size_t>(count));
-      proxy_output_.erase(0, proxy_output_.size() - std::min(proxy_output_.size(), text.size()));
+      keep_tail(proxy_output_, {text.data(), static_cast<std::size_t>(count)});
     }
   }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/detail/archive/checksum.hpp"
+#include "sandsync/detail/archive/hasher.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_bucket.hpp"
 #include "sandsync/store/conduit.hpp"
@@ -88,7 +89,7 @@ inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
                       std::span<const ObjectInfo> objects, const std::stop_token& stop) {
   std::string list;
   for (const auto& object : objects) {
-    if (printable(object.key) == object.key && checksum_available(ChecksumKind::md5)) {
+    if (printable(object.key) == object.key && md5_algorithm() != nullptr) {
       list += "<Object>" + xml_element("Key", object.key) + "</Object>";
     } else {  // XML cannot carry control characters, and a batch needs MD5.
       bucket.call(
@@ -97,9 +98,11 @@ inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
   }
   if (list.empty()) return;
   list = "<Delete><Quiet>true</Quiet>" + list + "</Delete>";
-  Checksum md5(ChecksumKind::md5);
+  Hasher md5(md5_algorithm, "MD5");
   md5.update(list);
-  const auto checksum = base64_encode(from_hex(md5.finish()).value_or(""));
+  std::array<unsigned char, 16> digest{};
+  md5.finish(digest);
+  const auto checksum = base64_encode(std::string(digest.begin(), digest.end()));
   const auto reply = bucket.call({.action = "delete",
                                   .subject = prefix,
                                   .query = {{"delete", ""}},

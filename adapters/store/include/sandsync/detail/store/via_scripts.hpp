@@ -79,9 +79,6 @@ struct ViaTools {
     if (!tools.has("wc")) return;
     if (tools.has("sha256sum")) {
       summer = "sha256sum";
-    } else if (tools.has("md5sum") && checksum_available(ChecksumKind::md5)) {
-      summer = "md5sum";
-      checksum = ChecksumKind::md5;
     } else if (tools.has("cksum")) {
       summer = "cksum";
       checksum = ChecksumKind::cksum;
@@ -91,7 +88,7 @@ struct ViaTools {
   /// Why they do not suffice, or "".
   [[nodiscard]] std::string_view lack() const {
     if (client.empty()) return "the sandbox has neither curl nor wget";
-    return summer.empty() ? "the sandbox needs wc, and sha256sum, md5sum or cksum" : "";
+    return summer.empty() ? "the sandbox needs wc, and sha256sum or cksum" : "";
   }
 };
 
@@ -117,7 +114,7 @@ inline std::string via_script(const Exchange& exchange, const Step& step, const 
   if (!route.upload_url.empty()) {
     script += assign("ss_via_from", route.upload_url) + assign("ss_via_sum", route.upload_sum) +
               define("ss_via_unpack", tools.codecs.decompress);
-    script.append(via_download_script).append(receive_script);
+    script.append(via_download_script).append(sh::step::receive.text);
   }
   if (route.reply_url.empty()) return script + "(ss_via_step)\n";
   script += assign("ss_via_to", route.reply_url) +

@@ -1,0 +1,181 @@
+# shellcheck shell=sh
+# A job is work that outlives the call that starts it. It has a private directory:
+#   in*       the payload, in pieces named by their offset; it ends with the job's script
+#   claim     made by the one call that starts the job
+#   pid       the process to watch; `group` is the one to end
+#   out, err  what the job prints
+#   status    written last
+# The call that starts a job must fit in 4096 bytes with all the functions that it needs. So the
+# names inside a report, which no step or command can see, go without the prefix `ss_`.
+. ./process.sh
+. ./step.sh
+
+# ss_job PARENT OWNER-ID CHECKSUM_PROGRAM
+# Selects the job that the rest of the call is about. `ss_new` is a file of this call alone.
+ss_job() {
+  ss_dir=$1/sandsync-job-$2 ss_sum=$3 ss_umask=$(umask)
+  ss_new=$ss_dir/new$ss_nonce
+  umask 077
+}
+
+# ss_job_in_temp OWNER-ID CHECKSUM_PROGRAM
+ss_job_in_temp() {
+  for ss_base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$PWD"; do
+    [ -d "$ss_base" ] && [ -w "$ss_base" ] && break
+  done
+  ss_job "$ss_base" "$@"
+}
+
+# The directories above the job's own may be the workspace, so they get the sandbox's umask.
+ss_create() {
+  [ -d "${ss_dir%/*}" ] || (umask "$ss_umask" && mkdir -p "${ss_dir%/*}") || exit
+  mkdir "$ss_dir" || [ -d "$ss_dir" ] || exit
+}
+
+ss_print_directory() { printf %s "$ss_dir" | base64; }
+
+# ss_keep PIECE DIGEST
+# Makes `ss_new` that piece, if it is intact. Once the job has started its payload never changes.
+ss_keep() {
+  ss_digest "$ss_sum" "$ss_new"
+  [ "$ss_is" = "$2" ] || { rm -f "$ss_new"; echo damaged; exit; }
+  [ -d "$ss_dir/claim" ] || mv -f "$ss_new" "$ss_dir/$1" || exit
+}
+
+# ss_put PIECE DIGEST COMMAND...
+# Stores a piece, which the command prints in base64.
+ss_put() {
+  ss_why=$(shift 2; "$@" | base64 -d 2>&1 >"$ss_new")
+  case $ss_why in *space* | *uota* | *large* | *write*) echo "$ss_why" >&2; exit 1 ;; esac
+  ss_keep "$@"
+}
+
+# ss_keep_uploaded_file PIECE DIGEST
+ss_keep_uploaded_file() {
+  ss_new=$ss_dir/upload
+  [ -f "$ss_new" ] && chmod 600 "$ss_new"
+  ss_keep "$@"
+}
+
+# ss_start LAUNCHER BOOT_PROGRAM PAYLOAD_SIZE SCRIPT_SIZE DECOMPRESSOR
+ss_start() {
+  mkdir "$ss_dir/claim" 2>/dev/null || return
+  "$1" sh -c "$2" sh "$ss_dir" "$ss_umask" "$3" "$4" "$5" </dev/null >/dev/null 2>&1 &
+  echo $! >"$ss_dir/pid"
+}
+
+# await HUNDREDTHS
+# Waits for the job to end, and sets `state` to its status, `running` or `gone`.
+await() {
+  spent=0 state=running
+  until [ -s "$ss_dir/status" ]; do
+    [ -d "$ss_dir/claim" ] || { echo missing; exit; }
+    if [ $((spent >= $1 || spent % 100 == 20)) = 1 ]; then
+      ss_alive "$(cat "$ss_dir/pid")" "${ss_dir##*-}" || state=gone
+      if [ "$state" = gone ] || [ "$spent" -ge "$1" ]; then break; fi
+    fi
+    tick=$((spent < 20 ? 1 : 5))
+    sleep "0.0$tick" || { sleep 1; tick=100; }
+    spent=$((spent + tick))
+  done 2>/dev/null
+  [ -s "$ss_dir/status" ] && read -r state <"$ss_dir/status"
+}
+
+# measure STREAM OFFSET MOST
+# Sets `size` to the stream's size, and `take` to how much of it to send.
+measure() {
+  size=0
+  [ -s "$ss_dir/$1" ] && size=$(($(wc -c <"$ss_dir/$1")))
+  take=$((size - $2 < $3 ? size - $2 : $3))
+}
+
+# slice STREAM OFFSET COUNT
+slice() { [ "$3" = 0 ] || tail -c "+$(($2 + 1))" "$ss_dir/$1" | head -c "$3"; }
+
+# ss_report HUNDREDTHS MOST OUT_OFFSET ERR_OFFSET REMOVE_AT_STATUS
+# Sends a checksummed report: a line with the state, the size of each stream and how much of each
+# follows, then those bytes. The state is read first, so that the sizes are final when it is. A job
+# that ended with the given status is removed if the report holds all of its output.
+ss_report() {
+  await "$1"
+  measure err "$4" $(($2 / 2))
+  err_size=$size err_take=$take
+  measure out "$3" $(($2 - take))
+  {
+    echo "$state $size $take $err_size $err_take"
+    slice out "$3" "$take"
+    slice err "$4" "$err_take"
+  } >"$ss_new" || exit
+  ss_digest "$ss_sum" "$ss_new"
+  echo "report $ss_is"
+  base64 <"$ss_new"
+  [ "$state $take $err_take" = "$5 $size $err_size" ] && ss_new=$ss_dir
+  rm -rf "$ss_new"
+}
+
+ss_print_output_digest() { ss_digest "$ss_sum" "$ss_dir/out"; echo "$ss_is"; }
+
+# Ends the job if it still runs. Making the claim stops a start that is on its way.
+ss_halt() {
+  if [ -s "$ss_dir/status" ] || [ ! -d "$ss_dir" ] || mkdir "$ss_dir/claim"; then return 0; fi
+  [ -s "$ss_dir/group" ] || sleep 1
+  read -r ss_group <"$ss_dir/group" && ss_alive "$ss_group" "${ss_dir##*-}" && ss_end "$ss_group" 10
+  return 0
+} 2>/dev/null
+
+ss_discard() { ss_halt; rm -rf "$ss_dir"; }
+
+# The rest runs in the job's own process.
+
+ss_payload() (set +f; cd "$ss_dir" && cat in*)
+
+# ss_boot DIRECTORY UMASK PAYLOAD_SIZE SCRIPT_SIZE DECOMPRESSOR
+# The program of that process: it runs the script at the end of the payload.
+ss_boot() {
+  ss_dir=$1 ss_umask=$2
+  echo $$ >"$1/group"
+  if [ "$(ss_payload | wc -c)" -eq "$3" ] && ss_payload | tail -c "$4" | $5 >"$1/job"; then
+    # shellcheck source=/dev/null
+    . "$1/job"
+  else
+    rm -rf "$1"
+  fi
+}
+
+# Ends and removes the earlier jobs of this job's owner.
+ss_remove_earlier_jobs() {
+  for ss_old in "${ss_dir%-*}"-*; do
+    [ "$ss_old" = "$ss_dir" ] && continue
+    [ ! -s "$ss_old/status" ] && read -r ss_group <"$ss_old/group" &&
+      ss_alive "$ss_group" "${ss_old##*-}" && { kill -KILL "-$ss_group" || kill -KILL "$ss_group"; }
+    rm -rf "$ss_old"
+  done
+}
+
+# Jobs without an owner may overlap. Each poll touches a job's directory, so one that has not
+# changed for a day was left by a host that died.
+ss_remove_abandoned_jobs() {
+  find "${ss_dir%/*}/" -maxdepth 1 -type d -name 'sandsync-job--*' -mmin +1440 -exec rm -rf {} +
+}
+
+# ss_upload_from_payload OFFSET SIZE DECOMPRESSOR...
+ss_upload_from_payload() {
+  ss_payload 2>/dev/null | tail -c "+$(($1 + 1))" 2>/dev/null | head -c "$2" | { shift 2; "$@"; }
+}
+
+# ss_job_steps FUNCTION
+# The steps' diagnostics travel only after a failure.
+ss_job_steps() {
+  (umask "$ss_umask"; "$1") >"$ss_dir/out" 2>"$ss_dir/log"
+  ss_status=$?
+  [ "$ss_status" = 0 ] || tail -c 4000 "$ss_dir/log" >"$ss_dir/err"
+  echo "$ss_status" >"$ss_dir/status"
+}
+
+# ss_job_command COMMAND
+# The trap lets the status be written when the command signals its own group.
+ss_job_command() {
+  trap : TERM HUP
+  (exec >"$ss_dir/out" 2>"$ss_dir/err"; umask "$ss_umask"; exec sh -c "$1")
+  echo $? >"$ss_dir/status"
+}
