@@ -23,7 +23,7 @@ HEADERS = {name for name in FILES if name.endswith(".hpp")} - SOURCE_HEADERS
 PUBLIC = {name for name in HEADERS if not re.match(r"sandsync/(detail|impl)/", name)}
 # What a public header may reach under detail/ with separate compilation: small helpers, and the
 # templates that Asio's completion tokens need.
-LIGHT = ("sandsync/detail/base/", "sandsync/detail/async/", "sandsync/detail/os/stop_relay.hpp")
+LIGHT = ("sandsync/detail/base/", "sandsync/detail/async/", "sandsync/detail/os/stop.hpp")
 
 # How the name of each library's headers starts.
 LIBRARIES = {

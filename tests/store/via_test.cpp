@@ -108,7 +108,7 @@ BOOST_FIXTURE_TEST_CASE(calls_carry_only_commands_whatever_the_tools, World) {
   if (!ready()) return;
   for (const auto& transport : std::vector<Transport>{
            make_transport(sandbox("curl zstd")), make_transport(TextOnly{sandbox("wget")}),
-           make_transport(sandbox("curl", "sha256sum gzip gunzip")),
+           make_transport(sandbox("curl cksum", "sha256sum gzip gunzip")),
            make_transport(TextOnly{sandbox("curl cksum", "sha256sum md5sum")})}) {
     const WatchedStore store;
     check_echo(through(transport, store));
@@ -241,7 +241,7 @@ BOOST_FIXTURE_TEST_CASE(a_provider_that_quotes_the_command_shows_no_url, World) 
     return error_of([&] { echo(through(transport, store)); }).details().output;
   };
   const auto plain = quotation(StreamTransport(Quoting(), {.retries = 0}));
-  BOOST_TEST(contains(plain, "ss_via_from='[hidden]'"));
+  BOOST_TEST(contains(plain, "ss_via_download '[hidden]'"));
   BOOST_TEST(!contains(plain, signature));
   std::istringstream encoded(quotation(Base64TarTransport(Quoting(), {.retries = 0})));
   BOOST_TEST(contains(encoded.str(), "[hidden]"));

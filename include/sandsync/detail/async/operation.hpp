@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "sandsync/detail/async/workers.hpp"
-#include "sandsync/detail/os/stop_relay.hpp"
+#include "sandsync/detail/os/stop.hpp"
 
 namespace sandsync::detail {
 

@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "sandsync/detail/base/fail.hpp"
-#include "sandsync/detail/os/stop_relay.hpp"
+#include "sandsync/detail/os/stop.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync::detail {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <mutex>
@@ -12,18 +11,11 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/fifo_mutex.hpp"
+#include "sandsync/detail/os/stop.hpp"
 #include "sandsync/impl/adapter.hpp"
 #include "sandsync/transport/options.hpp"
 
 namespace sandsync::detail {
-
-/// Sleeps, or throws `cancelled`.
-inline void pause_for(Duration time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  throw_if_stopped(stop);
-}
 
 /// Whether a runner's failure may pass by itself.
 inline bool is_transient(const Error& error) {

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <ctime>
-#include <mutex>
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/os/stop.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
@@ -118,11 +117,7 @@ class S3Bucket {
         std::min(options_.retry_delay, ceiling) * (1 << std::min(attempt - 1, 16U)), ceiling);
     // A random share keeps a fleet from returning all at once.
     const int share = parse_number<int>(random_id().substr(0, 2), 16).value_or(0);
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, longest * (256 + share) / 512,
-                                           [] { return false; });
-    throw_if_stopped(stop);
+    pause_for(longest * (256 + share) / 512, stop);
     return true;
   }
 

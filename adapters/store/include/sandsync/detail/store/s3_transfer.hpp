@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/detail/os/stop_relay.hpp"
 #include "sandsync/detail/store/s3_bucket.hpp"
 
 namespace sandsync::detail {

@@ -55,7 +55,7 @@ class ViaChannel final : public Channel {
 
  private:
   /// One attempt at an exchange, and all that its steps refer to.
-  struct Detour {
+  struct Attempt {
     Exchange exchange{};
     std::list<ViaReply> replies{};
     UrlCensor censor{};
@@ -65,9 +65,9 @@ class ViaChannel final : public Channel {
   /// so the exchange can then be made again.
   bool carry(const Exchange& exchange, const ViaTools& found, const std::stop_token& stop) {
     for (bool again = false;; again = true) {
-      Detour detour{.exchange = exchange};
-      for (auto& step : detour.exchange.steps) reroute(step, detour, found, again, stop);
-      const auto failure = attempt(detour, stop);
+      Attempt attempt{.exchange = exchange};
+      for (auto& step : attempt.exchange.steps) reroute(step, attempt, found, again, stop);
+      const auto failure = try_once(attempt, stop);
       if (!failure) return true;
       // An object under the right name may still hold the wrong bytes.
       if (*failure == via_damage && !again) continue;
@@ -77,7 +77,7 @@ class ViaChannel final : public Channel {
     }
   }
 
-  void reroute(Step& step, Detour& detour, const ViaTools& found, bool again,
+  void reroute(Step& step, Attempt& attempt, const ViaTools& found, bool again,
                const std::stop_token& stop) const {
     ViaRoute route{.inline_bytes = options_.inline_bytes};
     if (step.upload) {
@@ -86,38 +86,38 @@ class ViaChannel final : public Channel {
         step.upload->produce = [bytes = upload.small()](const Sink& sink) { sink(bytes); };
       } else {
         const auto key = upload.publish(location_, again, stop);
-        route.upload_url = use(location_.store.presign_get(key, options_.url_lifetime), detour);
+        route.upload_url = use(location_.store.presign_get(key, options_.url_lifetime), attempt);
         route.upload_sum = upload.sum();
       }
     }
     if (step.open_reply) {
-      auto& reply = detour.replies.emplace_back(location_, found, stop);
+      auto& reply = attempt.replies.emplace_back(location_, found, stop);
       route.reply_url =
-          use(location_.store.presign_put(reply.key(), options_.url_lifetime), detour);
+          use(location_.store.presign_put(reply.key(), options_.url_lifetime), attempt);
       step.open_reply = [&reply, open = std::move(step.open_reply)]() -> Sink {
         reply.open(open());
         return [&reply](std::string_view bytes) { reply.write(bytes); };
       };
     }
     if (route.upload_url.empty() && route.reply_url.empty()) return;
-    step.script = via_script(detour.exchange, step, found, route);
+    step.script = via_script(attempt.exchange, step, found, route);
     if (!route.upload_url.empty()) step.upload.reset();
   }
 
-  static std::string use(const std::optional<std::string>& url, Detour& detour) {
+  static std::string use(const std::optional<std::string>& url, Attempt& attempt) {
     if (!url) throw Error(Errc::remote_error, "the store no longer gives URLs");
-    detour.censor.add(*url);
+    attempt.censor.add(*url);
     return *url;
   }
 
-  /// Returns the cause if the detour itself failed in the sandbox.
-  std::optional<std::string> attempt(Detour& detour, const std::stop_token& stop) {
+  /// Returns the cause if the sandbox failed to use the store.
+  std::optional<std::string> try_once(Attempt& attempt, const std::stop_token& stop) {
     try {
-      inner_->exchange({&detour.exchange, 1}, stop);
-      for (auto& reply : detour.replies) reply.finish();
+      inner_->exchange({&attempt.exchange, 1}, stop);
+      for (auto& reply : attempt.replies) reply.finish();
     } catch (const Error& raw) {
-      tidy_up(detour);
-      const auto error = detour.censor.clean(raw);
+      tidy_up(attempt);
+      const auto error = attempt.censor.clean(raw);
       if (auto failure = via_failure(error)) return failure;
       if (std::string_view(error.what()) == raw.what() &&
           error.details().output == raw.details().output) {
@@ -125,15 +125,15 @@ class ViaChannel final : public Channel {
       }
       throw Error(error);
     } catch (...) {
-      tidy_up(detour);
+      tidy_up(attempt);
       throw;
     }
-    tidy_up(detour);
+    tidy_up(attempt);
     return std::nullopt;
   }
 
-  void tidy_up(Detour& detour) {
-    for (auto& reply : detour.replies) {
+  void tidy_up(Attempt& attempt) {
+    for (auto& reply : attempt.replies) {
       if (reply.was_refused()) {
         warn("the sandbox cannot upload to the store, so its replies come through the transport");
       }

@@ -12,10 +12,10 @@
 #include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/store/secrets.hpp"
-#include "sandsync/detail/store/via_scripts.hpp"
+#include "sandsync/detail/store/via_step.hpp"
 #include "sandsync/store/store.hpp"
 
-// The host's end of the detour through a store.
+// The host's end of a transfer through a store.
 namespace sandsync::detail {
 
 /// The sole right, in this process, to write a key. Sandboxes that are staged at the same time
@@ -120,7 +120,7 @@ class ViaUpload {
   std::string sum_;
 };
 
-/// Reads what `via_reply_script` prints, and gives the step its reply from there or from the store.
+/// Reads what `ss_via_reply` prints, and gives the step its reply from there or from the store.
 class ViaReply {
  public:
   ViaReply(const StoreLocation& location, const ViaTools& tools, std::stop_token stop)

@@ -1,9 +1,22 @@
 #pragma once
 
+#include <condition_variable>
+#include <mutex>
 #include <stop_token>
 #include <utility>
 
+#include "sandsync/detail/base/fail.hpp"
+#include "sandsync/protocol/runner.hpp"
+
 namespace sandsync::detail {
+
+/// Sleeps, or throws `cancelled`.
+inline void pause_for(Duration time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  throw_if_stopped(stop);
+}
 
 /// Passes a token's stop on to a source, for as long as it lives.
 class StopRelay {
