@@ -8,10 +8,10 @@ using namespace sandsync::test;
 
 BOOST_AUTO_TEST_CASE(it_agrees_with_the_base64_program) {
   const TempDir temp;
-  for (const std::size_t size : {0U, 1U, 2U, 3U, 57U, 58U, 10'001U}) {
+  for (const std::size_t size : {0U, 1U, 2U, 3U, 57U, 58U, 10'001U, 3'200'000U}) {
     const auto bytes = random_bytes(size, size);
     sandsync::test::write_file(temp / "in", bytes);
-    BOOST_TEST(base64_encode(bytes) == sh(temp.path(), "base64 -w0 in"));
+    BOOST_CHECK(base64_encode(bytes) == sh(temp.path(), "base64 -w0 in"));
     BOOST_CHECK(base64_decode(sh(temp.path(), "base64 in")) == bytes);
     BOOST_CHECK(base64_decode(sh(temp.path(), R"(base64 -w7 in | sed 's/$/\r/')")) == bytes);
   }

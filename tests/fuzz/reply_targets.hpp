@@ -12,7 +12,9 @@ namespace sandsync::fuzz {
 inline Inputs frame_seeds() { return {"banner\n~#n begin;body ~#~#n end 0;\nerrors\n"}; }
 
 inline void read_marks(std::string_view input) {
-  require(read_frame("n", input).body.size() <= input.size(), "a frame lies within the output");
+  std::size_t body_size = 0;
+  MarkedStream("n", [&](std::string_view bytes) { body_size += bytes.size(); }).write(input);
+  require(body_size <= input.size(), "a frame lies within the output");
   require_any_division(input, [&](std::size_t piece) {
     std::string again;
     MarkReader reader(

@@ -33,22 +33,25 @@ BOOST_AUTO_TEST_CASE(a_commands_output_is_what_lies_between_its_marks) {
     for (std::size_t at = 0; at < stream.size(); at += piece)
       marked.write(stream.substr(at, piece));
     BOOST_TEST(passed == payload);
-    BOOST_TEST(marked.banner() == "hello~");
+    BOOST_TEST(marked.noise() == "hello~late");
     BOOST_TEST((marked.process() == 42 && marked.status() == 7));
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_mark_that_never_ends_is_refused) {
   const auto output = "~#nonce " + std::string(1000, 'x');
-  BOOST_TEST(error_of([&] { read_frame("nonce", output); }).errc() == Errc::corrupt_data);
+  BOOST_TEST(error_of([&] { MarkedStream("nonce", {}).write(output); }).errc() ==
+             Errc::corrupt_data);
 }
 
 BOOST_AUTO_TEST_CASE(a_frame_keeps_errors_out_of_its_body) {
   const auto script = framed("nonce", "echo body; echo why >&2; exit 3");
-  const auto frame = read_frame("nonce", script + ProcessRunner().exec({.command = script}).out);
-  BOOST_TEST((frame.begun && frame.ended && !frame.succeeded));
-  BOOST_TEST(frame.body == "body\n");
-  BOOST_TEST(frame.noise.ends_with("why\n"));
+  std::string body;
+  MarkedStream frame("nonce", [&](auto bytes) { body += bytes; });
+  frame.write(script + ProcessRunner().exec({.command = script}).out);
+  BOOST_TEST((frame.has_begun() && frame.status() == 1));
+  BOOST_TEST(body == "body\n");
+  BOOST_TEST(frame.noise().ends_with("why\n"));
 }
 
 BOOST_AUTO_TEST_CASE(every_byte_survives_quoting_and_the_trip_through_ascii) {

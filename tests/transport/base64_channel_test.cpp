@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(any_one_call_may_be_lost) {
         out(bytes);
       };
       std::string reply;
-      exchange(*detail::make_base64_channel(detail::AnyRunner(runner), options),
+      exchange(*text_channel(runner),
                {{.script = in_box("receive cat"),
                  .upload = detail::Upload{.produce = produce},
                  .open_reply = reply_into(reply)}},
@@ -137,10 +137,8 @@ BOOST_AUTO_TEST_CASE(any_one_call_may_be_lost) {
 
 BOOST_AUTO_TEST_CASE(a_command_that_deletes_its_own_record_is_not_repeated) {
   const FaultyRunner runner(QuirkyRunner{{.temp = temp}}, {.fail_call = 3, .loss = Loss::reply});
-  const auto error = error_of([&] {
-    detail::make_base64_channel(detail::AnyRunner(runner), options)
-        ->run("echo ran >>log; rm -rf tmp/*", {.cwd = root.path()});
-  });
+  const auto error = error_of(
+      [&] { text_channel(runner)->run("echo ran >>log; rm -rf tmp/*", {.cwd = root.path()}); });
   BOOST_TEST(error.errc() == Errc::outcome_unknown);
   BOOST_TEST(read_file(root / "log") == "ran\n");
 }
@@ -208,7 +206,7 @@ BOOST_AUTO_TEST_CASE(an_upload_starts_again_when_its_pieces_vanish) {
     if (call == 2) std::filesystem::remove_all(scratch);
   };
   const FaultyRunner runner(QuirkyRunner{{.input = Stdin::empty}}, {.after_call = wipe});
-  round_trip(*detail::make_base64_channel(detail::AnyRunner(runner), options));
+  round_trip(*text_channel(runner));
 }
 
 BOOST_AUTO_TEST_CASE(chunks_overlap_as_far_as_the_runner_allows) {
@@ -227,7 +225,7 @@ BOOST_AUTO_TEST_CASE(chunks_overlap_as_far_as_the_runner_allows) {
                                    .max_output_bytes = 50'000,
                                    .max_concurrent_calls = allowed}}},
         {.before_call = before, .after_call = [&](std::uint64_t /*call*/) { --active; }});
-    round_trip(*detail::make_base64_channel(detail::AnyRunner(runner), options), 250'000);
+    round_trip(*text_channel(runner), 250'000);
     BOOST_TEST(most == allowed);
   }
 }

@@ -27,7 +27,12 @@ struct ChannelFixture {
 
   std::shared_ptr<Channel> quirky(Quirks quirks = {}) const {
     quirks.temp = temp;
-    return detail::make_base64_channel(detail::AnyRunner(QuirkyRunner{quirks}), options);
+    return text_channel(QuirkyRunner{quirks});
+  }
+
+  template <Runner R>
+  std::shared_ptr<Channel> text_channel(const R& runner) const {
+    return std::make_shared<detail::Base64Channel>(detail::AnyRunner(runner), options);
   }
 
   std::shared_ptr<Channel> stream(const std::string& path = detail::environment("PATH")) const {

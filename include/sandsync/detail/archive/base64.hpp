@@ -1,5 +1,8 @@
 #pragma once
 
+#include <openssl/evp.h>
+
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -24,20 +27,12 @@ inline constexpr auto base64_values = [] {
 /// Padded, and without line breaks.
 inline std::string base64_encode(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '=');
-  const char* const digits = base64_digits.data();  // NOLINT(bugprone-suspicious-stringview-*)
-  const auto* in = reinterpret_cast<const unsigned char*>(bytes.data());
-  char* out = text.data();
-  std::size_t left = bytes.size();
-  for (; left >= 3; left -= 3, in += 3, out += 4) {
-    const auto group = static_cast<unsigned>(in[0] << 16U | in[1] << 8U | in[2]);
-    out[0] = digits[group >> 18U];
-    out[1] = digits[group >> 12U & 63U];
-    out[2] = digits[group >> 6U & 63U];
-    out[3] = digits[group & 63U];
+  constexpr std::size_t most = 3 << 20;  // OpenSSL counts in `int`.
+  for (std::size_t at = 0; at < bytes.size(); at += most) {
+    ::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&text[at / 3 * 4]),
+                      reinterpret_cast<const unsigned char*>(&bytes[at]),
+                      static_cast<int>(std::min(most, bytes.size() - at)));
   }
-  if (left == 0) return text;
-  const auto group = static_cast<unsigned>(in[0] << 16U | (left == 2 ? in[1] << 8U : 0));
-  for (std::size_t at = 0; at <= left; ++at) out[at] = digits[group >> (18 - 6 * at) & 63U];
   return text;
 }
 

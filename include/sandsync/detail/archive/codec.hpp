@@ -51,17 +51,13 @@ class CodecStream {
 /// Compresses on several threads, in memory that depends on neither the input nor the machine.
 class Compressor : public CodecStream {
  public:
-  /// Level 0 is the codec's default, chosen for speed.
-  Compressor(Codec codec, Sink out, int level = 0)
-      : CodecStream(make(codec, level), std::move(out)) {}
+  Compressor(Codec codec, Sink out) : CodecStream(make(codec), std::move(out)) {}
 
  private:
-  static std::unique_ptr<Filter> make(Codec codec, int level) {
+  static std::unique_ptr<Filter> make(Codec codec) {
     if (codec == Codec::none) return nullptr;
-    if (codec == Codec::gzip) {
-      return std::make_unique<GzipCompressor>(level != 0 ? level : GzipCompressor::default_level);
-    }
-    return std::make_unique<ZstdCompressor>(level != 0 ? level : ZstdCompressor::default_level);
+    if (codec == Codec::gzip) return std::make_unique<GzipCompressor>();
+    return std::make_unique<ZstdCompressor>();
   }
 };
 

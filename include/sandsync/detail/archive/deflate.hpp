@@ -2,15 +2,12 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <string>
 #include <string_view>
-
-#include "sandsync/protocol/error.hpp"
 
 namespace sandsync::detail {
 
@@ -43,17 +40,14 @@ inline bool looks_incompressible(std::string_view bytes) {
 /// pieces that were made in parallel can be joined.
 class Deflater {
  public:
-  explicit Deflater(int level) {
-    const int status = deflateInit2(&stream_, level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
-    if (status == Z_MEM_ERROR) throw std::bad_alloc();
-    if (status != Z_OK) {
-      throw Error(Errc::invalid_argument, "gzip has no level " + std::to_string(level));
+  Deflater() {
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) !=
+        Z_OK) {
+      throw std::bad_alloc();
     }
   }
   Deflater(const Deflater&) = delete;
   Deflater& operator=(const Deflater&) = delete;
-  Deflater(Deflater&&) = delete;
-  Deflater& operator=(Deflater&&) = delete;
   ~Deflater() { ::deflateEnd(&stream_); }
 
   /// Noise is stored: searching it for matches is the slowest thing that zlib does.

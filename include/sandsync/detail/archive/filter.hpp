@@ -16,8 +16,6 @@ class Filter {
   Filter() = default;
   Filter(const Filter&) = delete;
   Filter& operator=(const Filter&) = delete;
-  Filter(Filter&&) = delete;
-  Filter& operator=(Filter&&) = delete;
   virtual ~Filter() = default;
 
   virtual void write(std::string_view bytes, const Sink& out) = 0;

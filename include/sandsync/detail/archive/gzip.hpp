@@ -26,18 +26,6 @@ namespace sandsync::detail {
 /// starts no thread.
 class GzipCompressor final : public Filter {
  public:
-  static constexpr int default_level = 1;
-
-  explicit GzipCompressor(int level) : level_(level), deflater_(level) {}
-  ~GzipCompressor() override {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-    }
-    queued_.notify_all();
-    for (auto& worker : workers_) worker.join();
-  }
-
   void write(std::string_view bytes, const Sink& out) override {
     while (fill_from(filling_->input, block_size, bytes)) {
       if (length_ == 0 && pending_.empty()) start_workers();
@@ -82,18 +70,17 @@ class GzipCompressor final : public Filter {
   void start_workers() {
     for (unsigned count = codec_threads(8); workers_.size() < count;) {
       try {
-        workers_.emplace_back([this, own = std::make_unique<Deflater>(level_)] { work(*own); });
+        workers_.emplace_back([this, own = std::make_unique<Deflater>()](
+                                  const std::stop_token& stop) { work(*own, stop); });
       } catch (const std::system_error&) {
         return;  // Fewer threads, or none, give the same bytes.
       }
     }
   }
 
-  void work(Deflater& deflater) {
+  void work(Deflater& deflater, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    for (;;) {
-      queued_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-      if (stopping_) return;
+    while (queued_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
       Block& block = *queue_.front();
       queue_.pop_front();
       lock.unlock();
@@ -139,19 +126,18 @@ class GzipCompressor final : public Filter {
     return block;
   }
 
-  int level_;
   Deflater deflater_;
   std::unique_ptr<Block> filling_ = std::make_unique<Block>();
   std::deque<std::unique_ptr<Block>> pending_;
   uLong crc_ = 0;
   std::uint64_t length_ = 0;
-  std::vector<std::thread> workers_;
 
   std::mutex mutex_;  // Guards what follows, and each pending block's `done`.
-  std::condition_variable queued_;
+  std::condition_variable_any queued_;
   std::condition_variable finished_;
   std::deque<Block*> queue_;
-  bool stopping_ = false;
+
+  std::vector<std::jthread> workers_;  // Last, so that they end before what they use.
 };
 
 class GzipDecompressor final : public Filter {

@@ -58,10 +58,6 @@ class Hasher {
   }
 
  private:
-  struct Free {
-    void operator()(EVP_MD_CTX* context) const { ::EVP_MD_CTX_free(context); }
-  };
-
   EVP_MD_CTX* started() {
     if (context_ && started_) return context_.get();
     if (!context_) context_.reset(::EVP_MD_CTX_new());
@@ -79,7 +75,7 @@ class Hasher {
 
   Algorithm algorithm_;
   const char* name_;
-  std::unique_ptr<EVP_MD_CTX, Free> context_;
+  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{nullptr, ::EVP_MD_CTX_free};
   bool started_ = false;
 };
 

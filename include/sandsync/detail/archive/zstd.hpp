@@ -16,11 +16,9 @@ namespace sandsync::detail {
 /// Writes one frame, with a checksum.
 class ZstdCompressor final : public Filter {
  public:
-  static constexpr int default_level = 1;
-
-  explicit ZstdCompressor(int level) : context_(::ZSTD_createCCtx()) {
+  ZstdCompressor() {
     if (!context_) throw std::bad_alloc();
-    check(set(ZSTD_c_compressionLevel, level));
+    check(set(ZSTD_c_compressionLevel, 1));
     check(set(ZSTD_c_checksumFlag, 1));
   }
 
@@ -42,10 +40,6 @@ class ZstdCompressor final : public Filter {
  private:
   /// Less than this is compressed in one call, so zstd sizes its tables to it and starts no thread.
   static constexpr std::size_t small_input = 512 * 1024;
-
-  struct Free {
-    void operator()(ZSTD_CCtx* context) const { ::ZSTD_freeCCtx(context); }
-  };
 
   std::size_t set(ZSTD_cParameter parameter, int value) {
     return ::ZSTD_CCtx_setParameter(context_.get(), parameter, value);
@@ -76,7 +70,8 @@ class ZstdCompressor final : public Filter {
     throw Error(Errc::io_error, std::string("cannot compress: ") + ::ZSTD_getErrorName(result));
   }
 
-  std::unique_ptr<ZSTD_CCtx, Free> context_;
+  std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context_{::ZSTD_createCCtx(),
+                                                                   ::ZSTD_freeCCtx};
   std::string start_;
   std::string output_;
   bool streaming_ = false;
@@ -84,7 +79,7 @@ class ZstdCompressor final : public Filter {
 
 class ZstdDecompressor final : public Filter {
  public:
-  ZstdDecompressor() : context_(::ZSTD_createDCtx()) {
+  ZstdDecompressor() {
     if (!context_) throw std::bad_alloc();
     check(::ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, window_log));
   }
@@ -107,10 +102,6 @@ class ZstdDecompressor final : public Filter {
   /// 8 MiB, which is what `zstd -19` asks for.
   static constexpr int window_log = 23;
 
-  struct Free {
-    void operator()(ZSTD_DCtx* context) const { ::ZSTD_freeDCtx(context); }
-  };
-
   static std::size_t check(std::size_t result) {
     if (::ZSTD_isError(result) == 0) return result;
     if (::ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
@@ -120,7 +111,8 @@ class ZstdDecompressor final : public Filter {
                 std::string("the zstd data is damaged: ") + ::ZSTD_getErrorName(result));
   }
 
-  std::unique_ptr<ZSTD_DCtx, Free> context_;
+  std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context_{::ZSTD_createDCtx(),
+                                                                   ::ZSTD_freeDCtx};
   std::string output_ = std::string(codec_piece_size, '\0');
   bool ended_ = false;
 };

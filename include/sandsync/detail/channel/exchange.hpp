@@ -77,8 +77,6 @@ class Channel {
   Channel() = default;
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
-  Channel(Channel&&) = delete;
-  Channel& operator=(Channel&&) = delete;
   virtual ~Channel() = default;
 
   /// Probes the sandbox afresh, in one read-only call that also runs the short script `question`,

@@ -22,6 +22,9 @@ struct Facts {
   bool recalled = false;  ///< From saved state, so the sandbox may have changed since.
 };
 
+/// The sandbox lacks a program that saved state said it has. No step has begun.
+struct StaleFacts : std::exception {};
+
 /// No limit that is found by trying goes below this.
 inline constexpr std::size_t least_limit = 1000;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -69,13 +68,13 @@ inline void keep_tail(std::string& tail, std::string_view bytes) {
   tail.erase(0, tail.size() - std::min(tail.size(), most));
 }
 
-/// One stream of a command that runs between the marks `begin [PID]` and `end [STATUS]`.
+/// One stream of a command that runs between the marks `begin [PID]` and `end STATUS`.
 class MarkedStream {
  public:
-  /// `sink` gets what lies between the marks, and `on_begin` is called at the first.
-  MarkedStream(std::string_view nonce, Sink sink, std::function<void()> on_begin = {})
+  /// `sink` gets what lies between the marks. `after_mark` gets the first word of every mark.
+  MarkedStream(std::string_view nonce, Sink sink, Sink after_mark = {})
       : sink_(std::move(sink)),
-        on_begin_(std::move(on_begin)),
+        after_mark_(std::move(after_mark)),
         marks_(
             nonce, [this](std::string_view bytes) { on_bytes(bytes); },
             [this](std::string_view words) { on_mark(words); }) {}
@@ -86,74 +85,44 @@ class MarkedStream {
   void finish() { marks_.finish(); }
   void mute() { sink_ = nullptr; }
 
+  [[nodiscard]] bool has_begun() const { return begun_; }
   [[nodiscard]] std::optional<int> process() const { return process_; }
   [[nodiscard]] std::optional<int> status() const { return status_; }
-  /// The end of what was printed before the command.
-  [[nodiscard]] const std::string& banner() const { return banner_; }
+  /// The end of all that was printed outside the marks.
+  [[nodiscard]] const std::string& noise() const { return noise_; }
 
  private:
   void on_bytes(std::string_view bytes) {
-    if (!begun_) {
-      keep_tail(banner_, bytes);
-    } else if (!ended_ && sink_ && !bytes.empty()) {
+    if (!begun_ || status_) {
+      keep_tail(noise_, bytes);
+    } else if (sink_ && !bytes.empty()) {
       sink_(bytes);
     }
   }
 
   void on_mark(std::string_view words) {
     const auto name = take_until(words, ' ');
-    if (name == "end" && !std::exchange(ended_, true)) status_ = parse_number<int>(words);
-    if (name != "begin" || std::exchange(begun_, true)) return;
-    process_ = parse_number<int>(words);
-    if (on_begin_) on_begin_();
+    if (name == "end") status_ = parse_number<int>(words);
+    if (name == "begin") {
+      begun_ = true;
+      process_ = parse_number<int>(words);
+      status_.reset();  // A provider may have run the command again.
+    }
+    if (after_mark_) after_mark_(name);
   }
 
   Sink sink_;
-  std::function<void()> on_begin_;
+  Sink after_mark_;
   MarkReader marks_;
   bool begun_ = false;
-  bool ended_ = false;
   std::optional<int> process_;
   std::optional<int> status_;
-  std::string banner_;
+  std::string noise_;
 };
 
-/// A script whose output `read_frame` can find.
+/// A script whose output a `MarkedStream` can find.
 inline std::string framed(const std::string& nonce, std::string_view script) {
   return Script().define("ss_call", script).run(sh::frame::ss_frame, {nonce, "ss_call"}).text();
-}
-
-/// What arrived of a `framed` script's output.
-struct Frame {
-  bool begun = false;
-  bool ended = false;
-  bool succeeded = false;
-  bool stale = false;  ///< A program that saved state lists is gone.
-  std::string body{};
-  std::string noise{};  ///< The end of everything outside the frame.
-};
-
-inline Frame read_frame(std::string_view nonce, std::string_view output) {
-  Frame frame;
-  const auto on_bytes = [&](std::string_view bytes) {
-    if (frame.begun && !frame.ended) {
-      frame.body += bytes;
-    } else {
-      keep_tail(frame.noise, bytes);
-    }
-  };
-  const auto on_mark = [&](std::string_view words) {
-    if (words == "begin") {
-      frame = {.begun = true};  // A provider may have run the command again.
-    } else if (words == "stale") {
-      frame.stale = true;
-    } else {
-      frame.ended = true;
-      frame.succeeded = words == "end 0";
-    }
-  };
-  MarkReader(nonce, on_bytes, on_mark).write(output);
-  return frame;
 }
 
 }  // namespace sandsync::detail

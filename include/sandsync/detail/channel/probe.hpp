@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,19 +25,14 @@ inline Script::Words with_words_of(std::string_view text, Script::Words words = 
   return words;
 }
 
-struct ProbeRequest {
-  bool try_stdin = false;  ///< The call's input must then be `stdin_sample`.
-  bool text_only = true;
-  std::string_view question{};
-};
-
-inline std::string probe_script(const ProbeRequest& request) {
+/// With `try_stdin`, the call's input must be `stdin_sample`.
+inline std::string probe_script(std::string_view question, bool try_stdin, bool text_only) {
   Script script;
-  if (request.try_stdin) script.run(sh::probe::ss_find_stdin);
+  if (try_stdin) script.run(sh::probe::ss_find_stdin);
   script.run(sh::probe::ss_find_tools, with_words_of(probed_programs));
-  if (request.question.empty()) return script.text();
-  return script.define("ss_question", request.question)
-      .run(sh::probe::ss_answer, {"ss_question", request.text_only ? "base64" : "raw"})
+  if (question.empty()) return script.text();
+  return script.define("ss_question", question)
+      .run(sh::probe::ss_answer, {"ss_question", text_only ? "base64" : "raw"})
       .text();
 }
 

@@ -79,9 +79,6 @@ class StepReader {
             [this](std::string_view words) { on_mark(words); }) {}
   StepReader(const StepReader&) = delete;
   StepReader& operator=(const StepReader&) = delete;
-  StepReader(StepReader&&) = delete;
-  StepReader& operator=(StepReader&&) = delete;
-  ~StepReader() = default;
 
   void write(std::string_view bytes) { marks_.write(bytes); }
 
@@ -96,7 +93,6 @@ class StepReader {
   }
 
   [[nodiscard]] std::size_t succeeded() const { return succeeded_; }
-  [[nodiscard]] bool stale() const { return stale_; }
   [[nodiscard]] const std::string& output() const { return output_; }
   /// The shell's process id, if the script gave it in a `shell` mark.
   [[nodiscard]] std::optional<unsigned> shell() const { return shell_; }
@@ -119,9 +115,8 @@ class StepReader {
 
   void on_mark(std::string_view words) {
     const auto name = take_until(words, ' ');
-    if (name == "stale") {
-      stale_ = true;
-    } else if (name == "shell") {
+    if (name == "stale") throw StaleFacts();
+    if (name == "shell") {
       shell_ = parse_number<unsigned>(words);
     } else if (name == "step" && !open_ && !failure_ && succeeded_ < steps_.size()) {
       open_ = true;
@@ -156,7 +151,6 @@ class StepReader {
   std::optional<unsigned> shell_;
   std::string output_;
   bool open_ = false;
-  bool stale_ = false;
 };
 
 }  // namespace sandsync::detail

@@ -25,9 +25,6 @@ struct CallSizes {
   Duration wait{};  ///< How long a call may wait for work in the sandbox.
 };
 
-/// The sandbox lacks a program that saved state said it has. No step has begun.
-struct StaleFacts : std::exception {};
-
 /// A limit was lowered, so the call must be built again. That is progress, and costs no retry.
 struct LimitLowered : std::exception {};
 
@@ -92,18 +89,24 @@ class TextClient : public RunnerClient {
                               .input = std::move(input),
                               .timeout = call_timeout(),
                               .stop = stop});
-    auto frame = read_frame(nonce, result.out);
-    if (frame.stale) throw StaleFacts();
-    keep_tail(frame.noise, result.err);
-    if (frame.begun && frame.ended) {
-      if (frame.succeeded) return std::move(frame.body);
+    std::string body;
+    const auto after_mark = [&](std::string_view name) {
+      if (name == "stale") throw StaleFacts();
+      if (name == "begin") body.clear();
+    };
+    MarkedStream out(nonce, [&](std::string_view bytes) { body += bytes; }, after_mark);
+    out.write(result.out);
+    if (out.has_begun() && out.status() == 0) return body;
+    auto noise = out.noise();
+    keep_tail(noise, result.err);
+    if (out.has_begun() && out.status()) {
       throw Error(Errc::sandbox_failed, "the sandbox could not handle a transfer",
-                  {.output = frame.noise});
+                  {.output = noise});
     }
-    if (result.status == 0 && (frame.ended || frame.body.size() >= least_limit / 2)) {
+    if (result.status == 0 && (out.status() || body.size() >= least_limit / 2)) {
       throw ReplyCut(result.out.size());
     }
-    throw no_reply(result.status, frame.noise);
+    throw no_reply(result.status, noise);
   }
 
   /// Makes attempts at a repeatable call until one succeeds.
@@ -128,8 +131,7 @@ class TextClient : public RunnerClient {
     with_retries(stop, [&](unsigned failures) {
       // Some providers refuse a call that has input, so the last attempts go without.
       try_stdin = !limits().has_stdin && failures < std::max(options().retries, 3U) - 1;
-      const auto script =
-          probe_script({.try_stdin = try_stdin, .text_only = text_only_, .question = question});
+      const auto script = probe_script(question, try_stdin, text_only_);
       result = parse_probe(attempt(script, std::string(try_stdin ? stdin_sample : ""), stop));
       if (!result) throw Error(Errc::corrupt_data, "the sandbox's reply to a probe is damaged");
     });

@@ -46,6 +46,7 @@ ss_run_command() {
   ss_mark begin >&8
   # shellcheck disable=SC2016 # The inner shell expands these.
   (ss_in_new_group sh -c 'printf "~#%s begin %s;" "$1" "$$" && exec sh -c "$2"' sh "$1" "$2" 2>&8 8>&- </dev/null)
-  ss_mark end "$?"
-  ss_mark end >&8
+  set -- $?
+  ss_mark end "$1"
+  ss_mark end "$1" >&8
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "sandsync/detail/os/process.hpp"
+#include "sandsync/detail/channel/exec_by_stream.hpp"
 #include "sandsync/detail/testing/runner_checks.hpp"
 
 namespace sandsync::detail {
@@ -36,18 +36,10 @@ class StreamChecks {
     return std::to_string(std::chrono::ceil<std::chrono::seconds>(patience).count());
   }
 
-  [[nodiscard]] ExecResult exec(const std::string& script, Source input = {}) const {
-    ExecResult result;
-    const auto hold = [](std::string& text) {
-      return [&text](std::string_view bytes) {
-        expect(text.size() < (std::size_t{16} << 20U), "the output does not end");
-        text += bytes;
-      };
-    };
-    result.status = runner_.exec_stream(
-        request_for(examiner_, script),
-        {.input = std::move(input), .out = hold(result.out), .err = hold(result.err)});
-    return result;
+  [[nodiscard]] ExecResult exec(const std::string& script, std::string input = {}) const {
+    auto request = request_for(examiner_, script);
+    request.input = std::move(input);
+    return exec_by_stream(runner_, request, std::size_t{16} << 20U);
   }
 
   void separate() const {
@@ -60,14 +52,13 @@ class StreamChecks {
   void end_of_input() const {
     const auto script = "if command -v timeout >/dev/null; then timeout " + seconds() +
                         " cat; else cat; fi && printf '<%s>' ended";
-    expect_text(exec(script, source_of("input")).out, "input<ended>",
-                "input must arrive, and then its end");
+    expect_text(exec(script, "input").out, "input<ended>", "input must arrive, and then its end");
   }
 
   void bytes() const {
     // Larger than pipes and SSH's window, so that it hangs a runner that writes before it reads.
     const auto sent = noise(std::size_t{5} << 20U);
-    const auto out = exec("printf '<%s>' begin; cat; printf '<%s>' end", source_of(sent)).out;
+    const auto out = exec("printf '<%s>' begin; cat; printf '<%s>' end", sent).out;
     const auto begin = out.find("<begin>");
     const auto end = out.rfind("<end>");
     expect(begin < end && end != std::string::npos, "a long stream was cut short");

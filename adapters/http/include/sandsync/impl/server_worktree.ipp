@@ -5,31 +5,12 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/http/connection.hpp"
 #include "sandsync/detail/scripts/command.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/http/worktree.hpp"
-
-namespace sandsync::detail {
-
-/// A script that is valid UTF-8 and does what `script` does.
-inline std::string as_utf8_script(std::string script) {
-  if (is_utf8(script)) return script;
-  std::string escaped;
-  for (std::string_view rest = script; !rest.empty();) {
-    const auto length = utf8_length(rest);
-    const auto byte = static_cast<unsigned char>(rest[0]);
-    if (length == 0) {
-      escaped += "\\0" + std::to_string(byte / 64 * 100 + byte / 8 % 8 * 10 + byte % 8);
-    } else {
-      escaped += byte == '\\' ? "\\\\" : rest.substr(0, length);
-    }
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return "eval \"$(printf %b " + shell_quote(escaped) + ")\"";
-}
-
-}  // namespace sandsync::detail
 
 namespace SANDSYNC_NAMESPACE {
 
@@ -49,7 +30,7 @@ SANDSYNC_DECL ServerWorktree::ServerWorktree(SandboxServer server, std::string t
 }
 
 SANDSYNC_DECL RunnerLimits ServerWorktree::limits() {
-  // The margin is for `as_utf8_script`.
+  // The margin is for escaping a command that is not UTF-8.
   return {.has_stdin = false,
           .max_command_bytes = detail::server_limit::command_bytes - 8192,
           .max_output_bytes = detail::server_limit::output_bytes,
@@ -62,11 +43,12 @@ SANDSYNC_DECL ExecResult ServerWorktree::exec(const ExecRequest& request) const 
     throw Error(Errc::not_started, "a sandbox server's commands have no standard input");
   }
   constexpr auto longest = detail::server_limit::exec_time;
+  const auto script = detail::enter(request.cwd, request.env) + request.command;
   SandboxServer::Execution reply;
   try {
-    reply = server_.exec(
-        task_, detail::as_utf8_script(detail::enter(request.cwd, request.env) + request.command),
-        std::clamp(request.timeout.value_or(longest), Duration(1), longest), request.stop);
+    reply = server_.exec(task_, detail::is_utf8(script) ? script : detail::in_ascii(script),
+                         std::clamp(request.timeout.value_or(longest), Duration(1), longest),
+                         request.stop);
   } catch (const Error& error) {
     if (error.errc() != Errc::not_found) throw;
     throw Error(Errc::sandbox_lost, "the worktree of " + detail::in_quotes(task_) + " is gone",

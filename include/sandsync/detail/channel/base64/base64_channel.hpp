@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -106,10 +105,5 @@ class Base64Channel : public ProbedChannel {
   FileCalls files_;
   CallSizer calls_{client()};
 };
-
-inline std::shared_ptr<Channel> make_base64_channel(AnyRunner runner,
-                                                    TransportOptions options = {}) {
-  return std::make_shared<Base64Channel>(std::move(runner), std::move(options));
-}
 
 }  // namespace sandsync::detail

@@ -29,9 +29,8 @@ inline void with_job(Job& job, const std::function<void()>& action) {
 
 inline std::string compressed(const Script& script, Codec codec) {
   std::string packed;
-  Compressor compressor(codec, [&](std::string_view piece) { packed += piece; });
-  compressor.write(script.text());
-  compressor.finish();
+  produce_compressed({.produce = [&](const Sink& out) { out(script.text()); }}, codec,
+                     [&](std::string_view piece) { packed += piece; }, {});
   return packed;
 }
 

@@ -107,7 +107,6 @@ class StreamChannel final : public ProbedChannel {
                                       .timeout = client().options().call_timeout,
                                       .stop = stop},
                                      streams);
-    if (reader.stale()) throw StaleFacts();
     reader.throw_if_failed();
     progress.left = progress.left.subspan(reader.succeeded());
     progress.lost_call.clear();

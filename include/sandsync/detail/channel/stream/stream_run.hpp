@@ -31,7 +31,7 @@ class StreamRun {
       const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
       end_group();
       throw_if_stopped(options_.stop);
-      const Error cause = outcome.lost.value_or(no_reply(outcome.status, banners_));
+      const Error cause = outcome.lost.value_or(no_reply(outcome.status, noise_));
       if (options_.timeout && spent >= *options_.timeout) return output_.result(std::nullopt);
       if (!group_ && (cause.errc() == Errc::not_started || !is_transient(cause))) {
         retries.after(cause);
@@ -45,7 +45,7 @@ class StreamRun {
   StreamOutcome attempt(const std::string& script) {
     const auto nonce = random_id();
     MarkedStream out(nonce, std::bind_front(&HeldOutput::write, &output_.out),
-                     [&] { set_group(out.process()); });
+                     [&](std::string_view /*name*/) { set_group(out.process()); });
     MarkedStream err(nonce, std::bind_front(&HeldOutput::write, &output_.err));
     std::stop_source end_call;
     const std::jthread watch([&](const std::stop_token& over) { supervise(end_call, over); });
@@ -58,7 +58,7 @@ class StreamRun {
                       {.out = [&](std::string_view bytes) { out.write(bytes); },
                        .err = [&](std::string_view bytes) { err.write(bytes); }});
       status_ = out.status();
-      banners_ = out.banner() + err.banner();
+      noise_ = out.noise() + err.noise();
       return outcome;
     } catch (...) {
       end_group();
@@ -121,7 +121,7 @@ class StreamRun {
   std::condition_variable_any changed_;
   std::optional<int> group_;
   std::optional<int> status_;
-  std::string banners_;
+  std::string noise_;
 };
 
 }  // namespace sandsync::detail

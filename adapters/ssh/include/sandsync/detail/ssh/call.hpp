@@ -43,8 +43,6 @@ class SshCall {
                  MarkedStream(nonce_, guarded(streams.err))} {}
   SshCall(const SshCall&) = delete;
   SshCall& operator=(const SshCall&) = delete;
-  SshCall(SshCall&&) = delete;
-  SshCall& operator=(SshCall&&) = delete;
   ~SshCall() { close(); }
 
   /// The script's status. If the caller gives up first, the script's process group is ended.
@@ -157,7 +155,7 @@ class SshCall {
     if (!streams_[0].process() && !streams_[1].process()) {
       may_have_run_ = false;
       throw Error(Errc::not_started, "the login shell did not start 'sh'",
-                  {.output = streams_[0].banner() + streams_[1].banner(), .status = status});
+                  {.output = streams_[0].noise() + streams_[1].noise(), .status = status});
     }
     if (status != 0) return status;
     throw Error(Errc::outcome_unknown, "a command over SSH ended without a status");

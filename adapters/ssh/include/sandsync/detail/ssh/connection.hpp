@@ -38,8 +38,6 @@ class SshConnection {
       : options_(options), thread_([this] { live(); }) {}
   SshConnection(const SshConnection&) = delete;
   SshConnection& operator=(const SshConnection&) = delete;
-  SshConnection(SshConnection&&) = delete;
-  SshConnection& operator=(SshConnection&&) = delete;
   ~SshConnection() { loop_.stop(); }
 
   /// Whether a new call needs a new connection. A refusal that nobody has heard yet is kept for

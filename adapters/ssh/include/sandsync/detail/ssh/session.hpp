@@ -40,8 +40,6 @@ class SshSession {
   }
   SshSession(const SshSession&) = delete;
   SshSession& operator=(const SshSession&) = delete;
-  SshSession(SshSession&&) = delete;
-  SshSession& operator=(SshSession&&) = delete;
   ~SshSession() {
     // Freeing waits for the server to close each channel, unless reading fails.
     abandoned_ = true;
