@@ -2,14 +2,14 @@
 
 #include "../../cli/split_words.hpp"
 #include "archive_targets.hpp"
-#include "sandsync/detail/git/receive/pack_check.hpp"
+#include "sandsync/detail/git/repo/pack_check.hpp"
 #include "sandsync/detail/ignore/prune.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/detail/ssh/known_hosts.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/tree/journal.hpp"
-#include "sandsync/detail/workspace/state/state.hpp"
+#include "sandsync/detail/tree/state.hpp"
 #include "sandsync/json.hpp"
 
 namespace sandsync::fuzz {
@@ -46,10 +46,10 @@ inline Inputs journal_seeds() {
 
 inline Inputs state_seeds() {
   const Manifest entries{{.path = "d/a", .content = some_content()}, {.path = "d/b"}};
-  detail::workspace::State state{.marker = {.token = "token", .listing = 2},
-                                 .selection = {.exclude = {"*.log"}},
-                                 .baseline = entries,
-                                 .pending = entries};
+  State state{.marker = {.token = "token", .listing = 2},
+              .selection = {.exclude = {"*.log"}},
+              .baseline = entries,
+              .pending = entries};
   state.rules.emplace();
   state.ignore_texts[sha256("a")] = "build/\n";
   state.blocks[sha256("a")] = {sha256("block")};

@@ -52,7 +52,8 @@ inline void read_job_report(std::string_view input) {
 inline Inputs listing_seeds() {
   std::string records =
       "#full|-rw-r--r-- 4 1600000000.5 ./a|drwxr-xr-x ./d|g./gone|xd ./pruned|!a warning|"
-      "lrwxrwxrwx 1 1600000000 7 2020-09-13 12:26:40.25 ./l|#history x|#listing 3|#hashes|";
+      "lrwxrwxrwx 1 1600000000 7 2020-09-13 12:26:40.25 ./l|dangling ./e|unreadable ./u/|#listing "
+      "3|#hashes|";
   std::replace(records.begin(), records.end(), '|', '\0');
   const auto digest = to_hex(sha256("a"));
   return {records + digest + "  ./a\n=\n" + digest + "  -\n#\n"};
@@ -61,7 +62,8 @@ inline Inputs listing_seeds() {
 inline void read_listing(std::string_view input) {
   require_any_division(input, [&](std::size_t piece) {
     std::string seen;
-    detail::workspace::ListingReader reply({}, [&](const Entry& entry, bool /*removed*/) {
+    ListingReader reply({}, [&](const ListedEntry& listed) {
+      const auto& entry = listed.entry;
       seen += entry.path + std::to_string(entry.content.size) + std::to_string(entry.mtime);
     });
     in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });

@@ -1,6 +1,5 @@
-#include "sandsync/detail/git/history.hpp"
-
 #include "git/fixture.hpp"
+#include "sandsync/detail/endpoint/local/git.hpp"
 
 BOOST_AUTO_TEST_SUITE(git_history)
 using namespace sandsync;
@@ -24,20 +23,20 @@ struct Pair {
   [[nodiscard]] git::Repository repository() const { return *git::Repository::find(root / "host"); }
 
   [[nodiscard]] git::History history() const {
-    return {repository(), {root / "box", ".sandsync", "k", root / "scratch", limits}, state};
+    return {repository(), {".sandsync", "k", root / "scratch", limits}, state};
   }
 
   void stage() {
     auto out = history();
-    if (out.needs_look({})) out.look_here(false);
-    const auto push = out.plan_stage({});
-    if (push.payload) out.deliver_here(push);
+    if (out.needs_status({})) git::read_local_status(out, root / "box", false);
+    const auto push = out.plan_push({});
+    if (push.payload) git::push_locally(out, root / "box", push);
     state = push.state;
   }
 
   [[nodiscard]] git::Outcome fetch() const {
     auto in = history();
-    in.look_here(true);
+    git::read_local_status(in, root / "box", true);
     const auto arrival = in.receive();
     auto outcome = arrival.judge({}, [](const auto&, const auto&) { return true; });
     arrival.keep_objects();
@@ -50,7 +49,7 @@ struct Pair {
     const auto before = host("find .git -type f | sort");
     auto error = error_of([&] {
       auto in = history();
-      in.look_step(true).open_reply()(read_file(root / "reply"));
+      in.open_status()(read_file(root / "reply"));
       static_cast<void>(in.receive());
     });
     BOOST_TEST(host("find .git -type f | sort") == before);
@@ -104,7 +103,7 @@ BOOST_AUTO_TEST_CASE(a_later_stage_sets_history_and_the_index) {
       pair.host(move);
       pair.stage();
       BOOST_TEST(pair.box("git fsck --no-dangling 2>/dev/null; " + where) == pair.host(where));
-      BOOST_TEST(!pair.history().needs_look({}));
+      BOOST_TEST(!pair.history().needs_status({}));
     }
   }
 }

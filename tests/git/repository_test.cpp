@@ -2,6 +2,7 @@
 
 #include "git/fixture.hpp"
 #include "sandsync/detail/git/repo/merge.hpp"
+#include "sandsync/detail/inbound/git_paths.hpp"
 
 BOOST_AUTO_TEST_SUITE(git_repository)
 using namespace sandsync;
@@ -27,7 +28,9 @@ BOOST_AUTO_TEST_CASE(tracked_paths_come_from_the_index_the_commit_and_submodules
                      "git rm -q app/gone; git add app/new");
   const auto repository = Repository::find(dir / "app");
   BOOST_TEST(repository->prefix() == "app");
-  BOOST_TEST(git::joined(repository->tracked(), ' ') == "gone lib lib/f new ");
+  const auto tracked = git::with_git_rules({}, dir / "app", repository, {}).tracked;
+  BOOST_TEST(git::joined(tracked(""), ' ') == "gone lib new ");
+  BOOST_TEST(git::joined(tracked("lib"), ' ') == "lib/f ");
 }
 
 BOOST_AUTO_TEST_CASE(a_subdirectory_inherits_every_outer_ignore_file) {
@@ -41,16 +44,26 @@ BOOST_AUTO_TEST_CASE(a_subdirectory_inherits_every_outer_ignore_file) {
   BOOST_TEST(!rules.match("keep.log", false));
 }
 
-BOOST_AUTO_TEST_CASE(hooks_includes_and_scripts_in_the_tree_are_risky) {
+BOOST_AUTO_TEST_CASE(git_obeys_the_hooks_includes_and_scripts_that_its_settings_name) {
   const TempDir dir;
   sh(dir.path(),
      two_commits +
          "mkdir tools; touch tools/hook tidy.py; ln -s ../../tools/hook .git/hooks/pre-push");
-  const auto risky = [&] { return git::joined(Repository::find(dir.path())->risky_paths(), ' '); };
-  BOOST_TEST(risky() == "tools/hook ");
+  const auto with_use = [&](detail::GitPaths::Use use) {
+    detail::GitPaths paths(detail::resolve_path(dir.path()), {}, {});
+    std::string found;
+    for (const auto* path : {".husky", ".husky/pre-commit", "a", "shared.config", "tidy.py",
+                             "tools", "tools/hook", "tools/merge", "tools/other"}) {
+      if (paths.use_of(path) == use) found.append(path) += ' ';
+    }
+    return found;
+  };
+  BOOST_TEST(with_use(detail::GitPaths::Use::obeyed) == "tools/hook ");
+  BOOST_TEST(with_use(detail::GitPaths::Use::passed) == "tools ");
   sh(dir.path(), R"(git config core.hooksPath .husky/_; git config include.path ../shared.config
-    git config filter.x.clean 'python3 tidy.py %f'; git config merge.y.driver './tools/merge %A')");
-  BOOST_TEST(risky() == ".husky .husky/_ shared.config tidy.py tools/merge ");
+      git config filter.x.clean 'python3 tidy.py %f'; git config merge.y.driver './tools/merge %A')");
+  BOOST_TEST(with_use(detail::GitPaths::Use::obeyed) ==
+             ".husky .husky/pre-commit shared.config tidy.py tools/hook tools/merge ");
 }
 
 BOOST_AUTO_TEST_CASE(edits_to_different_lines_merge_and_overlapping_ones_do_not) {

@@ -1,5 +1,5 @@
 #include "sandsync/detail/archive/digest.hpp"
-#include "sandsync/detail/copy/backend.hpp"
+#include "sandsync/detail/endpoint/endpoint.hpp"
 #include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/store.hpp"
 #include "sandsync/transport/make_transport.hpp"
@@ -81,7 +81,7 @@ struct World {
                      return [&](std::string_view piece) { reply += piece; };
                    }}},
         .commands = {{.command = "echo ran >>" + shell_quote(path + ".log")}}};
-    backend_of(transport).channel->exchange({&exchange, 1}, {});
+    endpoint_of(transport).channel->exchange({&exchange, 1}, {});
     return reply;
   }
 
@@ -220,7 +220,8 @@ BOOST_FIXTURE_TEST_CASE(a_failed_step_keeps_its_status_and_shows_no_url, World) 
   const detail::Exchange exchange{
       .steps = {{.script = R"(echo "at $ss_via_to and ${ss_via_to#*\?}" >&2; set -e; (exit 7); :)",
                  .open_reply = []() -> Sink { return [](std::string_view) {}; }}}};
-  const auto error = error_of([&] { backend_of(transport).channel->exchange({&exchange, 1}, {}); });
+  const auto error =
+      error_of([&] { endpoint_of(transport).channel->exchange({&exchange, 1}, {}); });
   BOOST_TEST(error.errc() == Errc::sandbox_failed);
   BOOST_TEST(error.details().status.value() == 7);
   BOOST_TEST(contains(error.details().output, "at [hidden] and "));

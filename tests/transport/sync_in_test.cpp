@@ -1,4 +1,4 @@
-#include "sandsync/detail/copy/backend.hpp"
+#include "sandsync/detail/endpoint/endpoint.hpp"
 #include "support/every_transport.hpp"
 #include "support/two_sides.hpp"
 
@@ -27,7 +27,9 @@ OperationResult send(const Transport& transport, const TwoSides& w, std::vector<
 }
 
 /// A provider that takes whole operations copies users' files itself, and answers for the details.
-bool copies_itself(const Transport& transport) { return !!backend_of(transport).native_in; }
+bool copies_itself(const Transport& transport) {
+  return endpoint_of(transport).hand_over({}, {}).has_value();
+}
 
 EVERY_TRANSPORT_CASE(files_arrive_under_new_names_with_their_modes_and_are_counted) {
   const TwoSides w("echo one > host/a; echo three > host/b; chmod 750 host/b; echo old > box/c");

@@ -39,15 +39,20 @@ BOOST_AUTO_TEST_CASE(random_lines_ignore_exactly_what_git_ignores) {
   BOOST_TEST(ignored > 3000U);
 }
 
-BOOST_AUTO_TEST_CASE(an_ignore_file_saved_on_windows_reads_like_a_clean_one) {
+BOOST_AUTO_TEST_CASE(an_ignore_file_may_have_a_byte_order_mark_and_crlf_but_as_in_git_not_utf16) {
   const Strings expected{".env", "caf\xC3\xA9/", "\xF0\x9F\x98\x80*", "kept\\ ", "\\#x"};
   const auto text = ".env\n# comment\n\ncaf\xC3\xA9/  \n\xF0\x9F\x98\x80*\nkept\\ \n\\#x";
   BOOST_TEST(pattern_lines(text) == expected);
-  for (const auto& saved : saved_on_windows(text)) BOOST_TEST(pattern_lines(saved) == expected);
+  for (const auto& saved : saved_on_windows(text)) {
+    const bool is_utf16 = saved.find('\0') != std::string::npos;
+    BOOST_TEST(Patterns(pattern_lines(saved)).covers(".env", false) == !is_utf16);
+    BOOST_TEST((is_utf16 || pattern_lines(saved) == expected));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(half_a_utf16_character_becomes_a_replacement_character) {
-  BOOST_TEST(decode_text_file({"\xFF\xFE\x00\xD8x\0y", 7}) == "\xEF\xBF\xBDx\xEF\xBF\xBD");
+  BOOST_TEST(sandsync::decode_text_file({"\xFF\xFE\x00\xD8x\0y", 7}) ==
+             "\xEF\xBF\xBDx\xEF\xBF\xBD");
 }
 
 BOOST_AUTO_TEST_CASE(a_pattern_with_a_directory_leads_into_it_and_a_bare_name_does_not) {

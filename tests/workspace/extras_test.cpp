@@ -1,7 +1,6 @@
-#include "sandsync/detail/workspace/assets/extras.hpp"
-
 #include <set>
 
+#include "sandsync/detail/workspace/assets/assets.hpp"
 #include "support/every_transport.hpp"
 #include "support/two_sides.hpp"
 
@@ -15,16 +14,16 @@ struct World : TwoSides {
   std::string root = box + "/.sandsync/agent";
   std::string remembered;
   std::vector<std::string> lines;
-  detail::ProgressEmitter narrator{
+  detail::ProgressEmitter progress{
       [this](const ProgressEvent& event) { lines.push_back(to_string(event)); }};
 
   World(Transport way, const std::string& setup) : TwoSides(setup), transport(std::move(way)) {}
 
   detail::ExtrasContext context() {
-    return {.backend = backend_of(transport),
+    return {.endpoint = endpoint_of(transport),
             .runtime_root = root,
             .owner = "test",
-            .narrator = narrator};
+            .progress = progress};
   }
 
   Report stage(const std::vector<Asset>& assets, const std::vector<Project>& projects = {}) {

@@ -1,61 +1,68 @@
 #pragma once
 
-#include "sandsync/detail/copy/copy_job.hpp"
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/copy/push_pull.hpp"
 #include "sandsync/transport/copy.hpp"
-
-namespace sandsync {
-namespace detail {
-
-/// Whether the filesystem of a directory, or of its nearest existing ancestor, shares blocks.
-inline std::string reflink_support(const std::string& path) {
-  const auto directory = nearest_directory(resolve_path(path));
-  if (::access(directory.c_str(), W_OK) != 0) return "unknown: the directory is not writable";
-  const TempDir scratch(directory);
-  const Dir inside = Dir::open(scratch.path());
-  const Fd original = inside.create_file("original");
-  write_all(original, std::string(4096, 'x'), scratch.path());
-  return fast::reflink(original, inside.create_file("copy")) ? "yes" : "no";
-}
-
-inline std::string describe_directory(const Sight& sight) {
-  if (sight.kind == EntryKind::absent) return "does not exist yet";
-  return sight.kind == EntryKind::directory ? "exists" : "is not a directory";
-}
-
-}  // namespace detail
-}  // namespace sandsync
 
 namespace SANDSYNC_NAMESPACE {
 
 SANDSYNC_DECL Report push(const Transport& transport, const std::string& host_path,
                           const std::string& sandbox_path, const CopyOptions& options) {
-  return detail::CopyJob(backend_of(transport), host_path, sandbox_path, options).push();
+  const auto before = transport.traffic();
+  auto report = detail::push(endpoint_of(transport), host_path, sandbox_path, options);
+  report.traffic = transport.traffic() - before;
+  return report;
 }
 
 SANDSYNC_DECL Report pull(const Transport& transport, const std::string& sandbox_path,
                           const std::string& host_path, const CopyOptions& options) {
-  return detail::CopyJob(backend_of(transport), host_path, sandbox_path, options).pull();
+  const auto before = transport.traffic();
+  auto report = detail::pull(endpoint_of(transport), sandbox_path, host_path, options);
+  report.traffic = transport.traffic() - before;
+  return report;
+}
+
+SANDSYNC_DECL std::vector<FileInfo> list_directory(const Transport& transport,
+                                                   const std::string& sandbox_path,
+                                                   const ListOptions& options) {
+  using namespace detail;
+  auto& endpoint = endpoint_of(transport);
+  const auto [there, roots] = locate_in_sandbox(sandbox_path, options.sandbox_root);
+  const FilterSpec filter{.exclude = options.exclude, .keep_reserved = true, .as_found = true};
+  Scan found;
+  try {
+    found = endpoint.list({roots, there, filter, options.max_depth, options.limits, options.stop});
+  } catch (const Error& error) {
+    // Asking why only now saves a call.
+    if (error.errc() == Errc::cancelled || error.errc() == Errc::outcome_unknown) throw;
+    ProblemList problems;
+    check_source(problems, there, endpoint.inspect(roots, {there}, options.stop)[0],
+                 Kind::directory);
+    problems.throw_if_any("nothing was listed");
+    throw;
+  }
+  for (const auto& directory : found.unreadable)
+    fail(Errc::sandbox_failed, join_path(there, directory.path), "may not be read");
+  check_file_count(found.entries.size(), options.limits);
+  std::vector<FileInfo> files;
+  for (const auto& [path, content, mtime, stamp] : found.entries) {
+    files.push_back({admit_path(path, options.limits), content.kind, content.size, content.mode});
+  }
+  return files;
 }
 
 SANDSYNC_DECL Diagnosis diagnose(const Transport& transport, const std::string& sandbox_dir,
                                  const std::stop_token& stop) {
-  const auto& backend = backend_of(transport);
-  const auto fault = detail::absolute_path_fault(sandbox_dir);
-  if (!sandbox_dir.empty() && !fault.empty()) {
-    detail::fail(Errc::invalid_argument, sandbox_dir, fault);
-  }
-  Diagnosis diagnosis;
-  if (backend.local) {
-    diagnosis.facts = {{"transport", "local"},
-                       {"copying threads", std::to_string(detail::worker_count())}};
-  } else {
-    diagnosis = backend.channel->diagnose(stop);
-  }
-  if (sandbox_dir.empty()) return diagnosis;
-  const auto sight =
-      detail::survey(backend, {.roots = {"/"}}, {*detail::normal_path(sandbox_dir)}, stop)[0];
-  diagnosis.facts.emplace_back("directory", detail::describe_directory(sight));
-  if (backend.local) diagnosis.facts.emplace_back("reflinks", detail::reflink_support(sandbox_dir));
+  auto& endpoint = endpoint_of(transport);
+  if (sandbox_dir.empty()) return endpoint.diagnose("", stop);
+  const auto [there, roots] = detail::locate_in_sandbox(sandbox_dir, "/");
+  auto diagnosis = endpoint.diagnose(there, stop);
+  const auto kind = endpoint.inspect(roots, {there}, stop)[0].kind;
+  const char* state = kind == EntryKind::directory ? "exists" : "is not a directory";
+  diagnosis.facts.emplace_back("directory",
+                               kind == EntryKind::absent ? "does not exist yet" : state);
   return diagnosis;
 }
 

@@ -51,7 +51,7 @@ SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_
     const auto shared = top.find(host);
     for (const auto& sandbox : shared ? shared->names() : std::vector<std::string>{}) {
       const auto folder = shared->find(sandbox);
-      if (!folder || !workspace::has_entry(*folder, "about")) continue;
+      if (!folder || !folder->has("about")) continue;
       found.push_back(workspace::describe_saved(*folder));
     }
   }
@@ -60,14 +60,14 @@ SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_
 
 SANDSYNC_DECL void remove_saved_state(const SavedState& state) {
   using namespace detail;
-  if (!workspace::has_entry(Dir::open(state.path), "about")) {
+  if (!Dir::open(state.path).has("about")) {
     fail(Errc::invalid_argument, state.path, "is not the saved state of a sandbox");
   }
   const workspace::StateDir saved(state.path, {}, {});
   if (status_through_links(state.host_dir).kind == EntryKind::directory) {
     workspace::finish_interrupted(saved, Dir::open(state.host_dir), {}, {});
   }
-  saved.folder().remove_file(workspace::State::file_name);
+  saved.folder().remove_file(State::file_name);
   saved.shared().remove_tree(base_name(state.path));
   static_cast<void>(::rmdir(std::string(parent_path(state.path)).c_str()));
 }

@@ -39,7 +39,7 @@ SANDSYNC_DECL RunResult Workspace::run(const std::string& command, RunOptions op
 }
 
 SANDSYNC_DECL std::string Workspace::runtime_root() const {
-  return detail::workspace::runtime_root(options());
+  return detail::runtime_root(options());
 }
 
 SANDSYNC_DECL std::vector<FleetResult> stage_all(std::span<Workspace> workspaces,

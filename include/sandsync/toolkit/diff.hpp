@@ -23,20 +23,6 @@ struct TreeDiff {
 
 namespace detail {
 
-/// The rules that a stage of `directory` would follow, but for its own ignore files.
-inline FilterSpec reference_filter(const std::string& directory, const TreeDiffOptions& options,
-                                   const SandboxOptions& sandbox) {
-  FilterSpec spec{.exclude = options.exclude,
-                  .include = options.include,
-                  .runtime_dir = sandbox.runtime_dir,
-                  .rules = IgnoreRules()};
-  if (const auto repository = git::Repository::find(directory, sandbox.stop)) {
-    spec.rules = repository->ignore_rules();
-    spec.tracked = [repository] { return repository->tracked(); };
-  }
-  return spec;
-}
-
 /// Compares two host directories a file at a time.
 class TreeComparison {
  public:
@@ -62,7 +48,7 @@ class TreeComparison {
     const auto after = after_.look(path).content;
     if (same(before, after)) return;
     if (before.is_special() || after.is_special()) {
-      diff_.skipped.push_back({path, "unreadable, or " + std::string(special_reason)});
+      diff_.skipped.push_back(make_skip(path, SkipCode::unreadable));
     } else if (std::max(before.size, after.size) > options_->max_reply_bytes) {
       diff_.skipped.push_back({path, "differs, and is larger than max_reply_bytes"});
     } else {
@@ -96,7 +82,11 @@ inline TreeDiff diff_against(const Sandbox<>& sandbox, const std::string& path,
   using namespace detail;
   const auto& site = site_of(sandbox);
   const Dir reference = Dir::open(reference_dir);
-  PathFilter filter(reference_filter(reference_dir, options, site.options()));
+  PathFilter filter(git::ignore_filter(reference_dir,
+                                       {.exclude = options.exclude,
+                                        .include = options.include,
+                                        .runtime_dir = site.options().runtime_dir},
+                                       site.options().stop));
   auto scanned = scan(reference, filter, site.options().stop);
 
   std::vector<std::string> paths;
@@ -107,7 +97,7 @@ inline TreeDiff diff_against(const Sandbox<>& sandbox, const std::string& path,
     return travels;
   };
   const auto guess =
-      pattern_lines(reference.read(ignore_file_name, largest_ignore_file).value_or(""));
+      pattern_lines(reference.read(ignore_file_name, largest_host_ignore_file).value_or(""));
   auto exclude = exact_excludes(site.tree(path, site.any_depth()), guess, compared);
   const TempDir spool;
   const auto copy = resolve_path(spool / "tree");

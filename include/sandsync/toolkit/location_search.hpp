@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/json/reader.hpp"
+#include "sandsync/detail/manager/event_json.hpp"
 #include "sandsync/detail/tree/host_roots.hpp"
 #include "sandsync/toolkit/location.hpp"
 

@@ -7,9 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/limits.hpp"
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/ignore/glob.hpp"
 #include "sandsync/detail/tree/entry.hpp"
-#include "sandsync/detail/tree/names.hpp"
 #include "sandsync/toolkit/types.hpp"
 
 // Parsers of what the toolkit's scripts print. None of it is trusted.

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "sandsync/detail/ignore/glob.hpp"
+#include "sandsync/detail/tree/journal.hpp"
+#include "sandsync/toolkit/event_log.hpp"
 #include "sandsync/toolkit/sandbox.hpp"
 
 namespace sandsync {

@@ -40,7 +40,7 @@ enter_directory() {
 }
 resolve "$root"
 top=$real
-confined "$root${path:+/$path}" || exit 41
+confined "$root${path:+/$path}" "$root" || exit 41
 real=${real:-/}
 )sh";
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/scripts/copy.hpp"
+#include "sandsync/detail/scripts/paths.sh.hpp"
 #include "sandsync/toolkit/replies.hpp"
 #include "sandsync/toolkit/scripts.hpp"
 #include "sandsync/toolkit/types.hpp"
@@ -55,7 +55,7 @@ class Site {
 
   /// `script`, preceded by what finds and confines `path`.
   [[nodiscard]] std::string confined(std::string_view path, std::string_view script) const {
-    return (fenced({.roots = {options_.root}}) + assign("root", options_.root) +
+    return (Script().define(sh::paths::confined).text() + assign("root", options_.root) +
             assign("path", relative(path)))
         .append(toolkit_prelude)
         .append(script);

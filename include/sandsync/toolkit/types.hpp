@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "sandsync/protocol/limits.hpp"
 #include "sandsync/protocol/operation.hpp"
+#include "sandsync/transport/copy_options.hpp"
 
 // What the members of `Sandbox` take and give. Paths in results are relative to the root.
 namespace sandsync {
@@ -35,13 +35,6 @@ struct EditOptions {
 
 struct RemoveOptions {
   bool recursive = false;  ///< Needed for a directory that is not empty.
-};
-
-struct FileInfo {
-  std::string path{};
-  EntryKind kind = EntryKind::file;
-  std::uint64_t size = 0;  ///< Zero for a directory.
-  Mode mode = 0;
 };
 
 struct SearchOptions {

@@ -2,6 +2,7 @@
 
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "sandsync/transport/copy_options.hpp"
 #include "sandsync/transport/diagnosis.hpp"
@@ -22,6 +23,12 @@ SANDSYNC_DECL Report push(const Transport& transport, const std::string& host_pa
 /// What could run on the host or reach past the target is withheld, and listed as skipped.
 SANDSYNC_DECL Report pull(const Transport& transport, const std::string& sandbox_path,
                           const std::string& host_path, const CopyOptions& options = {});
+
+/// What is under a sandbox directory, relative to it, with each directory before its contents. No
+/// link under it is followed. A directory that may not be read is `sandbox_failed`.
+SANDSYNC_DECL std::vector<FileInfo> list_directory(const Transport& transport,
+                                                   const std::string& sandbox_path,
+                                                   const ListOptions& options = {});
 
 /// Probes the sandbox afresh, and looks at `sandbox_dir` if one is given. It leaves nothing behind.
 /// Throws `missing_tool` for a sandbox that cannot work.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandsync/protocol/limits.hpp"
+#include "sandsync/protocol/operation.hpp"
 
 namespace sandsync {
 
@@ -23,6 +24,23 @@ struct CopyOptions {
   std::stop_token stop{};
   /// The sandbox directory that no link may lead the sandbox path out of; by default its parent.
   std::string sandbox_root{};
+  std::vector<std::string> keep{};  ///< gitignore syntax; travels although excluded, at any depth.
+};
+
+/// For `list_directory`.
+struct ListOptions {
+  std::vector<std::string> exclude{};  ///< gitignore syntax.
+  std::size_t max_depth = 0;           ///< 1 for the directory's own entries; 0 for all.
+  std::string sandbox_root{};          ///< As in `CopyOptions`.
+  Limits limits{};
+  std::stop_token stop{};
+};
+
+struct FileInfo {
+  std::string path{};
+  EntryKind kind = EntryKind::file;
+  std::uint64_t size = 0;  ///< Zero for a directory.
+  Mode mode = 0;
 };
 
 }  // namespace sandsync

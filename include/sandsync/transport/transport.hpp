@@ -14,7 +14,7 @@
 #include "sandsync/transport/options.hpp"
 
 namespace sandsync::detail {
-struct Backend;
+class Endpoint;
 }
 
 namespace SANDSYNC_NAMESPACE {
@@ -76,13 +76,11 @@ class Transport {
   // For sandsync's own use.
   SANDSYNC_DECL Transport(detail::TransportKind kind, detail::Adapter adapter,
                           TransportOptions options);
-  explicit Transport(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
-  friend const detail::Backend& backend_of(const Transport& transport) {
-    return *transport.backend_;
-  }
+  explicit Transport(std::shared_ptr<detail::Endpoint> endpoint) : endpoint_(std::move(endpoint)) {}
+  friend detail::Endpoint& endpoint_of(const Transport& transport) { return *transport.endpoint_; }
 
  private:
-  std::shared_ptr<detail::Backend> backend_;
+  std::shared_ptr<detail::Endpoint> endpoint_;
 };
 
 }  // namespace SANDSYNC_NAMESPACE

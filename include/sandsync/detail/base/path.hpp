@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,11 @@ inline std::string_view parent_path(std::string_view path) {
 
 inline std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
+}
+
+/// The number of components of a normal relative path.
+inline std::size_t depth_of(std::string_view path) {
+  return path.empty() ? 0 : 1 + static_cast<std::size_t>(std::count(path.begin(), path.end(), '/'));
 }
 
 /// Whether `path` is `root` or lies under it, by whole components. Both are normal; "" is the

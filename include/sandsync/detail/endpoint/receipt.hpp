@@ -1,14 +1,14 @@
 #pragma once
 
-#include <functional>
-#include <string>
+#include <cstddef>
+#include <tuple>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/os/status.hpp"
+#include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/tree/entry.hpp"
-#include "sandsync/detail/tree/names.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 /// Checks a listing taken after a transfer against what was sent. Hashing the tree again would
 /// cost more than sending it; an edit since the transfer shows in the size or the mtime.
@@ -54,4 +54,4 @@ class SentCheck {
   Manifest mismatches_;
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

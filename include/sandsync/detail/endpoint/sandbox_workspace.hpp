@@ -1,17 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/git/history.hpp"
 #include "sandsync/detail/tree/host_snapshot.hpp"
 #include "sandsync/detail/tree/spool.hpp"
-#include "sandsync/detail/workspace/selection.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 /// What is at the sandbox's path before a first stage.
 struct Inspection {
@@ -28,7 +28,6 @@ struct SurveyRequest {
   const Scope* scope = nullptr;
   const State* state = nullptr;  ///< What the reply may repeat without counting against limits.
   Spool* spool = nullptr;        ///< When set, small changed files may come along.
-  std::string history_script{};  ///< Its short output comes back as `Survey::history`.
 };
 
 struct Survey {
@@ -36,7 +35,6 @@ struct Survey {
   bool full = false;   ///< `entries` is everything, not a difference.
   Manifest entries{};  ///< Absent ones are confirmed deletions.
   std::vector<std::string> warnings{};
-  std::string history{};
 };
 
 struct BlockRequest {
@@ -44,7 +42,7 @@ struct BlockRequest {
   std::vector<std::uint64_t> indexes{};
 };
 
-struct Query {
+struct ContentQuery {
   std::vector<std::string> confirm{};  ///< Are these absent?
   Manifest hash{};
   Manifest hash_blocks{};
@@ -55,7 +53,7 @@ struct Query {
 };
 
 /// Whatever could not be read is left out.
-struct Answer {
+struct ContentAnswer {
   std::vector<std::string> gone{};
   Manifest digests{};  ///< Only paths and digests.
   std::vector<Blocks> blocks{};
@@ -64,12 +62,12 @@ struct Answer {
 
 /// One path's change in a later stage.
 struct FileUpdate {
-  Entry entry{};  ///< The host's. A site updates it to describe what it really read.
+  Entry entry{};  ///< The host's. An endpoint updates it to describe what it really read.
   Content before{};
   Content after{};
   const Entry* copy_of = nullptr;  ///< An unchanged file of the sandbox with the same bytes.
   std::optional<std::vector<std::uint64_t>> blocks{};  ///< When only these differ from `before`.
-  bool delivered = true;  ///< A site clears it when the host's file could not be read.
+  bool delivered = true;  ///< An endpoint clears it when the host's file could not be read.
 
   [[nodiscard]] bool needs_bytes() const { return after.has_bytes() && !same_bytes(before, after); }
   [[nodiscard]] bool is_built_there() const { return copy_of != nullptr || blocks; }
@@ -93,10 +91,10 @@ struct Delivery {
   ByteCounter on_bytes{};
 };
 
-/// A repository for a first stage, in the form that each kind of site takes. Both may be empty.
-struct HistoryLoad {
-  std::optional<Step> step{};
-  std::function<void(const Dir& sandbox)> write{};
+/// History on its way to the sandbox. Without a payload in its plan, there is nothing to send.
+struct HistoryPush {
+  git::History history;
+  git::PushPlan plan;
 };
 
 struct Receipt {
@@ -111,32 +109,40 @@ class SandboxWorkspace {
   SandboxWorkspace() = default;
   SandboxWorkspace(const SandboxWorkspace&) = delete;
   SandboxWorkspace& operator=(const SandboxWorkspace&) = delete;
-  SandboxWorkspace(SandboxWorkspace&&) = delete;
-  SandboxWorkspace& operator=(SandboxWorkspace&&) = delete;
+
   virtual ~SandboxWorkspace() = default;
 
   /// Throws for a place that cannot be a sandbox. Unless `insist` is set, it gives nothing where
   /// the provider wants no call before the first transfer.
   virtual std::optional<Inspection> inspect(bool insist) = 0;
 
-  /// Puts the snapshot, after `history` if there is one, into an empty directory. Gives nothing if
-  /// the directory is not empty.
+  /// Puts the snapshot, after the history if there is any, into an empty directory. Gives nothing
+  /// if the directory is not empty.
   virtual std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
-                                      const HistoryLoad& history, const ByteCounter& on_bytes) = 0;
+                                      const HistoryPush* push, const ByteCounter& on_bytes) = 0;
 
   /// Also puts back whichever copy of the marker is missing.
   virtual void check(const Marker& marker) = 0;
   virtual Survey survey(const SurveyRequest& request) = 0;
 
+  /// Whether its files are as cheap to read as the host's, so that nothing is gained by hashing
+  /// them in blocks or by building one from another.
+  [[nodiscard]] virtual bool reads_are_cheap() const = 0;
+
   [[nodiscard]] virtual bool can_hash(std::string_view path) = 0;
   [[nodiscard]] virtual bool can_patch() = 0;
-  virtual Answer query(const Marker& marker, const Query& query, Spool& spool) = 0;
+  virtual ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) = 0;
 
   /// Changes nothing, and gives nothing, unless every target is still as the state believes.
   virtual std::optional<Receipt> deliver(Delivery& delivery) = 0;
-};
 
-inline constexpr std::string_view unread_reason = "it could not be read, or vanished meanwhile";
+  /// Gives `history` the status of the sandbox's repository.
+  virtual void read_git_status(git::History& history, bool objects) = 0;
+  virtual void push_git(const HistoryPush& push) = 0;
+
+  /// Saves what was learned about the way to the sandbox, for the next command.
+  virtual void remember() const = 0;
+};
 
 inline std::string runtime_root(const WorkspaceOptions& options) {
   return options.sandbox_dir + '/' + options.runtime_dir + '/' + options.adapter_key;
@@ -152,10 +158,10 @@ inline std::string exchange_owner(const WorkspaceOptions& options) {
 }
 
 [[noreturn]] inline void fail_lost(const std::string& sandbox_dir) {
-  fail(
-      Errc::sandbox_lost, sandbox_dir,
-      "is not the sandbox that was staged: it was emptied, replaced or resumed from an older "
-      "snapshot. Stage again to rebuild it, or restore with --adopt to take its files as they are");
+  fail(Errc::sandbox_lost, sandbox_dir,
+       "is not the sandbox that was staged: it was emptied, replaced or resumed from an older "
+       "snapshot. Stage again to rebuild it, or restore with RestoreOptions::adopt to take its "
+       "files as they are");
 }
 
 [[noreturn]] inline void fail_overlap(const std::string& sandbox_dir, const std::string& other) {
@@ -163,4 +169,4 @@ inline std::string exchange_owner(const WorkspaceOptions& options) {
        "cannot be the sandbox, because it and " + in_quotes(other) + " lie one inside the other");
 }
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

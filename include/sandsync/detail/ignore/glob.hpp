@@ -58,8 +58,15 @@ inline std::optional<unsigned char> take_glob_byte(std::string_view& text) {
   return byte;
 }
 
+inline ByteSet in_both_cases(ByteSet set) {
+  for (std::size_t upper = 'A'; upper <= 'Z'; ++upper) {
+    if (set[upper] || set[upper + 32]) set.set(upper).set(upper + 32);
+  }
+  return set;
+}
+
 /// Takes what follows `[`, through its `]`. Gives nothing when that is malformed.
-inline std::optional<ByteSet> take_byte_set(std::string_view& text) {
+inline std::optional<ByteSet> take_byte_set(std::string_view& text, bool ignore_case) {
   const bool negated = text.starts_with('!') || text.starts_with('^');
   if (negated) text.remove_prefix(1);
   ByteSet set;
@@ -88,6 +95,7 @@ inline std::optional<ByteSet> take_byte_set(std::string_view& text) {
     range_start = range ? 0 : *last;
   } while (!text.starts_with(']'));
   text.remove_prefix(1);
+  if (ignore_case) set = in_both_cases(set);
   return negated ? ~set : set;
 }
 
@@ -142,11 +150,11 @@ struct NameGlob {
 class Glob {
  public:
   /// Gives nothing for a malformed pattern, which in git matches nothing.
-  static std::optional<Glob> parse(std::string_view text) {
+  static std::optional<Glob> parse(std::string_view text, bool ignore_case = false) {
     Glob glob;
     for (bool more = true; more;) {
       const auto stars = std::min(text.find_first_not_of('*'), text.size());
-      auto name = take_name(text);
+      auto name = take_name(text, ignore_case);
       if (!name) return std::nullopt;
       const bool recursive = stars >= 2 && name->tokens.size() == 1;
       // Only `**/` may stand for no component at all.
@@ -195,14 +203,15 @@ class Glob {
 
  private:
   /// Takes everything before the next slash.
-  static std::optional<NameGlob> take_name(std::string_view& text) {
+  static std::optional<NameGlob> take_name(std::string_view& text, bool ignore_case) {
     NameGlob name;
     while (!text.empty() && !text.starts_with('/') && !text.starts_with("\\/")) {
       const char first = text.front();
       const auto byte = take_glob_byte(text);
       if (!byte) return std::nullopt;
-      if (first == '[') {
-        const auto set = take_byte_set(text);
+      const bool is_letter = (*byte | 32) >= 'a' && (*byte | 32) <= 'z';
+      if (first == '[' || (ignore_case && is_letter)) {
+        const auto set = first == '[' ? take_byte_set(text, ignore_case) : in_both_cases(ByteSet().set(*byte));
         if (!set) return std::nullopt;
         name.tokens.push_back(NameGlob::first_set + static_cast<NameGlob::Token>(name.sets.size()));
         name.sets.push_back(*set);

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/ignore/glob.hpp"
-#include "sandsync/protocol/error.hpp"
 
 namespace sandsync::detail {
 
@@ -47,5 +49,9 @@ class PathGlob {
   std::string text_;
   std::optional<Glob> glob_;
 };
+
+inline bool any_covers(const std::vector<PathGlob>& globs, std::string_view path) {
+  return std::ranges::any_of(globs, [&](const PathGlob& glob) { return glob.covers(path); });
+}
 
 }  // namespace sandsync::detail

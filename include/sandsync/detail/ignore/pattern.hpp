@@ -30,9 +30,9 @@ inline std::string_view trim_pattern(std::string_view line) {
   return line.substr(0, length);
 }
 
-/// The patterns in a file, however an editor saved it.
-inline std::vector<std::string> pattern_lines(std::string_view file_text) {
-  const std::string text = decode_text_file(file_text);
+/// The patterns in a file as git reads it: as bytes, after a UTF-8 byte-order mark if there is one.
+inline std::vector<std::string> pattern_lines(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string> lines;
   for (std::string_view rest = text; !rest.empty();) {
     auto line = take_until(rest, '\n');
@@ -50,7 +50,7 @@ struct PatternRule {
   bool directory_only = false;
 
   /// Gives nothing for a line that can match nothing.
-  static std::optional<PatternRule> parse(std::string_view line) {
+  static std::optional<PatternRule> parse(std::string_view line, bool ignore_case = false) {
     line = trim_pattern(line);
     const bool negated = line.starts_with('!');
     if (negated) line.remove_prefix(1);
@@ -58,7 +58,7 @@ struct PatternRule {
     if (directory_only) line.remove_suffix(1);
     const bool anchored = line.find('/') != std::string_view::npos;
     if (line.starts_with('/')) line.remove_prefix(1);
-    auto glob = Glob::parse(std::string(anchored ? "" : "**/").append(line));
+    auto glob = Glob::parse(std::string(anchored ? "" : "**/").append(line), ignore_case);
     const auto blank = [](const NameGlob& part) { return !part.recursive && part.tokens.empty(); };
     if (!glob || std::any_of(glob->parts().begin(), glob->parts().end(), blank)) return {};
     return PatternRule{std::move(*glob), negated, directory_only};
@@ -84,11 +84,16 @@ struct PatternRule {
 class Patterns {
  public:
   Patterns() = default;
-  explicit Patterns(const std::vector<std::string>& lines) : lines_(lines) {
+  explicit Patterns(const std::vector<std::string>& lines, bool ignore_case = false)
+      : lines_(lines), ignores_case_(ignore_case) {
     for (const auto& line : lines) {
-      if (auto rule = PatternRule::parse(line)) rules_.push_back(std::move(*rule));
+      if (auto rule = PatternRule::parse(line, ignore_case)) rules_.push_back(std::move(*rule));
     }
     for (const auto& rule : rules_) endings_.push_back(possible_endings(rule));
+  }
+
+  bool operator==(const Patterns& other) const {
+    return lines_ == other.lines_ && ignores_case_ == other.ignores_case_;
   }
 
   /// What the last line that matches this very path says.
@@ -128,6 +133,7 @@ class Patterns {
     return std::any_of(rules_.begin(), rules_.end(), leads) || covers(directory, true);
   }
 
+  [[nodiscard]] bool ignores_case() const { return ignores_case_; }
   [[nodiscard]] bool empty() const { return rules_.empty(); }
   [[nodiscard]] const std::vector<std::string>& lines() const { return lines_; }
   [[nodiscard]] const std::vector<PatternRule>& rules() const { return rules_; }
@@ -142,6 +148,7 @@ class Patterns {
   }
 
   std::vector<std::string> lines_;
+  bool ignores_case_ = false;
   std::vector<PatternRule> rules_;
   std::vector<std::uint64_t> endings_;  // A path's last byte rules most lines out.
 };

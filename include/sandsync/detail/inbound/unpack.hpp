@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "sandsync/detail/archive/tar_reader.hpp"
-#include "sandsync/detail/tree/names.hpp"
+#include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/tree/spool.hpp"
 
 namespace sandsync::detail {

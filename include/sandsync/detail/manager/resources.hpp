@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sandsync/detail/base/fail.hpp"
-#include "sandsync/detail/tree/names.hpp"
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/toolkit/manager_options.hpp"
 
 namespace sandsync::detail {

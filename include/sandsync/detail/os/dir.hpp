@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -75,25 +76,31 @@ class Dir {
     return {};
   }
 
-  /// Sorted by bytes.
-  [[nodiscard]] std::vector<std::string> names() const {
+  /// Calls `visit` with each name and its `DT_` type, which may be `DT_UNKNOWN`.
+  void for_each_name(const std::function<void(std::string_view, unsigned char)>& visit) const {
     Fd copy = open_at(".", directory_flags);
-    const std::unique_ptr<DIR, int (*)(DIR*)> stream(copy ? ::fdopendir(copy.get()) : nullptr,
-                                                     ::closedir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(copy ? ::fdopendir(copy.get()) : nullptr, ::closedir);
     if (!stream) fail_io("list", path_);
     static_cast<void>(copy.release());
-    std::vector<std::string> found;
     for (;;) {
       errno = 0;
       const auto* entry = ::readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): own stream
       if (entry == nullptr) break;
       const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") found.emplace_back(name);
+      if (name != "." && name != "..") visit(name, entry->d_type);
     }
     if (errno != 0 && errno != ENOENT) fail_io("list", path_);
+  }
+
+  /// Sorted by bytes.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> found;
+    for_each_name([&](std::string_view name, unsigned char /*type*/) { found.emplace_back(name); });
     std::sort(found.begin(), found.end());
     return found;
   }
+
+  [[nodiscard]] bool has(std::string_view name) const { return status(name).kind != EntryKind::absent; }
 
   struct OpenFile {
     Fd fd;
@@ -286,6 +293,13 @@ class Walker {
   Status status(std::string_view path) {
     const Dir* parent = parent_of(path);
     return parent != nullptr ? parent->status(base_name(path)) : Status{};
+  }
+
+  /// False also for a path that may not be looked at.
+  bool has(std::string_view path) {
+    bool found = false;
+    unless_refused([&] { found = status(path).kind != EntryKind::absent; });
+    return found;
   }
 
   std::optional<Dir::OpenFile> open_file(std::string_view path) {

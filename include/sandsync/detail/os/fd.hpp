@@ -95,6 +95,18 @@ class IoError : public Error {
   throw IoError(action, path, error);
 }
 
+/// Runs `action`. False if the filesystem refuses it, as `IoError::is_refusal` means that.
+template <class Action>
+inline bool unless_refused(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const IoError& error) {
+    if (!error.is_refusal()) throw;
+    return false;
+  }
+}
+
 /// Fills `buffer` from `offset`; a shorter count means the end of the file. `path` is for errors.
 inline std::size_t read_at(const Fd& file, std::span<char> buffer, std::uint64_t offset,
                            std::string_view path) {

@@ -29,9 +29,9 @@ inline std::string environment(const char* name) {
 /// A new directory that only this user can enter, removed with its contents.
 class TempDir {
  public:
-  explicit TempDir(std::string parent = environment("TMPDIR")) {
+  explicit TempDir(std::string parent = environment("TMPDIR"), std::string_view prefix = "sandsync-") {
     if (parent.empty()) parent = "/tmp";
-    path_ = join_path(parent, "sandsync-XXXXXX");
+    path_ = join_path(parent, std::string(prefix) + "XXXXXX");
     if (::mkdtemp(path_.data()) == nullptr) fail_io("create a directory in", parent);
   }
   TempDir(TempDir&& other) noexcept : path_(std::exchange(other.path_, {})) {}

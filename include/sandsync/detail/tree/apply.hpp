@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/tree/journal.hpp"
-#include "sandsync/detail/tree/names.hpp"
-#include "sandsync/detail/tree/view.hpp"
 
 namespace sandsync::detail {
 
@@ -14,6 +16,12 @@ namespace sandsync::detail {
 struct Leftovers {
   std::vector<Conflict> raced{};   ///< The path had changed again; the new version is beside it.
   std::vector<Skipped> refused{};  ///< The filesystem will not take this path.
+
+  [[nodiscard]] std::vector<std::string> paths() const {
+    auto all = paths_of(raced).paths();
+    append(all, paths_of(refused).paths());
+    return all;
+  }
 };
 
 /// Carries out a journal. Everything is written beside its target and synced before the first
@@ -58,11 +66,9 @@ class Applier {
       std::string_view directory = action(n).path;
       do {
         directory = parent_path(directory);
-        try {
+        unless_refused([&] {
           if (const Dir* found = walker.find(directory)) found->remove_file(temporary(n));
-        } catch (const IoError& error) {
-          if (!error.is_refusal()) throw;
-        }
+        });
       } while (!directory.empty());
     }
   }
@@ -84,7 +90,7 @@ class Applier {
     } catch (const IoError& error) {
       if (!error.is_refusal()) throw;
       progress_[n].stage = Stage::finished;
-      leftovers_.refused.push_back({.path = action(n).path, .reason = error.cause()});
+      leftovers_.refused.push_back(make_skip(action(n).path, SkipCode::unwritable, error.cause()));
     }
   }
 
@@ -178,7 +184,7 @@ class Applier {
     const auto& act = action(n);
     const bool due = progress_[n].stage == Stage::due;
     if (due && (!act.after.exists() || put(n, walker))) return;
-    Conflict conflict{.path = act.path, .reason = "it changed on the host during the restore"};
+    auto conflict = make_conflict(act.path, ConflictCode::changed_meanwhile);
     if (act.after.has_bytes()) {
       const auto home = home_of(n);
       const Dir& directory = touch(enter(walker, home));

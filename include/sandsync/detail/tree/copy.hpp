@@ -1,11 +1,16 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 
-#include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/detail/tree/scan.hpp"
 
 namespace sandsync::detail {

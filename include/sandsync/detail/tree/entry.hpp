@@ -1,14 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/archive/digest.hpp"
-#include "sandsync/detail/base/path.hpp"
+#include "sandsync/detail/base/names.hpp"
+#include "sandsync/detail/base/path_set.hpp"
+#include "sandsync/detail/base/report.hpp"
 #include "sandsync/protocol/operation.hpp"
 
 namespace sandsync::detail {
@@ -83,18 +89,6 @@ struct Entry {
   std::uint64_t stamp = 0;
 };
 
-/// Tree order: byte order with '/' lowest, so that a directory's contents directly follow it.
-inline bool path_less(std::string_view a, std::string_view b) {
-  const auto [left, right] = std::mismatch(a.begin(), a.end(), b.begin(), b.end());
-  if (right == b.end()) return false;
-  if (left == a.end() || *left == '/') return true;
-  return *right != '/' && static_cast<unsigned char>(*left) < static_cast<unsigned char>(*right);
-}
-
-inline bool is_below(std::string_view path, std::string_view directory) {
-  return path.size() > directory.size() && is_within(path, directory);
-}
-
 /// Entries in tree order, one for each path.
 using Manifest = std::vector<Entry>;
 
@@ -150,6 +144,30 @@ void merge_manifests(Left& left, Right& right, Visit visit) {
   }
 }
 
+/// Removes each entry for which `why` gives a code, with everything under it, and lists the topmost
+/// ones in `skipped`.
+inline void withhold(Manifest& entries, std::vector<Skipped>& skipped,
+                     const std::function<std::optional<SkipCode>(const Entry&)>& why) {
+  std::vector<bool> dropped(entries.size());
+  const std::string* root = nullptr;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    const auto& entry = entries[index];
+    if (root == nullptr || !is_below(entry.path, *root)) {
+      const auto code = why(entry);
+      root = code ? &entry.path : nullptr;
+      if (code) skipped.push_back(make_skip(entry.path, *code));
+    }
+    dropped[index] = root != nullptr;
+  }
+  std::size_t kept = 0;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (!dropped[index]) std::swap(entries[kept++], entries[index]);
+  }
+  entries.resize(kept);
+}
+
+inline bool is_ignore_file(const Entry& entry) { return base_name(entry.path) == ignore_file_name; }
+
 /// Lays `updates` over `entries`, in place.
 inline void overlay(Manifest& entries, Manifest updates) {
   std::size_t fresh = 0;
@@ -169,37 +187,5 @@ inline void overlay(Manifest& entries, Manifest updates) {
   }
 }
 
-/// A set of paths, for asking what lies at, above or below one.
-class PathSet {
- public:
-  PathSet() = default;
-  explicit PathSet(std::vector<std::string> paths) : paths_(std::move(paths)) {
-    std::sort(paths_.begin(), paths_.end(), path_less);
-    paths_.erase(std::unique(paths_.begin(), paths_.end()), paths_.end());
-  }
-
-  [[nodiscard]] bool contains(std::string_view path) const {
-    return std::binary_search(paths_.begin(), paths_.end(), path, path_less);
-  }
-
-  /// Whether it holds `path` or one of its ancestors.
-  [[nodiscard]] bool covers(std::string_view path) const {
-    for (; !paths_.empty() && !path.empty(); path = parent_path(path)) {
-      if (contains(path)) return true;
-    }
-    return false;
-  }
-
-  /// Whether it holds `path` or something under it.
-  [[nodiscard]] bool reaches_into(std::string_view path) const {
-    const auto found = std::lower_bound(paths_.begin(), paths_.end(), path, path_less);
-    return found != paths_.end() && is_within(*found, path);
-  }
-
-  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
-
- private:
-  std::vector<std::string> paths_;
-};
 
 }  // namespace sandsync::detail

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/os/dir.hpp"
@@ -29,6 +31,12 @@ inline std::string nearest_directory(std::string path) {
   return path;
 }
 
+/// What a path leads to.
+struct PathState {
+  EntryKind kind = EntryKind::absent;
+  bool outside = false;  ///< Of the roots; its kind is then unknown.
+};
+
 /// Roots on this machine, and the way to paths under them. A path is resolved first and then
 /// opened from its root without following a link, so a link made in between leads nowhere.
 class HostRoots {
@@ -47,6 +55,15 @@ class HostRoots {
     auto real = find(path);
     if (!real) fail(Errc::not_confined, path, escape_cause);
     return std::move(*real);
+  }
+
+  [[nodiscard]] std::vector<PathState> inspect(const std::vector<std::string>& paths) const {
+    std::vector<PathState> states;
+    for (const auto& path : paths) {
+      const auto real = find(path);
+      states.push_back({real ? status_through_links(*real).kind : EntryKind::absent, !real});
+    }
+    return states;
   }
 
   /// Opens a resolved directory: one under a root, or the parent of a root.

@@ -1,20 +1,24 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/archive/tar_reader.hpp"
+#include "sandsync/detail/ignore/scope.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
 #include "sandsync/detail/tree/copy.hpp"
 #include "sandsync/detail/tree/pack.hpp"
-#include "sandsync/detail/workspace/selection.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 using ByteCounter = std::function<void(std::uint64_t)>;
 
@@ -45,9 +49,7 @@ class HostSnapshot {
   void pack_all(const Sink& out, const ByteCounter& on_bytes) {
     if (shared_) return replay(out, on_bytes);
     pack(found.entries, "", out, on_bytes);
-    std::string end;
-    append_tar_end(end);
-    out(end);
+    out(tar_end());
   }
 
   void copy_all(const Dir& to, const ByteCounter& on_bytes) {
@@ -178,4 +180,4 @@ class HostSnapshot {
   std::shared_ptr<Shared> shared_;
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/record.hpp"
 #include "sandsync/detail/tree/spool.hpp"

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/archive/tar_writer.hpp"
-#include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/detail/tree/scan.hpp"
 
 namespace sandsync::detail {
@@ -19,6 +23,12 @@ inline void append_tar_file(std::string& out, std::string path, std::string_view
   append_tar_header(out, {.path = std::move(path), .mode = mode, .size = bytes.size()});
   out += bytes;
   out.append(tar_padding(bytes.size()), '\0');
+}
+
+inline std::string tar_end() {
+  std::string end;
+  append_tar_end(end);
+  return end;
 }
 
 struct PackOptions {

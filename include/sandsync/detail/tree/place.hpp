@@ -2,12 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/source.hpp"
 
-// Putting a copy in its place on this machine. `shell/copy.hpp` does the same in a sandbox.
+// Putting a copy in its place on this machine. `scripts/copy.sh` does the same in a sandbox.
 namespace sandsync::detail {
 
 /// A source and where it goes.
@@ -20,7 +22,11 @@ struct CopyItem {
   /// Without one, a new target gets the source's mode and an existing directory keeps its own.
   std::optional<Mode> mode{};
   bool merge = false;
-  std::vector<std::string> doomed{};  ///< Paths in the target that a merge removes first.
+  std::vector<std::string> to_remove{};  ///< Paths in the target that a merge removes first.
+  /// When set, a tree arrives as a plain tar at this path, and its target is only made a directory.
+  std::string archive{};
+  std::optional<std::string>
+      writable_path{};  ///< What a provider that mounts should make writable.
 
   [[nodiscard]] Mode new_mode() const {
     const Mode bits = mode.value_or(source.mode());
@@ -49,8 +55,8 @@ class Placer {
   }
 
   /// Makes `name` in the home directory the copy, over anything but a directory.
-  void place_as(const std::string& name, const Watch& watch) {
-    const Dir copy = build(watch);
+  void place_as(const std::string& name, const TransferControl& control) {
+    const Dir copy = build(control);
     if (item_->source.is_directory()) {
       set_mode(copy.fd(), item_->new_mode(), home_.path(name));
       if (home_.status(name).kind != EntryKind::absent) set_aside(name);
@@ -67,10 +73,10 @@ class Placer {
   }
 
   /// Makes the home directory itself the copy. It may be a mount point, or another user's.
-  void fill(const Watch& watch) {
-    static_cast<void>(build(watch));
+  void fill(const TransferControl& control) {
+    static_cast<void>(build(control));
     if (item_->mode) set_mode(home_.fd(), item_->new_mode(), home_.path());
-    for (const auto& path : item_->merge ? item_->doomed : home_.names()) {
+    for (const auto& path : item_->merge ? item_->to_remove : home_.names()) {
       if (path != stage_ && Walker(home_).status(path).kind != EntryKind::absent) set_aside(path);
     }
     merge("");
@@ -83,10 +89,10 @@ class Placer {
     std::string to;
   };
 
-  Dir build(const Watch& watch) {
+  Dir build(const TransferControl& control) {
     const Dir stage = home_.make(stage_, 0700);
     Dir copy = stage.make("new");
-    item_->source.copy_to(copy, stage.make("spare"), watch);
+    item_->source.copy_to(copy, stage.make("spare"), control);
     return copy;
   }
 
@@ -156,12 +162,12 @@ class Placer {
 
 /// Delivers a item to `real`, which is its target with links resolved.
 inline void place(CopyItem& item, const HostRoots& bounds, const std::string& real,
-                  const Watch& watch) {
+                  const TransferControl& control) {
   if (item.source.is_directory() && bounds.status(real).kind == EntryKind::directory) {
-    Placer(bounds.open(real), item).fill(watch);
+    Placer(bounds.open(real), item).fill(control);
   } else {
     Placer(bounds.make(std::string(parent_path(real))), item)
-        .place_as(std::string(base_name(real)), watch);
+        .place_as(std::string(base_name(real)), control);
   }
 }
 

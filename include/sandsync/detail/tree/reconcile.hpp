@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/tree/entry.hpp"
@@ -20,6 +22,7 @@ struct Versions {
   Content to{};
   std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
   std::uint64_t stamp = 0;          ///< Of `to`, where the receiver is the host.
+  std::int64_t mtime = 0;  ///< Likewise.
   bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
   bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
 
@@ -37,7 +40,7 @@ struct Reconciliation {
   };
   struct Clash {
     std::size_t index = 0;
-    std::string_view reason{};
+    ConflictCode code{};
     Winner winner = Winner::receiver;
     /// The sender's entries, at and under the path, that lost and must be kept somewhere else.
     std::vector<std::size_t> losers{};
@@ -91,7 +94,7 @@ class Reconciler {
     // Two new directories whose modes differ are two umasks, not a disagreement.
     if (v.changed() && !same(v.from, v.to) && v.base.is_directory()) {
       if (!v.receiver_changed() ||
-          sender_wins({tree.root, tree.root}, "both sides changed its mode")) {
+          sender_wins({tree.root, tree.root}, ConflictCode::different_modes)) {
         write(tree.root, v.from);
       }
     }
@@ -102,7 +105,7 @@ class Reconciler {
     const auto& v = versions_[tree.root];
     const bool is_new = !v.base.is_directory();
     if (!is_new && count_below(tree, brings_something) == 0) return;
-    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, different_types)) return;
+    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, ConflictCode::different_types)) return;
     const auto earlier = result_.writes.size();
     visit_children(tree);
     // A directory that the receiver deleted comes back only to hold something.
@@ -114,7 +117,7 @@ class Reconciler {
     if (!v.from.exists() && !v.base.is_directory()) return;
     const bool in_use = !v.base.is_directory() || count_below(tree, has_receivers_work) != 0;
     if (v.from.exists() && in_use) {
-      if (!sender_wins(tree, different_types)) return visit_children(tree);
+      if (!sender_wins(tree, ConflictCode::different_types)) return visit_children(tree);
       for (auto index = tree.root; index < tree.end; ++index) {
         if (versions_[index].to.exists()) write(index, index == tree.root ? v.from : Content{});
       }
@@ -132,7 +135,7 @@ class Reconciler {
     if (v.to.is_special() && !v.from.exists()) return;
     if (const auto both = combined(v)) {
       if (!same(*both, v.to)) write(tree.root, *both);
-    } else if (sender_wins(tree, leaf_reason(v))) {
+    } else if (sender_wins(tree, leaf_code(v))) {
       write(tree.root, v.from);
     }
   }
@@ -150,17 +153,17 @@ class Reconciler {
     return both;
   }
 
-  static std::string_view leaf_reason(const Versions& v) {
-    if (v.to.is_special()) return "something that cannot be read or replaced is in its place";
-    if (!v.from.exists() || !v.to.exists()) return "one side changed it and the other deleted it";
-    if (v.from.kind != v.to.kind) return different_types;
-    if (same_bytes(v.from, v.to)) return "both sides changed its mode";
-    return v.base.exists() ? "both sides changed it" : "both sides created it";
+  static ConflictCode leaf_code(const Versions& v) {
+    if (v.to.is_special()) return ConflictCode::obstructed;
+    if (!v.from.exists() || !v.to.exists()) return ConflictCode::changed_and_deleted;
+    if (v.from.kind != v.to.kind) return ConflictCode::different_types;
+    if (same_bytes(v.from, v.to)) return ConflictCode::different_modes;
+    return v.base.exists() ? ConflictCode::both_changed : ConflictCode::both_created;
   }
 
   /// Records a clash, and says who won it. Special entries are never replaced.
-  bool sender_wins(Subtree tree, std::string_view reason) {
-    Reconciliation::Clash clash{.index = tree.root, .reason = reason, .winner = winner_};
+  bool sender_wins(Subtree tree, ConflictCode code) {
+    Reconciliation::Clash clash{.index = tree.root, .code = code, .winner = winner_};
     if (versions_[tree.root].yields) clash.winner = Winner::sender;
     for (auto index = tree.root; index < tree.end; ++index) {
       if (versions_[index].to.is_special()) clash.winner = Winner::receiver;
@@ -187,9 +190,7 @@ class Reconciler {
     result_.writes.push_back({.index = index, .content = content});
   }
 
-  static constexpr std::string_view different_types = "the two sides made it different types";
-
-  std::span<const Versions> versions_;
+    std::span<const Versions> versions_;
   Winner winner_;
   Reconciliation result_;
 };

@@ -3,14 +3,17 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/ignore/rules.hpp"
 #include "sandsync/detail/tree/entry.hpp"
-#include "sandsync/protocol/error.hpp"
 
 // The form of every file in the state directory: a line "sandsync KIND VERSION", fields, and a
 // CRC-32 of all that as eight hex digits. Numbers are LEB128; text is a length and bytes.
@@ -22,6 +25,9 @@ inline std::string record_checksum(std::string_view bytes) {
   for (const unsigned shift : {24U, 16U, 8U, 0U}) raw += static_cast<char>(sum >> shift);
   return to_hex(raw);
 }
+
+/// Marks patterns that ignore case. No stored pattern is a comment.
+inline constexpr std::string_view ignore_case_line = "#ignorecase";
 
 class RecordWriter {
  public:
@@ -81,6 +87,19 @@ class RecordWriter {
     }
   }
 
+  void rules(const IgnoreRules& value) {
+    text(value.prefix);
+    for (const auto* files : {&value.inner, &value.outer}) {
+      number(files->size());
+      for (const auto& [directory, patterns] : *files) {
+        auto lines = patterns.lines();
+        if (patterns.ignores_case()) lines.emplace_back(ignore_case_line);
+        text(directory);
+        texts(lines);
+      }
+    }
+  }
+
   [[nodiscard]] std::string finish() && {
     bytes_ += record_checksum(bytes_);
     return std::move(bytes_);
@@ -108,6 +127,7 @@ class RecordReader {
       damaged();
     }
     rest_.remove_suffix(digits);
+    version_ = *version;
   }
 
   std::uint64_t number() {
@@ -173,6 +193,22 @@ class RecordReader {
     return entries;
   }
 
+ IgnoreRules rules() {
+    IgnoreRules value{.prefix = text()};
+    for (auto* files : {&value.inner, &value.outer}) {
+      for (auto left = count(); left > 0; --left) {
+        auto directory = text();
+        if (files == &value.inner && !is_within(directory, value.prefix)) damaged();
+        auto lines = texts();
+        const bool ignore_case = std::erase(lines, ignore_case_line) != 0;
+        files->emplace(std::move(directory), Patterns(lines, ignore_case));
+      }
+    }
+    return value;
+  }
+
+  [[nodiscard]] unsigned version() const { return version_; }
+
  private:
   [[noreturn]] void damaged() const { fail(Errc::state_error, path_, "is damaged"); }
 
@@ -185,6 +221,7 @@ class RecordReader {
 
   std::string_view rest_;
   std::string path_;
+  unsigned version_ = 0;
 };
 
 }  // namespace sandsync::detail

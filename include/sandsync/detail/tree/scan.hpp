@@ -1,10 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <iterator>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/ignore/filter.hpp"
@@ -16,20 +21,44 @@ namespace sandsync::detail {
 struct Scan {
   Manifest entries{};              ///< What travels. Nothing is hashed yet.
   std::vector<Skipped> skipped{};  ///< What the filter holds back, and special files.
-  std::vector<Skipped>
-      unreadable{};  ///< A directory here is in `entries`; its contents are unknown.
+  /// A directory here is in `entries`; its contents are unknown.
+  std::vector<Skipped> unreadable{};
   std::vector<std::string> spared{};  ///< What travels although it is ignored.
+
+  /// Takes out the excluded directories in which nothing was kept after all.
+  void drop_only_entered(const PathFilter& filter) {
+    if (filter.spec().keep.empty()) return;
+    Manifest kept;
+    for (const auto& entry : entries) {
+      if (!filter.check(entry.path, entry.content.is_directory()).only_entered)
+        kept.push_back(entry);
+    }
+    const auto needed = paths_of(kept);
+    const auto is_inside_dropped = [&](const Skipped& skip) {
+      return !parent_path(skip.path).empty() && !needed.reaches_into(parent_path(skip.path));
+    };
+    std::erase_if(skipped, is_inside_dropped);
+    std::erase_if(unreadable, [&](const Skipped& skip) { return !needed.reaches_into(skip.path); });
+    withhold(entries, skipped, [&](const Entry& entry) {
+      return needed.reaches_into(entry.path) ? std::nullopt : std::optional(SkipCode::excluded);
+    });
+  }
 };
 
 /// Walks a tree a level at a time, on several threads, following no link. What vanishes meanwhile
 /// is left out.
 class Scanner {
  public:
-  /// Told of each directory and its number of names, from any thread. It may throw.
-  using Guard = std::function<void(const std::string& directory, std::size_t names)>;
+  /// Told of each directory and its number of names, from any thread. It may throw, and says
+  /// whether to look at those names.
+  using Guard = std::function<bool(const std::string& directory, std::size_t names)>;
 
   Scanner(const Dir& root, PathFilter& filter, std::stop_token stop, Guard guard = {})
-      : root_(&root), filter_(&filter), stop_(std::move(stop)), guard_(std::move(guard)) {}
+      : root_(&root),
+        filter_(&filter),
+        stop_(std::move(stop)),
+        guard_(std::move(guard)),
+        as_found_(filter.spec().as_found) {}
 
   Scan run() && {
     Node top;
@@ -47,6 +76,7 @@ class Scanner {
     }
     scan_.entries.reserve(total_);
     flatten(top);
+    scan_.drop_only_entered(*filter_);
     const auto before = [](const Skipped& a, const Skipped& b) {
       return path_less(a.path, b.path);
     };
@@ -79,12 +109,8 @@ class Scanner {
       const Dir* directory = walker.find(node.path);
       if (directory == nullptr) return;
       const auto names = directory->names();
-      if (guard_) guard_(node.path, names.size());
-      if (filter_->reads_ignore_files() &&
-          std::binary_search(names.begin(), names.end(), ignore_file_name)) {
-        const auto text = directory->read(ignore_file_name, largest_ignore_file);
-        filter_->set_ignore_file(node.path, text.value_or(""));
-      }
+      if (guard_ && !guard_(node.path, names.size())) return;
+      filter_->read_rules(node.path, *directory, names);
       node.entries.reserve(names.size());
       for (const auto& name : names) add(node, name, directory->status(name));
       node.names.shrink_to_fit();
@@ -93,7 +119,8 @@ class Scanner {
       node.entries.clear();
       node.children.clear();
       const std::lock_guard lock(mutex_);
-      scan_.unreadable.push_back({.path = node.path, .reason = "unreadable: " + error.cause()});
+      scan_.unreadable.push_back(
+          make_skip(node.path, SkipCode::unreadable, "unreadable: " + error.cause()));
     }
   }
 
@@ -102,14 +129,16 @@ class Scanner {
     auto path = join_path(node.path, name);
     const bool is_directory = status.kind == EntryKind::directory;
     auto verdict = filter_->check(path, is_directory, node.verdict);
-    if (verdict.travels() && status.kind == EntryKind::special) verdict.reason = special_reason;
+    if (verdict.travels() && status.kind == EntryKind::special && !as_found_) {
+      verdict.skip = SkipCode::special_file;
+    }
     if (!verdict.travels()) {
       if (!verdict.worth_reporting) return;
       const std::lock_guard lock(mutex_);
-      scan_.skipped.push_back({.path = std::move(path), .reason = std::string(verdict.reason)});
+      scan_.skipped.push_back(make_skip(std::move(path), *verdict.skip));
       return;
     }
-    if (!verdict.ignored.empty()) {
+    if (verdict.ignored) {
       const std::lock_guard lock(mutex_);
       scan_.spared.push_back(path);
     }
@@ -125,6 +154,7 @@ class Scanner {
     for (const auto& [kind, mode, size, mtime, stamp] : node.entries) {
       scan_.entries.push_back({join_path(node.path, take_until(names, '/')),
                                make_content(kind, mode, size), mtime, stamp});
+      if (as_found_) scan_.entries.back().content.mode = mode;
       if (kind == EntryKind::directory) flatten(*child++);
     }
     const Node spent = std::move(node);
@@ -134,6 +164,7 @@ class Scanner {
   PathFilter* filter_;
   std::stop_token stop_;
   Guard guard_;
+  bool as_found_;
   std::mutex mutex_;
   Scan scan_;
   std::size_t total_ = 0;
@@ -145,13 +176,8 @@ inline Scan scan(const Dir& root, PathFilter& filter, std::stop_token stop = {})
 
 /// Runs `read`, which fills in `entry`; if the file may not be read, the entry becomes special.
 template <class Read>
-void read_or_mark(Entry& entry, Read read) {
-  try {
-    read();
-  } catch (const IoError& error) {
-    if (!error.is_refusal()) throw;
-    entry.content = make_content(EntryKind::special);
-  }
+inline void read_or_mark(Entry& entry, Read read) {
+  if (!unless_refused(read)) entry.content = make_content(EntryKind::special);
 }
 
 /// Hashes the given entries on several threads. One that has vanished becomes absent, and one that

@@ -1,23 +1,23 @@
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/inbound/screen.hpp"
 #include "sandsync/detail/tree/copy.hpp"
 #include "sandsync/detail/tree/host_roots.hpp"
 #include "sandsync/detail/tree/pack.hpp"
 
 namespace sandsync::detail {
 
-inline constexpr std::string_view dangling_reason = "a link to nothing";
-inline constexpr std::string_view loop_reason = "a link to a directory that holds it";
-
-/// Watches over one transfer.
-struct Watch {
+/// Follows and stops one transfer.
+struct TransferControl {
   /// Told of bytes of content as they move, from any thread. A retry counts them again.
   std::function<void(std::uint64_t)> on_bytes{};
   std::stop_token stop{};
@@ -41,7 +41,7 @@ class SourceTree {
     PathFilter filter(std::move(spec));
     if (!filter.spec().keep_reserved &&
         tree.bounds_.status(join_path(tree.path_, ".git")).kind != EntryKind::absent) {
-      tree.skipped_.push_back({.path = ".git", .reason = std::string(reserved_reason(".git"))});
+      tree.skipped_.push_back(make_skip(".git", SkipCode::git_directory));
     }
     tree.add_directory(tree.path_, "", filter, stop);
     for (std::size_t n = 0; follow_links && n < tree.pieces_.size(); ++n) {
@@ -81,14 +81,14 @@ class SourceTree {
   }
 
   /// Writes tar entries, without the end marker, with their names under `prefix`.
-  void pack(const std::string& prefix, const Sink& out, const Watch& watch) {
+  void pack(const std::string& prefix, const Sink& out, const TransferControl& control) {
     for (auto& piece : pieces_) {
       const auto name = join_path(prefix, piece.name);
       const Dir root = bounds_.open(piece.root);
       Packer(root,
              {.prefix = name,
-              .on_progress = watch.on_bytes,
-              .stop = watch.stop,
+              .on_progress = control.on_bytes,
+              .stop = control.stop,
               .sole_name = piece.is_file ? name : ""},
              out)
           .write(piece.entries);
@@ -96,12 +96,18 @@ class SourceTree {
     }
   }
 
+  /// The same as a whole archive.
+  void pack_archive(const Sink& out, const TransferControl& control) {
+    pack("", out, control);
+    out(tar_end());
+  }
+
   /// Copies into `to`, which is empty. `spare` is another empty directory on its filesystem.
-  void copy_to(const Dir& to, const Dir& spare, const Watch& watch) {
+  void copy_to(const Dir& to, const Dir& spare, const TransferControl& control) {
     for (auto& piece : pieces_) {
       const Dir from = bounds_.open(piece.root);
       const Dir home = piece.is_file ? spare.make("") : to.make(piece.name);
-      Copier(from, home, watch.on_bytes, watch.stop).copy(piece.entries);
+      Copier(from, home, control.on_bytes, control.stop).copy(piece.entries);
       require_whole(piece);
       if (!piece.is_file) continue;
       spare.rename(piece.entries[0].path, to.make(parent_path(piece.name)), base_name(piece.name));
@@ -147,7 +153,7 @@ class SourceTree {
     if (!name.empty()) {
       withhold(found.entries, found.skipped, [&](const Entry& entry) {
         const auto path = join_path(name, entry.path);
-        return std::string(filter.check(path, entry.content.is_directory()).reason);
+        return filter.check(path, entry.content.is_directory()).skip;
       });
     }
     for (const auto& directory : found.unreadable) {
@@ -155,7 +161,8 @@ class SourceTree {
       fail(Errc::io_error, join_path(real, directory.path), "is " + directory.reason);
     }
     for (auto& skip : found.skipped) {
-      skipped_.push_back({.path = join_path(name, skip.path), .reason = std::move(skip.reason)});
+      skip.path = join_path(name, skip.path);
+      skipped_.push_back(std::move(skip));
     }
     pieces_.push_back({.root = real, .name = name, .entries = std::move(found.entries)});
   }
@@ -175,8 +182,8 @@ class SourceTree {
   Content follow(const std::string& link, const std::string& name, PathFilter& filter,
                  const std::stop_token& stop) {
     const auto status = status_through_links(link);
-    if (const auto reason = reason_to_skip(status, name, filter); !reason.empty()) {
-      skipped_.push_back({.path = name, .reason = std::string(reason)});
+    if (const auto code = reason_to_skip(status, name, filter)) {
+      skipped_.push_back(make_skip(name, *code));
       return {};
     }
     const auto real = bounds_.resolve(link);
@@ -188,17 +195,18 @@ class SourceTree {
     return make_content(EntryKind::directory, status.mode);
   }
 
-  [[nodiscard]] std::string_view reason_to_skip(const Status& target, std::string_view name,
-                                                const PathFilter& filter) const {
-    if (target.kind == EntryKind::absent) return dangling_reason;
-    if (target.kind == EntryKind::special) return special_reason;
+  [[nodiscard]] std::optional<SkipCode> reason_to_skip(const Status& target, std::string_view name,
+                                                       const PathFilter& filter) const {
+    if (target.kind == EntryKind::absent) return SkipCode::dangling_link;
+    if (target.kind == EntryKind::special) return SkipCode::special_file;
     if (target.kind == EntryKind::file) return {};
     for (auto above = name; !above.empty();) {
       above = parent_path(above);
       const auto holder = status_through_links(join_path(path_, above));
-      if (holder.device == target.device && holder.inode == target.inode) return loop_reason;
+      if (holder.device == target.device && holder.inode == target.inode)
+        return SkipCode::link_loop;
     }
-    return filter.check(name, true).reason;
+    return filter.check(name, true).skip;
   }
 
   static void require_whole(const Piece& piece) {

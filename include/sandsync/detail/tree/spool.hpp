@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
-#include "sandsync/detail/os/dir.hpp"
-#include "sandsync/detail/tree/entry.hpp"
 #include "sandsync/detail/tree/view.hpp"
 
 namespace sandsync::detail {

@@ -15,7 +15,6 @@
 #include "sandsync/detail/archive/hasher.hpp"
 #include "sandsync/detail/tree/line_diff.hpp"
 #include "sandsync/protocol/operation.hpp"
-#include "sandsync/protocol/report.hpp"
 
 namespace sandsync::detail {
 

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/os/dir.hpp"
@@ -96,12 +99,10 @@ class TreeView {
   /// that it never looks empty.
   std::vector<std::string> children(const std::string& directory) {
     std::vector<std::string> paths;
-    try {
-      if (const Dir* found = walker_.find(directory)) paths = found->names();
-    } catch (const IoError& error) {
-      if (!error.is_refusal()) throw;
-      paths = {"."};
-    }
+    const auto list = [&] {
+ if (const Dir* found = walker_.find(directory)) paths = found->names();
+ };
+ if (!unless_refused(list)) paths = {"."};
     for (auto& path : paths) path = join_path(directory, path);
     return paths;
   }

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
+#include <iterator>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "sandsync/detail/workspace/content_reader.hpp"
 
@@ -19,7 +24,12 @@ struct PendingUpload {
     return RecordReader(*bytes, file_name, 1, folder.path(file_name)).manifest();
   }
 
-  static void write(const Dir& folder, const Manifest& entries) {
+  /// Earlier tries' changes are in the baseline only in memory, so they stay on the list.
+  static void add(const Dir& folder, const std::vector<FileUpdate>& updates) {
+    Manifest newer;
+    for (const auto& update : updates) newer.push_back({update.entry.path, update.entry.content});
+    auto entries = read(folder);
+    overlay(entries, std::move(newer));
     RecordWriter out(file_name, 1);
     out.manifest(entries);
     folder.write(file_name, std::move(out).finish(), Dir::Durability::synced);
@@ -33,31 +43,30 @@ class SandboxChangeTracker {
     bool everything = false;  ///< Lists the whole tree, trusting no earlier listing.
     bool take_over = false;   ///< Marks the sandbox as this state's, whatever it was.
     bool with_content = false;
-    std::string history_script{};
   };
 
-  explicit SandboxChangeTracker(Session& session)
-      : session_(&session), state_(&session.state), committed_(session.state.marker.listing) {}
+  SandboxChangeTracker(Session& session, State& state, std::vector<std::string>& warnings)
+      : session_(&session),
+        state_(&state),
+        warnings_(&warnings),
+        committed_(state.marker.listing) {}
 
   /// The listing that the saved state names.
   [[nodiscard]] std::uint64_t committed() const { return committed_; }
 
-  /// Returns what the history script printed.
-  std::string survey(const Scope& scope, const Options& options) {
+  void survey(const Scope& scope, const Options& options) {
     const bool all = options.everything || options.take_over;
     auto survey =
-        session_->site->survey({.marker = state_->marker,
-                                .base = all ? 0 : state_->marker.listing,
-                                .keep = committed_,
-                                .take_over = options.take_over,
-                                .scope = &scope,
-                                .state = state_,
-                                .spool = options.with_content ? &session_->spool() : nullptr,
-                                .history_script = options.history_script});
+        session_->sandbox->survey({.marker = state_->marker,
+                                   .base = all ? 0 : state_->marker.listing,
+                                   .keep = committed_,
+                                   .take_over = options.take_over,
+                                   .scope = &scope,
+                                   .state = state_,
+                                   .spool = options.with_content ? &session_->spool() : nullptr});
     for (auto& warning : survey.warnings) {
-      auto& warnings = session_->report.warnings;
       warning.insert(0, "not all of the sandbox could be listed: ");
-      if (std::count(warnings.begin(), warnings.end(), warning) == 0) warnings.push_back(warning);
+      if (std::ranges::count(*warnings_, warning) == 0) warnings_->push_back(warning);
     }
     state_->marker.listing = survey.listing;
     if (survey.full) {
@@ -66,7 +75,6 @@ class SandboxChangeTracker {
       overlay(state_->pending, std::move(survey.entries));
     }
     tidy();
-    return std::move(survey.history);
   }
 
   /// Reads the pending entries that `wanted` picks.
@@ -74,7 +82,7 @@ class SandboxChangeTracker {
     Manifest entries;
     std::copy_if(state_->pending.begin(), state_->pending.end(), std::back_inserter(entries),
                  wanted);
-    ContentReader(*session_, ContentReader::Need::digests).read(entries);
+    ContentReader(*session_, *state_, ContentReader::Need::digests).read(entries);
     learn(std::move(entries));
   }
 
@@ -86,10 +94,10 @@ class SandboxChangeTracker {
 
   /// Advances the baseline over what an interrupted stage did deliver. Needs a survey first.
   void recover_upload() {
-    auto flight = PendingUpload::read(session_->saved.folder());
-    if (flight.empty()) return;
-    identify([&](const Entry& entry) { return find_entry(flight, entry.path) != nullptr; });
-    for (auto& sent : flight) {
+    auto upload = PendingUpload::read(session_->saved.folder());
+    if (upload.empty()) return;
+    identify([&](const Entry& entry) { return find_entry(upload, entry.path) != nullptr; });
+    for (auto& sent : upload) {
       // A directory and a file take each other's place in two steps, of which one may be done.
       const auto base = content_at(state_->baseline, sent.path);
       if (base.exists() && base.is_directory() != sent.content.is_directory() &&
@@ -97,14 +105,14 @@ class SandboxChangeTracker {
         sent.content = {};
       }
     }
-    std::erase_if(flight, [&](const Entry& sent) {
+    std::erase_if(upload, [&](const Entry& sent) {
       return !same(sent.content, state_->believed(sent.path));
     });
-    for (const auto& sent : flight) {
+    for (const auto& sent : upload) {
       if (find_entry(state_->pending, sent.path) != nullptr)
         landed.push_back({sent.path, content_at(state_->baseline, sent.path)});
     }
-    state_->advance(std::move(flight));
+    state_->advance(std::move(upload));
   }
 
   /// The paths that `recover_upload` advanced, with what they held before.
@@ -143,6 +151,7 @@ class SandboxChangeTracker {
 
   Session* session_;
   State* state_;
+  std::vector<std::string>* warnings_;
   std::uint64_t committed_;
 };
 

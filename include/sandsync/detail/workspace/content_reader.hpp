@@ -1,9 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/workspace/session.hpp"
@@ -21,8 +25,9 @@ class ContentReader {
     all_bytes,
   };
 
-  ContentReader(Session& session, Need need, TransferMeter* meter = nullptr)
-      : session_(&session), state_(&session.state), need_(need), meter_(meter) {}
+  /// The block digests of files that it patches go to `state`.
+  ContentReader(Session& session, State& state, Need need, TransferMeter* meter = nullptr)
+      : session_(&session), state_(&state), need_(need), meter_(meter) {}
 
   /// Updates the entries in place. A doubtful one may become absent.
   void read(Manifest& entries) {
@@ -37,8 +42,9 @@ class ContentReader {
       const bool only_fetches = query.hash.empty() && query.hash_blocks.empty() && patches_.empty();
       const bool asks_nothing =
           !only_fetches && round > 0 && query.fetch.empty() && query.fetch_blocks.empty();
-      auto answer =
-          asks_nothing ? Answer{} : session_->site->query(state_->marker, query, session_->spool());
+      auto answer = asks_nothing
+                        ? ContentAnswer{}
+                        : session_->sandbox->query(state_->marker, query, session_->spool());
       const auto arrived = take(entries, query, std::move(answer));
       if (only_fetches && arrived == 0) return;
     }
@@ -54,9 +60,15 @@ class ContentReader {
             same(content, content_at(state_->baseline, entry.path)));
   }
 
+  void withhold_unread(Manifest& entries, std::vector<Skipped>& skipped) const {
+    withhold(entries, skipped, [&](const Entry& entry) {
+      return is_settled(entry) ? std::nullopt : std::optional(SkipCode::unreadable);
+    });
+  }
+
  private:
-  Query ask(const Manifest& entries, bool first) {
-    Query query{.limits = session_->options.limits};
+  ContentQuery ask(const Manifest& entries, bool first) {
+    ContentQuery query{.limits = session_->options.limits};
     Manifest lookalikes;
     for (const auto& entry : entries) {
       if (is_settled(entry)) continue;
@@ -113,18 +125,19 @@ class ContentReader {
     check_byte_count(entry.content.size - std::min(entry.content.size,
                                                    content_at(state_->baseline, entry.path).size),
                      session_->options.limits);
-    return session_->site->can_patch() && session_->site->can_hash("");
+    return session_->sandbox->can_patch() && session_->sandbox->can_hash("");
   }
 
   /// Whether its size suggests that it was only touched, moved or copied.
   bool may_be_known(const Entry& entry) {
     constexpr std::uint64_t smallest_copy = 256;
     const auto& content = entry.content;
-    if (!content.is_file() || content.hashed || !session_->site->can_hash(entry.path)) return false;
+    if (!content.is_file() || content.hashed || !session_->sandbox->can_hash(entry.path))
+      return false;
     if (need_ == Need::digests || content_at(state_->baseline, entry.path).size == content.size) {
       return true;
     }
-    if (session_->backend.local || content.size < smallest_copy) return false;
+    if (session_->sandbox->reads_are_cheap() || content.size < smallest_copy) return false;
     if (sizes_.empty()) {
       for (const auto& known : state_->baseline) sizes_.push_back(known.content.size);
       std::sort(sizes_.begin(), sizes_.end());
@@ -154,7 +167,7 @@ class ContentReader {
   }
 
   /// Returns how many files arrived.
-  std::size_t take(Manifest& entries, const Query& query, Answer answer) {
+  std::size_t take(Manifest& entries, const ContentQuery& query, ContentAnswer answer) {
     for (const auto& path : answer.gone) {
       Entry* entry = find_entry(entries, path);
       if (entry != nullptr && entry->content.mark == Mark::doubtful) entry->content = {};

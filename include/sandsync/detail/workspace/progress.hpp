@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -32,8 +32,8 @@ class ProgressEmitter {
 /// that grew never shows more.
 class TransferMeter {
  public:
-  TransferMeter(ProgressEmitter& narrator, Phase phase, std::string label, std::uint64_t total = 0)
-      : narrator_(&narrator), phase_(phase), label_(std::move(label)), total_(total) {}
+  TransferMeter(ProgressEmitter& progress, Phase phase, std::string label, std::uint64_t total = 0)
+      : progress_(&progress), phase_(phase), label_(std::move(label)), total_(total) {}
 
   void expect(std::uint64_t total) {
     const std::lock_guard lock(mutex_);
@@ -58,12 +58,12 @@ class TransferMeter {
 
  private:
   void emit(std::uint64_t done) {
-    narrator_->emit({.phase = phase_,
+    progress_->emit({.phase = phase_,
                      .label = label_,
                      .transfer = TransferProgress{.done = done, .total = total_}});
   }
 
-  ProgressEmitter* narrator_;
+  ProgressEmitter* progress_;
   Phase phase_;
   std::string label_;
   std::mutex mutex_;

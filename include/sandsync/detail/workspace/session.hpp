@@ -2,88 +2,75 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <utility>
 
-#include "sandsync/detail/copy/backend.hpp"
-#include "sandsync/detail/endpoint/local/workspace.hpp"
-#include "sandsync/detail/endpoint/shell/workspace.hpp"
-#include "sandsync/detail/workspace/assets/extras.hpp"
-#include "sandsync/detail/workspace/progress.hpp"
+#include "sandsync/detail/inbound/landing.hpp"
+#include "sandsync/detail/tree/note.hpp"
+#include "sandsync/detail/workspace/assets/upload.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 
 namespace sandsync::detail::workspace {
 
-/// What one stage, restore, diff or undo works with. It holds the lock on the sandbox's state.
+/// The resources of one stage, restore, diff or undo: the two sides, and the sandbox's saved state,
+/// which it keeps locked. What a command learns and decides is passed along as values instead.
 class Session {
  public:
-  Session(const Backend& transport, const WorkspaceOptions& resolved, ProgressEmitter& progress,
+  Session(Endpoint& way, const WorkspaceOptions& resolved, ProgressEmitter& emitter,
           std::stop_token token)
-      : backend(transport),
+      : endpoint(way),
         options(resolved),
-        narrator(progress),
+        progress(emitter),
         stop(std::move(token)),
         host(Dir::open(options.host_dir)),
-        saved(state_folder(options), options.lock_timeout, stop) {
-    open_site(options);
-    if (backend.local) return;
-    try {
-      backend.channel->recall(read_note_text(saved.folder(), "channel"));
-    } catch (const Error& error) {
-      // It only saves a probe.
-      if (error.errc() != Errc::state_error) throw;
-    }
-  }
+        saved(state_folder(options), options.lock_timeout, stop),
+        sandbox(endpoint.open_workspace(saved.folder(), options, stop)) {}
 
-  const Backend& backend;
+  Endpoint& endpoint;
   const WorkspaceOptions& options;
-  ProgressEmitter& narrator;
-  std::stop_token stop;
-  Dir host;
-  StateDir saved;
-  std::unique_ptr<SandboxWorkspace> site;
-  State state;
-  Report report;
+  ProgressEmitter& progress;
+  const std::stop_token stop;
+  const Dir host;
+  const StateDir saved;
+  std::unique_ptr<SandboxWorkspace> sandbox;
 
-  /// False if nothing was ever staged.
-  bool load() {
-    auto loaded = saved.load();
-    if (loaded) state = std::move(*loaded);
-    return loaded.has_value();
-  }
-
-  /// From now on the site keeps a marker of its own, and leaves the sandbox's real one alone.
-  void visit_as_guest() {
+  /// From now on the sandbox gets a marker under another key, and its real one is left alone.
+  void use_guest_marker() {
     guest_ = options;
     guest_.adapter_key += ".guest";
-    open_site(guest_);
+    sandbox = endpoint.open_workspace(saved.folder(), guest_, stop);
   }
 
   /// Stages share the host directory; whatever writes to it has it alone.
-  [[nodiscard]] std::unique_ptr<DirLock> lock_host(DirLock::Kind kind) const {
-    return std::make_unique<DirLock>(host, kind, options.lock_timeout, stop);
+  [[nodiscard]] DirLock lock_host(DirLock::Kind kind) const {
+    return {host, kind, options.lock_timeout, stop};
+  }
+
+  /// The repository that the host directory belongs to, if any.
+  const std::optional<git::Repository>& repository() {
+    if (!looked_for_repository_) repository_ = git::Repository::find(options.host_dir, stop);
+    looked_for_repository_ = true;
+    return repository_;
+  }
+
+  /// Needs a repository.
+  [[nodiscard]] git::History open_history(const State& state) {
+    return {repository().value(),
+            {options.runtime_dir, exchange_owner(options), run().path(), options.limits},
+            state.history};
   }
 
   [[nodiscard]] ExtrasContext extras_context() const {
-    return {.backend = backend,
-            .runtime_root = runtime_root(options),
-            .owner = exchange_owner(options),
-            .narrator = narrator,
-            .limits = options.limits,
-            .stop = stop};
+    return {endpoint, runtime_root(options), exchange_owner(options),
+            progress, options.limits,        stop};
   }
 
-  void exchange(Step step) const {
-    const Exchange one{.owner = exchange_owner(options),
-                       .scratch = transit_dir(options),
-                       .steps = {std::move(step)}};
-    backend.channel->exchange({&one, 1}, stop);
-  }
-
-  /// Records whose state this is, and what the channel has learned.
+  /// Records whose state this is, and what was learned about the way to the sandbox.
   void remember() const {
     write_note(saved.folder(), "about",
                {options.host_dir, options.sandbox_dir, options.sandbox_id});
-    if (!backend.local) write_note(saved.folder(), "channel", {backend.channel->learned()});
+    sandbox->remember();
   }
 
   /// The run of this command, made on first use.
@@ -97,31 +84,19 @@ class Session {
     return *spool_;
   }
 
-  void skip(std::string path, std::string_view reason) {
-    report.skipped.push_back({.path = std::move(path), .reason = std::string(reason)});
-  }
-
   /// Keeps the versions that lost a conflict, whose bytes are in the spool. Returns where.
-  std::string keep_losers(const Manifest& losers) {
+  std::string keep_losers(Manifest losers) {
     const auto shelf = run().make(StateDir::discarded_name, 0700);
     Report unseen;
-    land(losers, spool(), shelf, unseen);
-    for (const auto& [path, reason] : unseen.skipped) {
-      fail(Errc::io_error, shelf.path(path), "cannot be saved: " + reason);
-    }
+    InboundPolicy policy(shelf, {.destination = Destination::storage});
+    land_whole(policy.admit(std::move(losers), {}, spool(), unseen.skipped), unseen);
     return shelf.path();
   }
 
  private:
-  void open_site(const WorkspaceOptions& where) {
-    if (backend.local) {
-      site = std::make_unique<LocalWorkspace>(saved.folder(), where, stop);
-    } else {
-      site = std::make_unique<ShellWorkspace>(*backend.channel, where, stop);
-    }
-  }
-
   WorkspaceOptions guest_;
+  std::optional<git::Repository> repository_;
+  bool looked_for_repository_ = false;
   std::optional<Dir> run_;
   std::optional<Spool> spool_;
 };

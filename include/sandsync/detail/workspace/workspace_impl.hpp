@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
-#include <memory>
-#include <mutex>
+#include <optional>
+#include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/workspace/restore/restore.hpp"
@@ -16,7 +18,7 @@
 namespace sandsync::detail::workspace {
 
 /// Checks the options, and gives them with every path absolute and normal.
-inline WorkspaceOptions resolve_options(WorkspaceOptions options, bool is_local) {
+inline WorkspaceOptions resolve_options(WorkspaceOptions options, const Endpoint& endpoint) {
   auto& host = options.host_dir;
   auto& sandbox = options.sandbox_dir;
   const auto kind =
@@ -24,8 +26,10 @@ inline WorkspaceOptions resolve_options(WorkspaceOptions options, bool is_local)
   if (kind == EntryKind::absent) fail(Errc::not_found, host, "does not exist");
   if (kind != EntryKind::directory) fail(Errc::invalid_argument, host, "is not a directory");
   host = resolve_path(host);
-  if (is_local && !sandbox.empty() && sandbox.find('\0') == std::string::npos)
-    sandbox = resolve_path(sandbox);
+  const auto here = sandbox.empty() || sandbox.find('\0') != std::string::npos
+                        ? std::nullopt
+                        : endpoint.host_path(sandbox);
+  if (here) sandbox = *here;
   if (const auto fault = absolute_path_fault(sandbox); !fault.empty()) {
     fail(Errc::invalid_argument, sandbox, fault);
   }
@@ -42,11 +46,10 @@ inline WorkspaceOptions resolve_options(WorkspaceOptions options, bool is_local)
   if (is_within(options.state_dir, host)) {
     fail(Errc::invalid_argument, options.state_dir,
          "cannot hold the state, because it is inside " + in_quotes(host) +
-             "; name another with --state");
+             "; name another with WorkspaceOptions::state_dir");
   }
-  if (is_local && (is_within(sandbox, host) || is_within(host, sandbox)))
-    fail_overlap(sandbox, host);
-  if (is_local && is_within(options.state_dir, sandbox)) fail_overlap(sandbox, options.state_dir);
+  if (here && (is_within(sandbox, host) || is_within(host, sandbox))) fail_overlap(sandbox, host);
+  if (here && is_within(options.state_dir, sandbox)) fail_overlap(sandbox, options.state_dir);
   return options;
 }
 
@@ -55,29 +58,31 @@ class WorkspaceImpl {
  public:
   WorkspaceImpl(Transport way, WorkspaceOptions given)
       : transport(std::move(way)),
-        options(resolve_options(std::move(given), backend_of(transport).local)),
-        narrator_(options.on_progress) {}
+        options(resolve_options(std::move(given), endpoint_of(transport))),
+        progress_(options.on_progress) {}
 
   const Transport transport;
   const WorkspaceOptions options;
 
   Report stage(const StageOptions& given, const SnapshotSource& source = {}) {
     check_extras(given.assets, given.projects);
-    return perform(Verb::stage, given.stop, [&](Session& session) {
-      workspace::stage(session, given, source);
+    return perform(Verb::stage, given.stop, [&](Session& session, Report& report) {
+      workspace::stage(session, given, source, report);
       assets_ = with_assets(given.assets);
     });
   }
 
   Report restore(const RestoreOptions& given) {
-    return perform(given.adopt ? Verb::adopt : Verb::restore, given.stop, [&](Session& session) {
-      workspace::restore(session, given, with_assets(given.assets));
-    });
+    return perform(given.adopt ? Verb::adopt : Verb::restore, given.stop,
+                   [&](Session& session, Report& report) {
+                     workspace::restore(session, given, with_assets(given.assets), report);
+                   });
   }
 
   Report diff(const DiffOptions& given) {
-    return perform(given.adopt ? Verb::stage : Verb::other, given.stop,
-                   [&](Session& session) { workspace::diff(session, given); });
+    return perform(
+        given.adopt ? Verb::stage : Verb::other, given.stop,
+        [&](Session& session, Report& report) { workspace::diff(session, given, report); });
   }
 
   Report undo(const std::stop_token& stop) { return perform(Verb::other, stop, workspace::undo); }
@@ -88,43 +93,42 @@ class WorkspaceImpl {
   enum class Verb : std::uint8_t { stage, adopt, restore, other };
 
   Report perform(Verb verb, const std::stop_token& stop,
-                 const std::function<void(Session&)>& work) {
+                 const std::function<void(Session&, Report&)>& work) {
     throw_if_stopped(stop);
     if ((verb == Verb::restore || verb == Verb::other) &&
         status_through_links(state_folder(options)).kind == EntryKind::absent) {
       fail_not_staged(options);
     }
-    Session session(backend_of(transport), options, narrator_, stop);
+    Session session(endpoint_of(transport), options, progress_, stop);
     const auto before = transport.traffic();
+    Report report;
     Report finished;
     const auto conclude = [&] {
-      add_finished(session.report, std::move(finished),
-                   verb == Verb::restore || verb == Verb::adopt);
-      session.report.traffic = transport.traffic() - before;
-      return std::move(session.report);
+      add_finished(report, std::move(finished), verb == Verb::restore || verb == Verb::adopt);
+      report.traffic = transport.traffic() - before;
+      return std::move(report);
     };
     try {
       finished = finish_interrupted(session.saved, session.host, options.lock_timeout, stop);
-      work(session);
-      narrator_.open(Phase::finalize, "Finalizing sandbox workspace");
+      work(session, report);
+      progress_.open(Phase::finalize, "Finalizing sandbox workspace");
     } catch (const Error& error) {
-      tidy(session);
+      tidy(session, report);
       auto details = error.details();
       details.report = conclude();
       throw Error(error.errc(), error.message(), std::move(details));
     }
-    tidy(session);
+    tidy(session, report);
     return conclude();
   }
 
   /// Its failure changes no outcome, and the next command does it again.
-  static void tidy(Session& session) {
+  static void tidy(const Session& session, Report& report) {
     try {
       session.remember();
       session.saved.prune();
     } catch (const Error& error) {
-      session.report.warnings.push_back("the state directory could not be tidied: " +
-                                        error.message());
+      report.warnings.push_back("the state directory could not be tidied: " + error.message());
     }
   }
 
@@ -156,7 +160,7 @@ class WorkspaceImpl {
     return given;
   }
 
-  ProgressEmitter narrator_;
+  ProgressEmitter progress_;
   std::vector<Asset> assets_;  ///< Used only within a session, whose lock guards it.
 };
 

@@ -7,7 +7,6 @@
 
 #include "sandsync/detail/os/lock.hpp"
 #include "sandsync/detail/store/archives.hpp"
-#include "sandsync/detail/store/selection.hpp"
 #include "sandsync/store/staging.hpp"
 
 namespace SANDSYNC_NAMESPACE {
@@ -24,17 +23,21 @@ SANDSYNC_DECL Report put_dir(const StoreLocation& location, const std::string& d
       fail(Errc::not_found, root.path(path), "does not exist, or lies behind a link");
     }
   }
-  std::vector<std::string> protect;
-  for (const auto& text : options.protect) {
-    const auto path = inner_path(text);
-    if (subtrees.empty()) protect.push_back(path);
+  std::vector<std::string> listed;
+  for (const auto& text : options.protect) listed.push_back(inner_path(text));
+  const PathSet protect(std::move(listed));
+  FilterSpec spec{.exclude = options.exclude, .keep_contents = false};
+  const auto& paths = protect.paths();
+  for (std::size_t n = 0; n < paths.size(); ++n) {
+    const auto& path = paths[n];
+    // A directory that is listed along with some of its contents stands for those alone.
+    if (path.empty() || (n + 1 < paths.size() && is_below(paths[n + 1], path))) continue;
+    spec.keep.push_back("/" + literal_glob(path));
     for (const auto& subtree : subtrees) {
-      if (is_within(path, subtree)) protect.push_back(path);
-      if (!path.empty() && is_below(subtree, path)) protect.push_back(subtree);
+      if (is_below(subtree, path)) spec.keep.push_back("/" + literal_glob(subtree));
     }
   }
-  auto found = scan_plainly(root, options.exclude, std::move(subtrees), options.stop);
-  add_protected(found, root, options.exclude, PathSet(std::move(protect)), options.stop);
+  auto found = scan_subtrees(root, std::move(spec), std::move(subtrees), options.stop);
   return put_archive(location.store, key, root, std::move(found), options.stop);
 }
 
@@ -42,15 +45,7 @@ SANDSYNC_DECL Report stage_inputs(const StoreLocation& location, const std::stri
                                   const StageInputsOptions& options) {
   using namespace detail;
   BoxContents contents(location, inbox, options.limits, options.stop);
-  auto& entries = contents.entries();
-  withhold(entries, contents.skipped(), [&](const Entry& entry) -> std::string {
-    for (auto up = parent_path(entry.path); !up.empty(); up = parent_path(up)) {
-      const Entry* above = find_entry(entries, up);
-      if (above != nullptr && !above->content.is_directory()) return "its parent is no directory";
-    }
-    return std::string(entry.content.is_special() ? special_reason : "");
-  });
-  return std::move(contents).land_in(Dir::create(directory));
+  return std::move(contents).land_in(Dir::create(directory), {.destination = Destination::storage});
 }
 
 SANDSYNC_DECL Report collect_outputs(const StoreLocation& location, const std::string& directory,
@@ -61,23 +56,16 @@ SANDSYNC_DECL Report collect_outputs(const StoreLocation& location, const std::s
   std::vector<std::string> subtrees(globs.size());
   std::transform(globs.begin(), globs.end(), subtrees.begin(), std::mem_fn(&PathGlob::root));
   const auto root = Dir::open(directory);
-  auto found = scan_plainly(root, options.exclude, std::move(subtrees), options.stop);
-  keep_covered(found.entries, globs);
+  auto found = scan_subtrees(root, {.exclude = options.exclude}, std::move(subtrees), options.stop);
+  std::erase_if(found.entries, [&](const Entry& one) { return !any_covers(globs, one.path); });
   std::erase_if(found.skipped, [&](const Skipped& one) { return !any_covers(globs, one.path); });
-  std::vector<Problem> problems;
+  ProblemList problems;
   for (std::size_t index = 0; index < globs.size(); ++index) {
     const auto covered = [&](const Entry& entry) { return globs[index].covers(entry.path); };
-    if (globs[index].covers("") ||
-        std::any_of(found.entries.begin(), found.entries.end(), covered)) {
-      continue;
-    }
-    problems.push_back(
-        {options.paths[index], in_quotes(options.paths[index]) + " matches nothing"});
+    if (globs[index].covers("") || std::ranges::any_of(found.entries, covered)) continue;
+    problems.add_path(Errc::not_found, options.paths[index], "matches nothing");
   }
-  if (!problems.empty()) {
-    throw Error(Errc::not_found, "outputs are missing from " + in_quotes(directory),
-                {.path = directory, .problems = std::move(problems)});
-  }
+  problems.throw_if_any("outputs are missing from " + in_quotes(directory));
   return put_archive(location.store, key, root, std::move(found), options.stop);
 }
 
@@ -86,13 +74,9 @@ SANDSYNC_DECL Report fetch_outputs(const StoreLocation& location, const std::str
   using namespace detail;
   const std::vector<PathGlob> globs(options.allowed_paths.begin(), options.allowed_paths.end());
   BoxContents contents(location, outbox, options.limits, options.stop);
-  for (auto& path : keep_covered(contents.entries(), globs)) {
-    contents.skipped().push_back({.path = std::move(path), .reason = "not an allowed path"});
-  }
   const auto root = Dir::create(directory);
   const DirLock lock(root, DirLock::Kind::exclusive, std::chrono::minutes(1), options.stop);
-  contents.screen_for(root, options.stop);
-  return std::move(contents).land_in(root);
+  return std::move(contents).land_in(root, {.only = globs, .stop = options.stop});
 }
 
 }  // namespace SANDSYNC_NAMESPACE

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
+#include <string_view>
 
-#include "sandsync/detail/os/dir.hpp"
-#include "sandsync/detail/workspace/state/state.hpp"
-#include "sandsync/workspace/options.hpp"
+#include "sandsync/detail/tree/state.hpp"
 
-// The marker of a sandbox on this machine, just as `scripts::workspace_prelude` keeps it.
-namespace sandsync::detail::workspace {
+// The marker of a sandbox on this machine, just as workspace.sh keeps it.
+namespace sandsync::detail {
 
 inline std::string own_dir(const WorkspaceOptions& options) {
   return options.runtime_dir + '/' + options.adapter_key + "/.sync";
@@ -42,4 +42,4 @@ inline void write_marker(const Dir& box, const WorkspaceOptions& options, const 
   if (const auto git = box.find(".git")) put(*git, "sandsync-" + options.adapter_key, line);
 }
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -1,17 +1,28 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "sandsync/detail/endpoint/local/git.hpp"
 #include "sandsync/detail/endpoint/local/marker.hpp"
 #include "sandsync/detail/endpoint/receipt.hpp"
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
 #include "sandsync/detail/tree/apply.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 /// A sandbox whose files are on this machine. No link in it is followed. Its listings are kept in
 /// the state folder, out of its reach; an entry without a stamp counts as changed.
@@ -30,11 +41,11 @@ class LocalWorkspace final : public SandboxWorkspace {
   }
 
   std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
-                              const HistoryLoad& history, const ByteCounter& on_bytes) override {
+                              const HistoryPush* push, const ByteCounter& on_bytes) override {
     if (inspect(true)->occupied) return std::nullopt;
     const auto box = Dir::create(options_->sandbox_dir);
     write_marker(box, *options_, {.token = token});
-    if (history.write) history.write(box);
+    if (push != nullptr) push_git(*push);
     snapshot.copy_all(box, on_bytes);
     std::vector<std::string> warnings;
     const auto listed = list(box, snapshot.scope, snapshot.found.entries.size(), warnings);
@@ -75,13 +86,14 @@ class LocalWorkspace final : public SandboxWorkspace {
     return survey;
   }
 
+  [[nodiscard]] bool reads_are_cheap() const override { return true; }
   [[nodiscard]] bool can_hash(std::string_view /*path*/) override { return true; }
   [[nodiscard]] bool can_patch() override { return false; }
 
-  Answer query(const Marker& marker, const Query& query, Spool& spool) override {
+  ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) override {
     const auto box = enter(marker);
     Walker walker(box);
-    Answer answer{.digests = query.hash};
+    ContentAnswer answer{.digests = query.hash};
     std::copy_if(query.confirm.begin(), query.confirm.end(), std::back_inserter(answer.gone),
                  [&](const std::string& path) { return is_gone(walker, path); });
     std::vector<Entry*> unread;
@@ -134,6 +146,16 @@ class LocalWorkspace final : public SandboxWorkspace {
     return Receipt{.listing = commit(box, marker, *listing, {marker.listing, delivery.keep})};
   }
 
+  void read_git_status(git::History& history, bool objects) override {
+    git::read_local_status(history, options_->sandbox_dir, objects);
+  }
+
+  void push_git(const HistoryPush& push) override {
+    if (push.plan.payload) git::push_locally(push.history, options_->sandbox_dir, push.plan);
+  }
+
+  void remember() const override {}
+
  private:
   static constexpr std::string_view scratch_name = "delivery";
 
@@ -153,15 +175,14 @@ class LocalWorkspace final : public SandboxWorkspace {
 
   Manifest list(const Dir& box, const Scope& scope, std::size_t known,
                 std::vector<std::string>& warnings) const {
-    auto spec = scope.filter();
-    spec.rules_are_fixed = true;
-    PathFilter filter(std::move(spec));
+    PathFilter filter(scope.filter());
     std::atomic<std::size_t> count{0};
     const auto guard = [&](const std::string& directory, std::size_t names) {
       constexpr std::size_t own_names = 2;
       const auto total = count += names;
       check_file_count(total - std::min(total, known + own_names), options_->limits);
       static_cast<void>(admit_path(directory, options_->limits));
+      return true;
     };
     auto found = Scanner(box, filter, stop_, guard).run();
     for (const auto& [path, reason] : found.unreadable) {
@@ -172,9 +193,8 @@ class LocalWorkspace final : public SandboxWorkspace {
     for (const auto& skipped : found.skipped) {
       auto entry = entry_of(skipped.path, walker.status(skipped.path));
       auto& content = entry.content;
-      if (!content.exists()) continue;
-      if (!content.is_special() &&
-          !(content.is_file() && base_name(entry.path) == ignore_file_name)) {
+      if (!content.exists() || skipped.code == SkipCode::runtime_directory) continue;
+      if (!content.is_special() && !(content.is_file() && is_ignore_file(entry))) {
         const auto mark = content.is_directory() ? Mark::pruned_directory : Mark::pruned_file;
         content = {.kind = EntryKind::special, .mark = mark};
       }
@@ -295,4 +315,4 @@ class LocalWorkspace final : public SandboxWorkspace {
   std::stop_token stop_;
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
-#include "sandsync/detail/scripts/script.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 /// Shell lines that each give one command many operands, and return at a failure.
 class CommandBatches {
@@ -44,7 +46,7 @@ class CommandBatches {
   std::string lines_;
 };
 
-/// The part of a later stage that names paths: the four functions that `scripts::deliver` calls.
+/// The part of a later stage that names paths: the four functions that `update_workspace` calls.
 class DeliveryPlan {
  public:
   explicit DeliveryPlan(const Delivery& delivery) : state_(delivery.state) {
@@ -123,11 +125,7 @@ class DeliveryPlan {
     return "\"$work\"" + shell_quote("/t/" + std::string(path));
   }
 
-  static std::string chmod(Mode mode) {
-    std::array<char, 16> text{};
-    std::snprintf(text.data(), text.size(), "chmod %o", static_cast<unsigned>(mode));
-    return text.data();
-  }
+  static std::string chmod(Mode mode) { return "chmod " + octal(mode); }
 
   /// Builds under t/ what did not travel whole, and gives replacements the time of the stamp.
   [[nodiscard]] std::string prepare() const {
@@ -247,4 +245,4 @@ class DeliveryPlan {
   std::vector<std::string> checked_;  ///< Targets, sources and their ancestors, in tree order.
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

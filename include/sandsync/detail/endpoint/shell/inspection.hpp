@@ -3,14 +3,16 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
 #include "sandsync/detail/endpoint/shell/listing.hpp"
 
-// Reads what `scripts::inspect` prints.
-namespace sandsync::detail::workspace {
+// Reads what `inspect_workspace` prints.
+namespace sandsync::detail {
 
 inline constexpr std::size_t longest_inspection = 8192;
 
@@ -43,7 +45,7 @@ inline Inspection parse_inspection(std::string_view answer, const WorkspaceOptio
   const auto& dir = options.sandbox_dir;
   if (state == "file") fail(Errc::invalid_argument, dir, "is not a directory in the sandbox");
   if (state == "closed") fail(Errc::sandbox_failed, dir, "cannot be entered by the sandbox's user");
-  if (state != "missing" && state != "empty" && state != "occupied") fail_reply(state);
+  if (state != "missing" && state != "empty" && state != "occupied") fail_listing(state);
   std::vector<std::string> theirs;
   while (!answer.empty()) {
     if (const auto line = next_line(); !line.empty()) theirs.emplace_back(line);
@@ -61,4 +63,4 @@ inline Inspection parse_inspection(std::string_view answer, const WorkspaceOptio
   return {.occupied = state == "occupied", .token = std::string(first)};
 }
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -2,42 +2,45 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "sandsync/detail/channel/tools.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
+#include "sandsync/detail/scripts/any_find.sh.hpp"
+#include "sandsync/detail/scripts/gnu_find.sh.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
 
-// Reads what the workspace scripts print. All of it is untrusted.
-namespace sandsync::detail::workspace {
+// Reads the replies that listing.sh describes. All of it is untrusted.
+namespace sandsync::detail {
 
-[[noreturn]] inline void fail_reply(std::string_view record) {
+[[noreturn]] inline void fail_listing(std::string_view record) {
   throw Error(Errc::corrupt_data, "the sandbox's listing is malformed",
               {.output = std::string(record.substr(0, 200))});
 }
 
 /// From `ls`'s notation, such as "-rwxr-xr-x".
-inline Content parse_mode_text(std::string_view text) {
-  if (text.size() < 10) fail_reply(text);
+inline std::pair<EntryKind, Mode> parse_mode_text(std::string_view text) {
+  if (text.size() < 10) fail_listing(text);
   unsigned mode = 0;
   for (const char bit : text.substr(1, 9)) {
     mode = mode << 1U | (bit != '-' && bit != 'S' && bit != 'T' ? 1U : 0U);
   }
-  switch (text[0]) {
-    case '-': return make_content(EntryKind::file, mode);
-    case 'd': return make_content(EntryKind::directory, mode);
-    case 'l': return make_content(EntryKind::symlink);
-    default: return make_content(EntryKind::special);
-  }
+  const auto kind = std::string_view("-dl").find(text[0]);
+  constexpr std::array kinds{EntryKind::file, EntryKind::directory, EntryKind::symlink};
+  return {kind < kinds.size() ? kinds[kind] : EntryKind::special, static_cast<Mode>(mode)};
 }
 
 /// `seconds` may have the fraction; otherwise `clock`, a time of day, has it.
 inline std::int64_t parse_listed_time(std::string_view seconds, std::string_view clock) {
   const auto whole = parse_number<std::int64_t>(take_until(seconds, '.'));
-  if (!whole) fail_reply(seconds);
+  if (!whole) fail_listing(seconds);
   take_until(clock, '.');
   std::string digits(seconds.empty() ? clock : seconds);
   digits.resize(9, '0');
@@ -46,43 +49,66 @@ inline std::int64_t parse_listed_time(std::string_view seconds, std::string_view
          parse_number<std::uint32_t>(digits).value_or(0);
 }
 
-/// One record of a listing, or a verdict on a removed one. Its path is still to be admitted.
-inline Entry parse_listed(std::string_view record) {
+/// One record of a listing. Its path is still to be admitted.
+struct ListedEntry {
+  enum class Note : std::uint8_t { none, removed, dangling, loop, outside, unreadable };
+
+  Entry entry{};
+  Note note = Note::none;
+  Mode exact_mode = 0;
+};
+
+inline ListedEntry parse_listed(std::string_view record) {
+  using enum ListedEntry::Note;
   const auto start = record.find("./");
-  if (start == std::string_view::npos || start == 0) fail_reply(record);
-  Entry entry{.path = std::string(record.substr(start + 2))};
+  if (start == std::string_view::npos || start == 0) fail_listing(record);
   auto head = record.substr(0, start);
   std::array<std::string_view, 6> fields;
   for (auto& field : fields) field = take_until(head, ' ');
-  if (fields[0] == "g") return entry;
-  if (fields[0] == "?" || fields[0].starts_with('x')) {
-    const auto pruned = fields[0] == "xd" ? Mark::pruned_directory : Mark::pruned_file;
-    entry.content = {.kind = EntryKind::special,
-                     .mark = fields[0] == "?" ? Mark::doubtful : pruned};
-    return entry;
+  const auto listed = [&](const Content& content, ListedEntry::Note note = none) {
+    return ListedEntry{{.path = std::string(record.substr(start + 2)), .content = content}, note};
+  };
+  const auto marked = [](Mark mark) { return Content{.kind = EntryKind::special, .mark = mark}; };
+  const auto word = fields[0];
+  if (word == "g") return listed({}, removed);
+  if (word == "?") return listed(marked(Mark::doubtful), removed);
+  if (word.starts_with('x'))
+    return listed(marked(word == "xd" ? Mark::pruned_directory : Mark::pruned_file));
+  if (word == "dangling" || word == "loop") return listed({}, word == "loop" ? loop : dangling);
+  if (word == "outside") return listed(make_content(EntryKind::file), outside);
+  if (word == "outside-dir" || word == "unreadable") {
+    return listed(make_content(EntryKind::directory), word == "unreadable" ? unreadable : outside);
   }
-  entry.content = parse_mode_text(fields[0]);
-  if (!entry.content.has_bytes()) return entry;
+  const auto [kind, mode] = parse_mode_text(word);
+  auto found = listed(make_content(kind, mode));
+  found.exact_mode = mode;
+  if (!found.entry.content.has_bytes()) return found;
   const auto size = parse_number<std::uint64_t>(fields[1]);
-  if (!size) fail_reply(record);
-  entry.content.size = *size;
-  entry.mtime = parse_listed_time(fields[2], fields[5]);
-  return entry;
+  if (!size) fail_listing(record);
+  found.entry.content.size = *size;
+  found.entry.mtime = parse_listed_time(fields[2], fields[5]);
+  return found;
+}
+
+/// Defines the functions that listing.sh leaves to its caller, for the sandbox's `find`.
+inline Script listing_functions(const Tools& tools) {
+  if (tools.has("gnu-find")) return Script().define(sh::gnu_find::describe_pruning);
+  return Script().define(sh::any_find::describe_pruning);
 }
 
 /// One reply: records, then perhaps lines of digests, then perhaps tar archives.
 class ListingReader {
  public:
-  struct Bounds {
+  struct Allowance {
     Limits limits{};
     std::uint64_t known_records = 0;  ///< How many it may have beyond `limits.max_files`.
     std::uint64_t known_bytes = 0;    ///< The same for the bytes of their names.
   };
 
-  /// `on_entry` gets each entry; `removed` says that it is a verdict. Content goes to `spool`.
-  ListingReader(const Bounds& bounds, std::function<void(Entry, bool removed)> on_entry,
+  ///  Content goes to `spool`.
+  ListingReader(const Allowance& allowance, std::function<void(ListedEntry)> on_entry,
                 Spool* spool = nullptr, const Limits& content_limits = {})
-      : bounds_(bounds), on_entry_(std::move(on_entry)) {
+      : allowance_(allowance), on_entry_(std::move(on_entry)) {
     if (spool != nullptr) unpacker_.emplace(*spool, content_limits);
   }
 
@@ -91,8 +117,8 @@ class ListingReader {
       const auto end = bytes.find(section_ == Section::records ? '\0' : '\n');
       partial_ += bytes.substr(0, std::min(end, longest_record() + 1));
       if (partial_.size() > longest_record()) {
-        fail_limit(bounds_.limits.max_path_length, "bytes in a path",
-                   "--max-path-length (max_path_length)", partial_);
+        fail_limit(allowance_.limits.max_path_length, "bytes in a path", "Limits::max_path_length",
+                   partial_);
       }
       if (end == std::string_view::npos) return;
       bytes.remove_prefix(end + 1);
@@ -106,14 +132,18 @@ class ListingReader {
   /// The files that arrived whole. A `tar` that meets a shrinking file may stop there.
   Manifest take_files() { return unpacker_ ? unpacker_->take() : Manifest{}; }
 
+  void require_whole() const {
+    if (!partial_.empty()) fail_listing("it ends early");
+  }
+
   [[nodiscard]] std::uint64_t listing() const {
-    if (!listing_ || !partial_.empty()) fail_reply("it ends early");
+    require_whole();
+    if (!listing_) fail_listing("it has no number");
     return *listing_;
   }
 
   bool full = false;
   std::vector<std::string> warnings;
-  std::string history;         ///< What the git layer's fragment printed.
   Manifest digests;            ///< Only paths and digests.
   std::vector<Blocks> blocks;  ///< For each file that was asked for, in order.
 
@@ -121,18 +151,18 @@ class ListingReader {
   enum class Section : std::uint8_t { records, digests, tar };
 
   [[nodiscard]] std::size_t longest_record() const {
-    return std::max<std::size_t>(bounds_.limits.max_path_length, PATH_MAX) + 1024;
+    return std::max<std::size_t>(allowance_.limits.max_path_length, PATH_MAX) + 1024;
   }
 
   void count(std::string_view text) {
     constexpr std::uint64_t controls = 32;
     constexpr std::size_t stat_data = 128;
-    if (++records_ > bounds_.known_records + controls) {
-      check_file_count(records_ - bounds_.known_records - controls, bounds_.limits);
+    if (++records_ > allowance_.known_records + controls) {
+      check_file_count(records_ - allowance_.known_records - controls, allowance_.limits);
     }
     name_bytes_ += text.size() - std::min(text.size(), stat_data);
-    if (name_bytes_ > bounds_.known_bytes) {
-      check_path_bytes(name_bytes_ - bounds_.known_bytes, bounds_.limits);
+    if (name_bytes_ > allowance_.known_bytes) {
+      check_path_bytes(name_bytes_ - allowance_.known_bytes, allowance_.limits);
     }
   }
 
@@ -142,8 +172,6 @@ class ListingReader {
       if (warnings.size() < most_warnings) warnings.emplace_back(text.substr(1));
     } else if (text.starts_with("#listing ")) {
       listing_ = parse_number<std::uint32_t>(text.substr(9));
-    } else if (text.starts_with("#history ")) {
-      history = text.substr(9);
     } else if (text == "#full") {
       full = true;
     } else if (text == "#hashes") {
@@ -151,7 +179,7 @@ class ListingReader {
     } else if (text == "#tar" && unpacker_) {
       section_ = Section::tar;
     } else {
-      on_entry_(parse_listed(text), text.starts_with("g.") || text.starts_with("?."));
+      on_entry_(parse_listed(text));
     }
   }
 
@@ -169,8 +197,8 @@ class ListingReader {
     }
   }
 
-  Bounds bounds_;
-  std::function<void(Entry, bool)> on_entry_;
+  Allowance allowance_;
+  std::function<void(ListedEntry)> on_entry_;
   std::optional<Unpacker> unpacker_;
   Section section_ = Section::records;
   std::string partial_;
@@ -179,4 +207,4 @@ class ListingReader {
   std::uint64_t name_bytes_ = 0;
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

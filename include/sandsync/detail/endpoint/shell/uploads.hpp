@@ -1,15 +1,17 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/endpoint/shell/delivery_plan.hpp"
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
 
-// The uploads of `scripts::query` and `scripts::deliver`.
-namespace sandsync::detail::workspace {
+// The uploads of `query_workspace` and `update_workspace`.
+namespace sandsync::detail {
 
-inline std::string query_archive(const Query& query) {
+inline std::string query_archive(const ContentQuery& query) {
   std::string confirm;
   std::string hash;
   std::string fetch;
@@ -74,4 +76,4 @@ inline void write_updates(Delivery& delivery, const Sink& out) {
   out(end);
 }
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -1,62 +1,69 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <initializer_list>
-#include <memory>
+#include <mutex>
 #include <optional>
+#include <span>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/endpoint/receipt.hpp"
-#include "sandsync/detail/endpoint/shell/delivery_plan.hpp"
 #include "sandsync/detail/endpoint/shell/inspection.hpp"
-#include "sandsync/detail/endpoint/shell/listing.hpp"
 #include "sandsync/detail/endpoint/shell/uploads.hpp"
-#include "sandsync/detail/scripts/workspace_scripts.hpp"
+#include "sandsync/detail/scripts/workspace.sh.hpp"
+#include "sandsync/detail/tree/note.hpp"
 
-namespace sandsync::detail::workspace {
+namespace sandsync::detail {
 
 /// A sandbox that is reached through its shell.
 class ShellWorkspace final : public SandboxWorkspace {
  public:
-  ShellWorkspace(Channel& channel, const WorkspaceOptions& options, std::stop_token stop)
-      : channel_(&channel), options_(&options), stop_(std::move(stop)) {}
+  ShellWorkspace(Channel& channel, const Dir& folder, const WorkspaceOptions& options,
+                 std::stop_token stop)
+      : channel_(&channel), folder_(&folder), options_(&options), stop_(std::move(stop)) {
+    try {
+      channel.recall(read_note_text(folder, "channel"));
+    } catch (const Error& error) {
+      if (error.errc() != Errc::state_error) throw;  // It only saves a probe.
+    }
+  }
 
   std::optional<Inspection> inspect(bool insist) override {
-    const auto question = variables({}) + assign("host_boot", boot_id()) +
-                          compact({scripts::workspace_prelude, scripts::inspect});
+    const auto question = open({}).call(sh::workspace::inspect_workspace, {boot_id()}).text();
     auto answer = insist ? std::nullopt : channel_->probe(question, stop_);
     if (!answer && !insist) return std::nullopt;
     if (!answer) {
-      const auto collect = [&]() -> Sink {
-        return [&text = answer.emplace()](std::string_view bytes) {
-          text += bytes.substr(0, longest_inspection - text.size());
-        };
-      };
-      exchange({{.script = question, .open_reply = collect}});
+      exchange({{.script = question,
+                 .open_reply = collect_reply(answer.emplace(), longest_inspection)}});
     }
     return parse_inspection(answer.value_or(""), *options_);
   }
 
   std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
-                              const HistoryLoad& history, const ByteCounter& on_bytes) override {
+                              const HistoryPush* push, const ByteCounter& on_bytes) override {
     const Marker marker{.token = token};
     std::vector<Step> steps;
-    if (history.step) {
-      const auto claim = variables(marker) + compact({scripts::workspace_prelude, scripts::claim});
-      steps.push_back(*history.step);
-      steps[0].script = "(\n" + claim + ") || exit\n" + steps[0].script;
+    if (push != nullptr && push->plan.payload) {
+      steps.push_back(git_step(*push, open(marker).call(sh::workspace::claim_workspace)));
     }
     // The listing can only be judged once the upload has ended, and the reply may start earlier.
     std::optional<SentCheck> check;
     std::optional<ListingReader> reply;
     const auto& sent = snapshot.found.entries;
-    const auto bounds = bounds_for({&sent});
+    const auto allowance = allowance_for({&sent});
     const auto open_reply = [&] {
       check.reset();
-      reply.emplace(bounds, [&](Entry entry, bool) {
+      reply.emplace(allowance, [&](ListedEntry listed) {
         const std::lock_guard lock(packing_);
         if (!check) check.emplace(sent, options_->limits);
-        check->see(std::move(entry));
+        check->see(std::move(listed.entry));
       });
       return sink_of(*reply);
     };
@@ -64,19 +71,21 @@ class ShellWorkspace final : public SandboxWorkspace {
       const std::lock_guard lock(packing_);
       snapshot.pack_all(out, on_bytes);
     };
-    steps.push_back({.script = arguments(snapshot.scope) + listing_script(marker) +
-                               compact({scripts::claim, scripts::fill}),
-                     .upload = upload(produce),
-                     .open_reply = open_reply});
-    if (exchange(std::move(steps)) == scripts::status_occupied) return std::nullopt;
+    steps.push_back(
+        {.script = open_for_listing(marker)
+                       .call(sh::workspace::claim_workspace)
+                       .call(sh::workspace::fill_workspace, snapshot.scope.prune_words())
+                       .text(),
+         .upload = upload(produce),
+         .open_reply = open_reply});
+    if (exchange(std::move(steps)) == status_occupied) return std::nullopt;
     if (!check) check.emplace(sent, options_->limits);
     return Receipt{.listing = reply.value().listing(),
                    .mismatches = std::move(*check).mismatches()};
   }
 
   void check(const Marker& marker) override {
-    exchange(
-        {{.script = variables(marker) + compact({scripts::workspace_prelude, scripts::check})}});
+    exchange({{.script = open(marker).call(sh::workspace::check_workspace).text()}});
   }
 
   Survey survey(const SurveyRequest& request) override {
@@ -89,7 +98,9 @@ class ShellWorkspace final : public SandboxWorkspace {
     Manifest listed;
     Manifest removed;
     std::optional<ListingReader> reply;
-    const auto on_entry = [&](Entry entry, bool is_removed) {
+    const auto on_entry = [&](ListedEntry record) {
+      auto& entry = record.entry;
+      const bool is_removed = record.note == ListedEntry::Note::removed;
       if (find_entry(request.state->baseline, entry.path) == nullptr) {
         entry.path = admit_path(entry.path, limits);
       }
@@ -98,17 +109,18 @@ class ShellWorkspace final : public SandboxWorkspace {
     const auto open_reply = [&] {
       listed.clear();
       removed.clear();
-      reply.emplace(bounds_for({&request.state->baseline, &request.state->pending}), on_entry,
+      reply.emplace(allowance_for({&request.state->baseline, &request.state->pending}), on_entry,
                     request.spool, unasked);
       return sink_of(*reply);
     };
     const auto budget = request.spool != nullptr ? std::min(most_unasked, limits.max_bytes) : 0;
-    exchange({{.script = arguments(*request.scope) + listing_script(request.marker) +
-                         assign("take_over", request.take_over ? "yes" : "") +
-                         number("base", request.base) + number("keep", request.keep) +
-                         number("budget", budget) + assign("history", request.history_script) +
-                         compact({scripts::reading_tools, scripts::survey}),
-               .open_reply = open_reply}});
+    Script::Words words{request.take_over ? "yes" : "", std::to_string(request.base),
+                        std::to_string(request.keep), std::to_string(budget)};
+    append(words, request.scope->prune_words());
+    exchange(
+        {{.script =
+              open_for_listing(request.marker).call(sh::workspace::survey_workspace, words).text(),
+          .open_reply = open_reply}});
     sort_manifest(listed);
     sort_manifest(removed);
     for (auto& file : reply.value().take_files()) {
@@ -121,9 +133,10 @@ class ShellWorkspace final : public SandboxWorkspace {
     return {.listing = reply->listing(),
             .full = reply->full,
             .entries = std::move(listed),
-            .warnings = std::move(reply->warnings),
-            .history = std::move(reply->history)};
+            .warnings = std::move(reply->warnings)};
   }
+
+  [[nodiscard]] bool reads_are_cheap() const override { return false; }
 
   /// Each tool escapes a newline or a backslash in its own way, so such files are fetched instead.
   [[nodiscard]] bool can_hash(std::string_view path) override {
@@ -132,32 +145,32 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   [[nodiscard]] bool can_patch() override { return tools().has("dd"); }
 
-  Answer query(const Marker& marker, const Query& query, Spool& spool) override {
-    Answer answer;
+  ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) override {
+    ContentAnswer answer;
     std::optional<ListingReader> reply;
     const auto open_reply = [&]() -> Sink {
       answer.gone.clear();
-      auto bounds = bounds_for({&query.hash});
-      bounds.known_records += query.confirm.size();
-      for (const auto& path : query.confirm) bounds.known_bytes += path.size();
+      auto allowance = allowance_for({&query.hash});
+      allowance.known_records += query.confirm.size();
+      for (const auto& path : query.confirm) allowance.known_bytes += path.size();
       for (const auto& file : query.hash_blocks) {
-        bounds.known_records += block_count(file.content.size) + 1;
+        allowance.known_records += block_count(file.content.size) + 1;
       }
-      const auto on_entry = [&](Entry entry, bool) {
-        if (!entry.content.exists()) answer.gone.push_back(std::move(entry.path));
+      const auto on_entry = [&](ListedEntry listed) {
+        if (!listed.entry.content.exists()) answer.gone.push_back(std::move(listed.entry.path));
       };
-      reply.emplace(bounds, on_entry, &spool, query.limits);
+      reply.emplace(allowance, on_entry, &spool, query.limits);
       return [&](std::string_view bytes) {
         reply->write(bytes);
         if (query.on_bytes) query.on_bytes(bytes.size());
       };
     };
-    exchange(
-        {{.script = variables(marker) + assign("hasher", hasher()) + number("block", block_size) +
-                    gnu_tar() +
-                    compact({scripts::workspace_prelude, scripts::reading_tools, scripts::query}),
-          .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
-          .open_reply = open_reply}});
+    exchange({{.script =
+                   open(marker, tools())
+                       .call(sh::workspace::query_workspace, {hasher(), std::to_string(block_size)})
+                       .text(),
+               .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
+               .open_reply = open_reply}});
     answer.digests = std::move(reply.value().digests);
     sort_manifest(answer.digests);
     answer.blocks = std::move(reply->blocks);
@@ -169,55 +182,51 @@ class ShellWorkspace final : public SandboxWorkspace {
     const State& state = *delivery.state;
     Manifest listed;
     std::optional<ListingReader> reply;
-    ListingReader::Bounds bounds{.limits = options_->limits};
+    ListingReader::Allowance allowance{.limits = options_->limits};
     for (const auto& update : delivery.updates) {
       const auto& path = update.entry.path;
-      bounds.known_records += 2 + 2 * static_cast<std::size_t>(std::ranges::count(path, '/'));
-      bounds.known_bytes += path.size();
+      allowance.known_records += 2 + 2 * static_cast<std::size_t>(std::ranges::count(path, '/'));
+      allowance.known_bytes += path.size();
     }
     const auto open_reply = [&] {
       listed.clear();
-      reply.emplace(bounds, [&](Entry entry, bool) { listed.push_back(std::move(entry)); });
+      reply.emplace(allowance,
+                    [&](ListedEntry record) { listed.push_back(std::move(record.entry)); });
       return sink_of(*reply);
     };
-    const int status =
-        exchange({{.script = listing_script(state.marker) + number("base", state.marker.listing) +
-                             number("keep", delivery.keep) + number("block", block_size) +
-                             compact({scripts::deliver}),
-                   .upload = upload([&](const Sink& out) { write_updates(delivery, out); }),
-                   .open_reply = open_reply}});
-    if (status == scripts::status_stale) return std::nullopt;
+    const Script::Words words{std::to_string(state.marker.listing), std::to_string(delivery.keep),
+                              std::to_string(block_size)};
+    const int status = exchange(
+        {{.script =
+              open_for_listing(state.marker).call(sh::workspace::update_workspace, words).text(),
+          .upload = upload([&](const Sink& out) { write_updates(delivery, out); }),
+          .open_reply = open_reply}});
+    if (status == status_stale) return std::nullopt;
     const auto listing = reply.value().listing();
-    if (listed.empty()) fail_reply("it lacks the stamp");
+    if (listed.empty()) fail_listing("it lacks the stamp");
     const auto expected = DeliveryPlan(delivery).expected(listed.front().mtime);
     SentCheck check(expected, options_->limits);
     for (auto& entry : std::span(listed).subspan(1)) check.see(std::move(entry));
     return Receipt{.listing = listing, .mismatches = std::move(check).mismatches()};
   }
 
+  void read_git_status(git::History& history, bool objects) override {
+    auto script = Script().call(sh::git::open_repository, {options_->sandbox_dir});
+    exchange({{.script = script.add(history.status_script(objects).text()).text(),
+               .open_reply = [&] { return history.open_status(); }}});
+  }
+
+  void push_git(const HistoryPush& push) override {
+    if (push.plan.payload) exchange({git_step(push, {})});
+  }
+
+  void remember() const override { write_note(*folder_, "channel", {channel_->learned()}); }
+
  private:
-  /// Scripts without their comments and indentation, which every call would pay for.
-  static std::string compact(std::initializer_list<std::string_view> parts) {
-    std::string text;
-    for (auto part : parts) {
-      while (!part.empty()) {
-        auto line = take_until(part, '\n');
-        line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
-        if (!line.empty() && line[0] != '#') text.append(line) += '\n';
-      }
-    }
-    return text;
-  }
-
-  static std::string number(std::string_view name, std::uint64_t value) {
-    return assign(name, std::to_string(value));
-  }
-
-  static std::string arguments(const Scope& scope) {
-    std::string line = "set --";
-    for (const auto& word : scope.prune_words()) line += ' ' + shell_quote(word);
-    return line + '\n';
-  }
+  // The statuses by which workspace.sh refuses.
+  static constexpr int status_lost = 86;
+  static constexpr int status_occupied = 87;
+  static constexpr int status_stale = 88;
 
   static Sink sink_of(ListingReader& reply) {
     return [&reply](std::string_view bytes) { reply.write(bytes); };
@@ -229,14 +238,14 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   /// A known path may come twice: as it is now, and as removed.
-  [[nodiscard]] ListingReader::Bounds bounds_for(
+  [[nodiscard]] ListingReader::Allowance allowance_for(
       std::initializer_list<const Manifest*> known) const {
-    ListingReader::Bounds bounds{.limits = options_->limits};
+    ListingReader::Allowance allowance{.limits = options_->limits};
     for (const Manifest* entries : known) {
-      bounds.known_records += 2 * entries->size();
-      for (const auto& entry : *entries) bounds.known_bytes += 2 * entry.path.size();
+      allowance.known_records += 2 * entries->size();
+      for (const auto& entry : *entries) allowance.known_bytes += 2 * entry.path.size();
     }
-    return bounds;
+    return allowance;
   }
 
   const Tools& tools() {
@@ -258,23 +267,33 @@ class ShellWorkspace final : public SandboxWorkspace {
     return tools().has("sha256sum") ? "sha256sum" : "";
   }
 
-  [[nodiscard]] std::string variables(const Marker& marker) const {
-    return assign("dir", options_->sandbox_dir) + assign("runtime", options_->runtime_dir) +
-           assign("key", options_->adapter_key) + assign("token", marker.token) +
-           number("count", marker.listing);
-  }
-
-  std::string listing_script(const Marker& marker) {
-    const bool gnu = tools().has("gnu-find");
+  [[nodiscard]] Script open(const Marker& marker, const Tools& known = {},
+                            Script script = {}) const {
     // Other systems have a comm too, but only GNU's takes -z.
-    const bool has_comm = gnu && tools().has("gnu-tar") && tools().has("comm");
-    return variables(marker) + assign("has_comm", has_comm ? "yes" : "") + gnu_tar() +
-           compact({scripts::workspace_prelude,
-                    gnu ? scripts::gnu_listing : scripts::portable_listing,
-                    scripts::listing_tools});
+    const bool has_comm = known.has("gnu-find") && known.has("gnu-tar") && known.has("comm");
+    return script.call(
+        sh::workspace::open_workspace,
+        {options_->sandbox_dir, options_->runtime_dir, options_->adapter_key, marker.token,
+         std::to_string(marker.listing), has_comm ? "yes" : "", known.has("gnu-tar") ? "yes" : ""});
   }
 
-  std::string gnu_tar() { return assign("gnu_tar", tools().has("gnu-tar") ? "yes" : ""); }
+  Script open_for_listing(const Marker& marker) {
+    return open(marker, tools(),
+                listing_functions(tools()).define(
+                    tools().has("gnu-find") ? sh::gnu_find::changed_at : sh::any_find::changed_at));
+  }
+
+  [[nodiscard]] Step git_step(const HistoryPush& push, Script script) const {
+    script.call(sh::git::open_repository, {options_->sandbox_dir})
+        .call(sh::git::receive_payload, {options_->runtime_dir});
+    const auto produce = [&push](const Sink& sink) {
+      git::write_tar(push.plan.payload->root(), sink);
+    };
+    auto history = upload(produce);
+    history.path = join_path(options_->sandbox_dir, options_->runtime_dir + "/history-" +
+                                                        exchange_owner(*options_) + ".tar");
+    return {.script = script.add(push.plan.script.text()).text(), .upload = std::move(history)};
+  }
 
   [[nodiscard]] Upload upload(Producer produce) const {
     return {.produce = std::move(produce),
@@ -294,17 +313,18 @@ class ShellWorkspace final : public SandboxWorkspace {
     } catch (const Error& error) {
       const int status =
           error.errc() == Errc::sandbox_failed ? error.details().status.value_or(0) : 0;
-      if (status == scripts::status_lost) fail_lost(options_->sandbox_dir);
-      if (status != scripts::status_occupied && status != scripts::status_stale) throw;
+      if (status == status_lost) fail_lost(options_->sandbox_dir);
+      if (status != status_occupied && status != status_stale) throw;
       return status;
     }
   }
 
   Channel* channel_;
+  const Dir* folder_;
   const WorkspaceOptions* options_;
   std::stop_token stop_;
   std::optional<Tools> tools_;
   std::mutex packing_;
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/git/receive/head_action.hpp"
@@ -240,12 +244,14 @@ class FetchedHistory {
       advice += "; take the sandbox's commits with `git merge " + head_ref + "`";
     if (!work_ref.empty())
       advice += "; take its uncommitted work with `git cherry-pick -n " + work_ref + "`";
-    outcome.warnings.push_back(advice +
-                               "; afterwards, `stage --replace` makes the sandbox match the host");
+    outcome.warnings.push_back(
+        advice +
+        "; afterwards, a stage with StageOptions::replace makes the sandbox match the host");
     for (const auto& path : decision.paths.empty() ? Args{"."} : decision.paths) {
       outcome.conflicts.push_back({.path = path,
                                    .reason = decision.reason,
-                                   .kept_at = work_ref.empty() ? head_ref : work_ref});
+                                   .kept_at = work_ref.empty() ? head_ref : work_ref,
+                                   .code = ConflictCode::diverged});
     }
   }
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 
-#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/git/repo/index.hpp"
 #include "sandsync/detail/tree/record.hpp"
 

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/git/repo/command.hpp"
-#include "sandsync/detail/tree/names.hpp"
 
 namespace sandsync::detail::git {
 
@@ -70,7 +74,7 @@ class TreeCheck {
 
   void measure(Tree& tree, std::size_t depth) {
     if (depth + tree.height > limits_.max_depth) {
-      fail_limit(limits_.max_depth, "levels in a path", "--max-depth (max_depth)");
+      fail_limit(limits_.max_depth, "levels in a path", "Limits::max_depth");
     }
     for (const auto& [id, length] : std::exchange(tree.unmeasured, {})) {
       const auto inner = trees_.find(id);

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
+#include <cstddef>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/base/fail.hpp"
-#include "sandsync/detail/base/text.hpp"
 #include "sandsync/detail/os/process.hpp"
 
 // The one way that sandsync runs the host's git.
@@ -68,7 +67,8 @@ inline int run_checked(const ProcessSpec& spec, ExecStreams streams, const std::
   } catch (const Error& error) {
     if (error.errc() != Errc::not_started) throw;
     throw Error(Errc::missing_tool,
-                "a git workspace needs git on this machine: " + error.message());
+                in_quotes(spec.cwd.value_or(".")) +
+                    " is a git repository, so this machine needs git: " + error.message());
   }
   if (status <= worst) return status;
   throw Error(Errc::git_failed, failure,

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/git/repo/command.hpp"
 #include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/temp.hpp"
@@ -57,6 +58,11 @@ class Config {
     return last != settings_.rend() ? std::optional(last->value) : std::nullopt;
   }
 
+  [[nodiscard]] bool is_true(std::string_view key) const {
+    const auto value = folded(get(key).value_or(""));
+    return value == "true" || value == "yes" || value == "on" || parse_number<int>(value).value_or(0) != 0;
+  }
+
   /// The names of the content filters, such as `lfs`.
   [[nodiscard]] std::vector<std::string> filters() const {
     constexpr std::string_view section = "filter.";
@@ -70,54 +76,18 @@ class Config {
     return names;
   }
 
-  /// The user's file that `key` names, which is `git/NAME` in their configuration by default.
-  [[nodiscard]] std::string user_file(std::string_view key, std::string_view name,
-                                      std::string_view top) const {
+  /// The path of the user's file that `key` names: by default `git/NAME` in their configuration.
+  [[nodiscard]] std::string user_file(std::string_view key, std::string_view name, std::string_view top) const {
     const auto home = environment("XDG_CONFIG_HOME");
     const auto usual = join_path(home.empty() ? "~/.config" : home, join_path("git", name));
-    return read_own_file(setting_path(get(key).value_or(usual), top));
+    const auto value = get(key).value_or(usual);
+    return value.empty() ? "/dev/null" : setting_path(value, top);
   }
 
  private:
   std::vector<Setting> settings_;
 };
 
-/// Whether git runs this setting's value as a command.
-inline bool is_command(const Setting& setting) {
-  if (setting.key.starts_with("alias.")) return setting.value.starts_with('!');
-  const auto name = std::string_view(setting.key).substr(setting.key.rfind('.') + 1);
-  constexpr std::array<std::string_view, 16> names{
-      "clean",    "smudge", "process",   "driver",    "command", "textconv",
-      "external", "cmd",    "fsmonitor", "editor",    "pager",   "sshcommand",
-      "askpass",  "helper", "program",   "difffilter"};
-  return setting.key.starts_with("pager.") ||
-         std::find(names.begin(), names.end(), name) != names.end();
-}
 
-/// The absolute paths of what git would run or include because of one setting.
-inline std::vector<std::string> paths_used_by(const Setting& setting, const std::string& top) {
-  const auto& key = setting.key;
-  if (key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"))) {
-    return {setting_path(setting.value, parent_path(setting.file))};
-  }
-  std::vector<std::string> paths;
-  if (!is_command(setting)) return paths;
-  auto command = setting.value;
-  const auto separates = [](char byte) {
-    return std::string_view("\t\n\"'`;&|<>()!=").find(byte) != std::string_view::npos;
-  };
-  std::replace_if(command.begin(), command.end(), separates, ' ');
-  for (auto word : split(command, ' ')) {
-    // As in "$(git rev-parse --show-toplevel)/tool" and "$PWD/tool".
-    const bool computed = word.starts_with('$') || (word.starts_with('/') && !is_within(word, top));
-    if (computed) word.erase(0, std::min(word.find('/'), word.size() - 1) + 1);
-    const auto path = setting_path(word, top);
-    struct stat found{};
-    const bool exists = ::stat(path.c_str(), &found) == 0;
-    const bool looks_like_path = !computed && word.find('/') != std::string::npos;
-    if (exists ? S_ISREG(found.st_mode) : looks_like_path) paths.push_back(path);
-  }
-  return paths;
-}
 
 }  // namespace sandsync::detail::git

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "sandsync/detail/archive/tar_writer.hpp"
-#include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/tree/pack.hpp"
 
 // Copying the files of a git directory, following no link.
 namespace sandsync::detail::git {
@@ -65,9 +67,7 @@ inline void write_tar(const Dir& root, const Sink& sink) {
     }
     sink(std::string(tar_padding(status.size), '\0'));
   });
-  std::string end;
-  append_tar_end(end);
-  sink(end);
+  sink(tar_end());
 }
 
 }  // namespace sandsync::detail::git

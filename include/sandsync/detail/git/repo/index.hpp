@@ -1,13 +1,17 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/git/repo/repository.hpp"
-#include "sandsync/detail/tree/names.hpp"
 
 // Reading and changing indexes and trees, entry by entry.
 namespace sandsync::detail::git {

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/git/repo/command.hpp"
 #include "sandsync/detail/git/repo/config.hpp"
-#include "sandsync/detail/ignore/rules.hpp"
+#include "sandsync/detail/ignore/filter.hpp"
 
 namespace sandsync::detail::git {
 
@@ -22,11 +23,6 @@ struct Head {
   [[nodiscard]] std::string branch() const {
     return ref.starts_with("refs/heads/") ? std::string(relative_to(ref, "refs/heads")) : ref;
   }
-};
-
-struct IgnoreFile {
-  std::string directory{};  ///< Relative to the top of the repository.
-  std::string text{};
 };
 
 inline bool path_exists(const std::string& path) {
@@ -47,9 +43,31 @@ class Repository {
       // Git itself passes over a stray `.git` directory further up.
       const bool stray = top != real && std::filesystem::is_directory(marker, ignored) &&
                          !path_exists(marker + "/HEAD");
-      if (path_exists(marker) && !stray) return Repository(real, top, std::move(stop));
+      if (path_exists(marker) && !stray) {
+        // Letting git discover the repository keeps its check of who owns it.
+        const Git git{.cwd = top, .stop = std::move(stop)};
+        return Repository(real, git, git.with("GIT_CEILING_DIRECTORIES", std::string(parent_path(top)))
+                              .line({"rev-parse", "--absolute-git-dir"}));
+      }
       if (top == "/") return std::nullopt;
     }
+  }
+
+  /// The repository, bare or not, whose top is the resolved directory `top`, if there is one.
+  /// Anyone may own it, so it is only for reading its settings and its index.
+  static std::optional<Repository> at(const std::string& top, const std::stop_token& stop = {}) {
+    auto git_dir = join_path(top, ".git");
+    if (::access(git_dir.c_str(), F_OK) == 0) {
+      constexpr std::string_view pointer = "gitdir: ";
+      const auto text = read_own_file(git_dir);
+      const auto line = text.substr(0, text.find_first_of("\r\n"));
+      if (line.starts_with(pointer)) git_dir = setting_path(line.substr(pointer.size()), top);
+    } else if (path_exists(top + "/objects") && path_exists(top + "/refs")) {
+      git_dir = top;
+    }
+    if (!path_exists(git_dir + "/HEAD")) return std::nullopt;
+    const Git offline{.cwd = top, .env = {{"GIT_ALLOW_PROTOCOL", "none"}}, .stop = stop};
+    return Repository(top, offline, resolve_path(git_dir));
   }
 
   [[nodiscard]] bool is_top() const { return prefix_.empty(); }
@@ -82,126 +100,53 @@ class Repository {
     return {.commit = lines.at(0), .ref = lines.at(1).starts_with("refs/") ? lines[1] : ""};
   }
 
-  /// The paths in the index or in HEAD, and those of checked-out submodules, relative to the
-  /// directory and sorted.
+  /// The paths in the index, relative to the directory.
+  [[nodiscard]] std::vector<std::string> indexed() const { return paths_from({"ls-files", "-z"}); }
+
+  /// Those, and the paths in HEAD, sorted.
   [[nodiscard]] std::vector<std::string> tracked() const {
-    std::vector<std::string> paths;
-    const auto index = git_({"ls-files", "-z", "--stage", "--", pathspec()});
-    for (std::string_view rest = index; !rest.empty();) {
-      auto entry = take_until(rest, '\0');
-      const bool is_submodule = take_until(entry, '\t').starts_with("160000");
-      const std::string path(relative_to(entry, prefix_));
-      paths.push_back(path);
-      if (const auto inner = is_submodule ? submodule(entry) : std::nullopt) {
-        for (const auto& file : inner->tracked()) paths.push_back(join_path(path, file));
-      }
-    }
-    const auto removed = git_({"diff-index", "--cached", "-z", "--name-only", "--diff-filter=D",
-                               tree_of(head().commit), "--", pathspec()});
-    for (const auto& path : split(removed, '\0')) paths.emplace_back(relative_to(path, prefix_));
+    auto paths = paths_from({"diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", tree_of(head().commit)});
+    append(paths, indexed());
     return PathSet(std::move(paths)).paths();
   }
 
-  /// The user's excludes, `info/exclude` and each `.gitignore` above the directory, weakest first.
-  [[nodiscard]] std::vector<IgnoreFile> outer_ignore_files() const {
-    std::vector<IgnoreFile> files{{.text = config_.user_file("core.excludesfile", "ignore", top())},
-                                  {.text = read_own_file(common_dir_ + "/info/exclude")}};
+  /// The user's excludes, and then `info/exclude`.
+  [[nodiscard]] Patterns private_rules() const {
+    auto lines = pattern_lines(read_own_file(config_.user_file("core.excludesfile", "ignore", top())));
+    append(lines, pattern_lines(read_own_file(common_dir_ + "/info/exclude")));
+    return Patterns(lines, config_.is_true("core.ignorecase"));
+  }
+
+  /// Those, and each `.gitignore` above the directory.
+  [[nodiscard]] IgnoreRules ignore_rules() const {
+    IgnoreRules rules{.prefix = prefix_, .outer = {{"", private_rules()}}};
     std::string directory;
     for (std::string_view rest = prefix_; !rest.empty();) {
       const auto text = Dir::open(join_path(top(), directory)).read(ignore_file_name);
-      if (text) files.push_back({.directory = directory, .text = *text});
+      auto lines = rules.outer[directory].lines();
+      append(lines, pattern_lines(text.value_or("")));
+      rules.outer[directory] = Patterns(lines, config_.is_true("core.ignorecase"));
       directory = join_path(directory, take_until(rest, '/'));
-    }
-    return files;
-  }
-
-  /// Those files as `FilterSpec::rules`.
-  [[nodiscard]] IgnoreRules ignore_rules() const {
-    IgnoreRules rules(prefix_);
-    for (const auto& file : outer_ignore_files()) {
-      rules.add_outer(file.directory, pattern_lines(file.text));
     }
     return rules;
   }
 
-  /// What the host's git would run or include from inside the directory, relative to it: hooks,
-  /// configuration, and scripts that settings name. A directory stands for all that is under it.
-  [[nodiscard]] std::vector<std::string> risky_paths() const {
-    const auto dir = join_path(top(), prefix_);
-    std::vector<std::string> inside;
-    for (const auto& used : used_paths()) {
-      std::error_code ignored;
-      const std::filesystem::path path(used);
-      for (const auto& form : {path.lexically_normal(), weakly_canonical(path, ignored)}) {
-        const auto normal = normal_path(form.string()).value_or("");
-        if (is_below(normal, dir) && !is_within(normal, join_path(dir, ".git"))) {
-          inside.emplace_back(relative_to(normal, dir));
-        }
-      }
-    }
-    return PathSet(std::move(inside)).paths();
-  }
-
  private:
-  Repository(const std::string& dir, const std::string& top, std::stop_token stop)
-      : prefix_(relative_to(dir, top)), git_{.cwd = top, .stop = std::move(stop)} {
-    // Letting git discover the repository keeps its check of who owns it.
-    const auto found = git_.with("GIT_CEILING_DIRECTORIES", std::string(parent_path(top)));
-    git_dir_ = found.line({"rev-parse", "--absolute-git-dir"});
+  Repository(const std::string& dir, Git at_top, std::string git_dir)
+      : prefix_(relative_to(dir, at_top.cwd)), git_(std::move(at_top)), git_dir_(std::move(git_dir)) {
     const auto common = chomp(read_own_file(git_dir_ + "/commondir"));
     common_dir_ = common.empty() ? git_dir_ : resolve_path(setting_path(common, git_dir_));
-    git_.env = {{"GIT_DIR", git_dir_}, {"GIT_WORK_TREE", top}};
+    git_ = git_.with("GIT_DIR", git_dir_).with("GIT_WORK_TREE", top());
     config_ = Config(git_);
     git_.filters = config_.filters();
   }
 
-  [[nodiscard]] std::string pathspec() const { return is_top() ? "." : prefix_; }
-
-  [[nodiscard]] std::optional<Repository> submodule(std::string_view path) const {
-    const auto inner = Dir::open(top()).find(path);
-    if (!inner || inner->status(".git").kind == EntryKind::absent) return std::nullopt;
-    return Repository(inner->path(), inner->path(), git_.stop);
-  }
-
-  [[nodiscard]] std::vector<std::string> hook_paths() const {
-    const auto hooks =
-        setting_path(config_.get("core.hookspath").value_or(common_dir_ + "/hooks"), top());
-    std::vector<std::string> paths{hooks};
-    // Husky's hooks in `.husky/_` run the scripts beside that directory.
-    if (base_name(hooks) == "_") paths.emplace_back(parent_path(hooks));
-    std::error_code ignored;
-    for (const auto& hook : std::filesystem::directory_iterator(hooks, ignored)) {
-      if (hook.is_symlink(ignored)) paths.push_back(hook.path());
-    }
-    if (normal_path(hooks) != join_path(top(), prefix_)) return paths;
-    for (const auto& name : split(hook_names, ' ')) paths.push_back(join_path(hooks, name));
+  [[nodiscard]] std::vector<std::string> paths_from(Args command) const {
+    append(command, {"--", is_top() ? "." : prefix_});
+    auto paths = split(git_(command), '\0');
+    for (auto& path : paths) path = std::string(relative_to(path, prefix_));
     return paths;
   }
-
-  [[nodiscard]] std::vector<std::string> used_paths() const {
-    auto paths = hook_paths();
-    const auto add = [&](const std::vector<std::string>& more) {
-      paths.insert(paths.end(), more.begin(), more.end());
-    };
-    add({git_dir_, common_dir_});
-    for (const auto& setting : config_.settings()) {
-      if (paths.back() != setting.file) paths.push_back(setting.file);
-      add(paths_used_by(setting, top()));
-    }
-    if (!path_exists(top() + "/.gitmodules")) return paths;
-    for (const auto& entry : split(git_({"ls-files", "-z", "--stage", "--", pathspec()}), '\0')) {
-      if (!entry.starts_with("160000")) continue;
-      if (const auto inner = submodule(entry.substr(entry.find('\t') + 1)))
-        add(inner->used_paths());
-    }
-    return paths;
-  }
-
-  static constexpr std::string_view hook_names =
-      "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit "
-      "prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push "
-      "pre-receive update proc-receive post-receive post-update reference-transaction "
-      "push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change";
 
   std::string prefix_;
   Git git_;
@@ -209,5 +154,30 @@ class Repository {
   std::string common_dir_;
   Config config_;
 };
+
+/// `spec` under the ignore rules of `around`, the repository that the resolved `directory` belongs
+/// to if there is one, and of each repository that a scan finds in it.
+inline FilterSpec with_git_rules(FilterSpec spec, const std::string& directory,
+                                 const std::optional<Repository>& around, const std::stop_token& stop) {
+  if (around) spec.rules = around->ignore_rules();
+  spec.nested_rules = [=](const std::string& inner) -> std::optional<Patterns> {
+    const auto nested = Repository::at(join_path(directory, inner), stop);
+    return nested ? std::optional(nested->private_rules()) : std::nullopt;
+  };
+  spec.tracked = [=](const std::string& inner) {
+    if (inner.empty()) return around ? around->tracked() : Args{};
+    const auto nested = Repository::at(join_path(directory, inner), stop);
+    auto paths = nested ? nested->indexed() : Args{};
+    for (auto& path : paths) path = join_path(inner, path);
+    return paths;
+  };
+  return spec;
+}
+
+/// The same, but the directory's own ignore files count also where it is in no repository.
+inline FilterSpec ignore_filter(const std::string& directory, FilterSpec spec, const std::stop_token& stop) {
+  spec.rules.outer.emplace("", Patterns());
+  return with_git_rules(std::move(spec), resolve_path(directory), Repository::find(directory, stop), stop);
+}
 
 }  // namespace sandsync::detail::git

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/git/repo/state.hpp"
@@ -33,7 +38,7 @@ struct SandboxRepoStatus {
   }
 };
 
-/// Reads the reply of `git_scripts::look` within limits, writing its pack to a file.
+/// Reads the reply of `report_status` within limits, writing its pack to a file.
 class SandboxRepoStatusReader {
  public:
   static constexpr std::size_t most_tips = 1000;

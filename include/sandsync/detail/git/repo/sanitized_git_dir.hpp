@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/git/repo/files.hpp"
 #include "sandsync/detail/git/repo/settings.hpp"
-#include "sandsync/detail/tree/names.hpp"
 
 namespace sandsync::detail::git {
 
@@ -56,7 +59,7 @@ class SanitizedGitDir {
 
   /// Adds an identity to the sandbox's configuration, if that has none.
   void offer(const Identity& identity) const {
-    const auto config = real_ ? real_->read("config", largest_ignore_file) : std::nullopt;
+    const auto config = real_ ? real_->read("config", std::uint64_t{1} << 20U) : std::nullopt;
     if (!config || config->find("[user]") != std::string::npos) return;
     real_->write("config", *config + "\n" + identity_section(identity), Dir::Durability::cached,
                  0666);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -94,13 +96,11 @@ inline std::string rule_for(std::string_view name) {
 }
 
 inline std::string sandbox_excludes(const Repository& repository, std::string_view runtime_dir) {
-  std::string text;
-  for (const auto& file : repository.outer_ignore_files()) text += file.text + "\n";
-  return text + rule_for(runtime_dir) + "\n";
+  return joined(repository.private_rules().lines(), '\n') + rule_for(runtime_dir) + "\n";
 }
 
 inline std::string sandbox_attributes(const Repository& repository) {
-  return repository.config().user_file("core.attributesfile", "attributes", repository.top()) +
+  return read_own_file(repository.config().user_file("core.attributesfile", "attributes", repository.top())) +
          "\n" + read_own_file(repository.common_dir() + "/info/attributes");
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "sandsync/detail/git/receive/pack_check.hpp"
 #include "sandsync/detail/git/repo/files.hpp"
+#include "sandsync/detail/git/repo/pack_check.hpp"
 #include "sandsync/detail/git/repo/repository.hpp"
 
 namespace sandsync::detail::git {

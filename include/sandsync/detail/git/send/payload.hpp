@@ -1,8 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/git/repo/settings.hpp"
@@ -98,7 +102,7 @@ class GitPayload {
     write("info/attributes", sandbox_attributes(repository_));
   }
 
-  /// Makes it the input of `git_scripts::update`, for a sandbox that has the commits `shared` and
+  /// Makes it the input of `update_repository`, for a sandbox that has the commits `shared` and
   /// whose index is to change at `paths`.
   void make_update(const Position& now, const std::vector<std::string>& shared,
                    const std::set<std::string>& paths, unsigned depth) const {

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "sandsync/detail/git/repo/sandbox_status.hpp"
 #include "sandsync/detail/git/send/payload.hpp"
-#include "sandsync/detail/scripts/git_scripts.hpp"
-#include "sandsync/detail/scripts/script.hpp"
+#include "sandsync/detail/scripts/git.sh.hpp"
 
 namespace sandsync::detail::git {
 
@@ -28,16 +30,16 @@ struct PushPlan {
   GitReport report{};
   std::string remark{};  ///< Why it is refused; otherwise a warning, if any.
   std::shared_ptr<const GitPayload> payload{};
-  std::string script{};  ///< Runs once the payload is unpacked.
+  Script script{};  ///< Runs once the payload is in place.
   bool adopts = false;
   std::vector<std::string> obsolete{};  ///< What an image tracks and the host has since deleted.
 };
 
 /// Plans a stage from the host's position, the saved state, and what the sandbox said.
-class Sender {
+class PushPlanner {
  public:
-  Sender(const Repository& repository, const Position& now, const std::optional<State>& state,
-         const SendOptions& options, std::string runtime_dir, std::string scratch)
+  PushPlanner(const Repository& repository, const Position& now, const std::optional<State>& state,
+              const SendOptions& options, std::string runtime_dir, std::string scratch)
       : repository_(repository),
         now_(now),
         state_(state.value_or(State{})),
@@ -46,15 +48,15 @@ class Sender {
         runtime_dir_(std::move(runtime_dir)),
         scratch_(std::move(scratch)) {}
 
-  [[nodiscard]] bool needs_look() const {
+  [[nodiscard]] bool needs_status() const {
     if (is_first_) return options_.attach || options_.replace;
     return options_.replace || head_moved() || now_.marks != state_.marks;
   }
 
-  /// `seen` may be null unless `needs_look()`.
+  /// `seen` may be null unless `needs_status()`.
   [[nodiscard]] PushPlan plan(const SandboxRepoStatus* seen) const {
     using Found = SandboxRepoStatus::Found;
-    if (!needs_look()) return is_first_ ? clone() : stay(state_);
+    if (!needs_status()) return is_first_ ? clone() : stay(state_);
     if (seen->found == Found::absent) return clone();
     if (options_.replace && !seen->linked && (is_first_ || seen->found != Found::repository))
       return clone();
@@ -91,7 +93,7 @@ class Sender {
     push.kind = PushPlan::Kind::clone;
     push.payload = std::make_shared<GitPayload>(repository_, scratch_);
     push.payload->make_clone(now_, options_.depth, runtime_dir_);
-    push.script = std::string(git_scripts::install).append(git_scripts::trust);
+    push.script.call(sh::git::install_repository);
     return push;
   }
 
@@ -126,11 +128,11 @@ class Sender {
     push.payload = std::make_shared<GitPayload>(repository_, scratch_);
     push.payload->make_update(now_, commits_among(store.git(), present),
                               paths_to_set(seen, reset_index), options_.depth);
-    push.script = assign("seen", seen.head.commit) + assign("commit", commit) + assign("ref", ref) +
-                  assign("reset", reset_index ? "yes" : "") +
-                  assign("displaced", joined(kept, ' ')) + std::string(git_scripts::update);
+    push.script.call(sh::git::update_repository,
+                     {seen.head.commit, commit, ref, reset_index ? "yes" : "", joined(kept, ' ')});
     if (is_first_) {
-      push.script += adoption();
+      const auto [name, email] = identity_of(repository_);
+      push.script.call(sh::git::adopt_repository, {rule_for(runtime_dir_), name, email});
       push.obsolete = deleted_since(seen.head.commit);
     }
     return push;
@@ -179,13 +181,6 @@ class Sender {
       paths.insert(path);
     }
     return paths;
-  }
-
-  [[nodiscard]] std::string adoption() const {
-    const auto identity = identity_of(repository_);
-    return assign("runtime_rule", rule_for(runtime_dir_)) + assign("name", identity.name) +
-           assign("email", identity.email) +
-           std::string(git_scripts::adopt).append(git_scripts::trust);
   }
 
   const Repository& repository_;

@@ -1,15 +1,38 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/git/receive/ref_plan.hpp"
-#include "sandsync/detail/inbound/landing.hpp"
 #include "sandsync/detail/workspace/change_tracker.hpp"
 
 // A run whose journal is on disk is always carried to its end, by this command or the next.
 namespace sandsync::detail::workspace {
+
+/// Version 1 of `JournalMetadata` stored a conflict's reason alone.
+inline ConflictCode code_of_reason(std::string_view reason) {
+  for (auto code = static_cast<unsigned>(ConflictCode::obstructed); code != 0; --code) {
+    if (text_of(static_cast<ConflictCode>(code)).reason == reason)
+      return static_cast<ConflictCode>(code);
+  }
+  return ConflictCode::unknown;
+}
+
+/// Lists a journal's actions as changes, but for those that only keep the loser of a conflict.
+inline void report_actions(const Journal& journal, const std::vector<Conflict>& conflicts,
+                           Report& report) {
+  std::vector<std::string> paths;
+  for (const auto& conflict : conflicts) paths.push_back(conflict.kept_at);
+  const PathSet copies(std::move(paths));
+  for (const auto& action : journal.actions) {
+    if (!copies.covers(action.path))
+      report_change(report, action.path, action.before, action.after);
+  }
+}
 
 /// The attachment of a restore's or an undo's journal.
 struct JournalMetadata {
@@ -18,23 +41,28 @@ struct JournalMetadata {
   std::vector<Conflict> conflicts{};
 
   [[nodiscard]] std::string serialize() const {
-    RecordWriter out("errand", 1);
+    RecordWriter out("errand", 2);
     out.flag(is_undo);
     out.text(refs);
     out.number(conflicts.size());
-    for (const auto& [path, reason, kept_at, settled] : conflicts) {
-      for (const auto* text : {&path, &reason, &kept_at}) out.text(*text);
-      out.flag(settled);
+    for (const auto& conflict : conflicts) {
+      for (const auto* text : {&conflict.path, &conflict.reason, &conflict.kept_at})
+        out.text(*text);
+      out.flag(conflict.settled);
+      out.number(static_cast<std::uint64_t>(conflict.code));
     }
     return std::move(out).finish();
   }
 
   static JournalMetadata parse(std::string_view bytes, const std::string& path) {
-    RecordReader in(bytes, "errand", 1, path);
+    RecordReader in(bytes, "errand", 2, path);
     JournalMetadata metadata{.is_undo = in.flag(), .refs = in.text()};
     metadata.conflicts.resize(in.count());
-    for (auto& conflict : metadata.conflicts)
+    for (auto& conflict : metadata.conflicts) {
       conflict = {in.text(), in.text(), in.text(), in.flag()};
+      conflict.code = in.version() == 1 ? code_of_reason(conflict.reason)
+                                        : static_cast<ConflictCode>(in.number());
+    }
     return metadata;
   }
 };
@@ -81,9 +109,9 @@ class RestoreTransaction {
     const auto leftovers = std::move(applier).run();
     note_leftovers(report, leftovers);
     move_refs(report);
-    auto left = paths_left(leftovers);
+    auto left = leftovers.paths();
     if (!left.empty()) write_note(*run_, left_name, left);
-    if (has_entry(*run_, State::file_name)) install_state(leftovers.refused);
+    if (run_->has(State::file_name)) install_state(leftovers.refused);
     run_->rename(Journal::file_name, *run_, StateDir::finished_name);
     sync_file(run_->fd(), run_->path());
     run_->remove_file(Spool::file_name);
@@ -91,33 +119,17 @@ class RestoreTransaction {
 
   /// Lists the changes and conflicts that were planned.
   void describe(Report& report) const {
-    std::vector<std::string> copies;
-    for (const auto& conflict : metadata_.conflicts) {
-      report.conflicts.push_back(conflict);
-      copies.push_back(conflict.kept_at);
-    }
+    append(report.conflicts, metadata_.conflicts);
     if (metadata_.is_undo) {
       report.warnings.push_back("what the undo takes out is saved in " +
                                 in_quotes(run_->path(StateDir::replaced_name)));
     }
-    const PathSet unlisted(std::move(copies));
-    for (const auto& action : journal_.actions) {
-      if (!unlisted.covers(action.path))
-        report_change(report, action.path, action.before, action.after);
-    }
+    report_actions(journal_, metadata_.conflicts, report);
   }
 
   [[nodiscard]] const JournalMetadata& metadata() const { return metadata_; }
 
  private:
-  static std::vector<std::string> paths_left(const Leftovers& leftovers) {
-    std::vector<std::string> paths;
-    paths.reserve(leftovers.raced.size() + leftovers.refused.size());
-    for (const auto& raced : leftovers.raced) paths.push_back(raced.path);
-    for (const auto& refused : leftovers.refused) paths.push_back(refused.path);
-    return paths;
-  }
-
   [[nodiscard]] std::optional<git::Repository> find_repository() const {
     return metadata_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
   }
@@ -130,9 +142,7 @@ class RestoreTransaction {
       report.warnings.emplace_back(
           "the host's HEAD moved during the undo, so only files were put back");
     } else if (!metadata_.is_undo && !plan.apply(*repository)) {
-      report.conflicts.push_back({.path = ".",
-                                  .reason = "the host's HEAD moved during the restore",
-                                  .kept_at = plan.rescue_ref});
+      report.conflicts.push_back(make_conflict(".", ConflictCode::head_moved, plan.rescue_ref));
     }
   } catch (const Error& error) {
     throw Error(

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <optional>
+#include <utility>
 
 #include "sandsync/detail/workspace/restore/transaction.hpp"
 
@@ -9,7 +9,7 @@ namespace sandsync::detail::workspace {
 
 /// The actions that take a finished journal back. What stands in the way goes to `problems`.
 inline Journal invert(const Journal& done, const Dir& run, Session& session,
-                      std::vector<Problem>& problems) {
+                      ProblemList& problems) {
   const PathSet left(read_note(run, RestoreTransaction::left_name));
   const auto replaced = run.make(StateDir::replaced_name, 0700);
   Walker shelf(replaced);
@@ -19,7 +19,7 @@ inline Journal invert(const Journal& done, const Dir& run, Session& session,
     const auto now = view.look(action.path);
     if (left.contains(action.path) || same(now.content, action.before)) continue;
     if (!same_work(now.content, action.after)) {
-      problems.push_back({action.path, in_quotes(action.path) + " has changed since"});
+      problems.add_path(Errc::conflict, action.path, "has changed since");
       continue;
     }
     Entry earlier{.path = action.path, .content = action.before};
@@ -36,7 +36,7 @@ inline Journal invert(const Journal& done, const Dir& run, Session& session,
 }
 
 /// The baseline stays, so what is put back counts as the host's change.
-inline void undo(Session& session) {
+inline void undo(Session& session, Report& report) {
   const auto lock = session.lock_host(DirLock::Kind::exclusive);
   const auto runs = session.saved.runs_with(StateDir::finished_name);
   const auto refuse = [&] {
@@ -47,27 +47,22 @@ inline void undo(Session& session) {
   const auto done = Journal::parse(runs.front().read(StateDir::finished_name).value_or(""), path);
   const auto metadata = JournalMetadata::parse(done.attachment, path);
   if (metadata.is_undo) refuse();
-  std::vector<Problem> problems;
+  ProblemList problems;
   auto journal = invert(done, runs.front(), session, problems);
   const auto repository =
       metadata.refs.empty() ? std::nullopt : git::Repository::find(session.options.host_dir);
   if (repository && !git::RefPlan::parse(metadata.refs).can_undo(*repository)) {
-    problems.push_back({".", "git's HEAD has moved since"});
+    problems.add(Errc::conflict, ".", "git's HEAD has moved since");
   }
-  if (!problems.empty()) {
-    const auto first = problems.front().path;
-    throw Error(Errc::conflict,
-                "the restore was not undone, because that would overwrite later work",
-                {.path = first, .problems = std::move(problems)});
-  }
+  problems.throw_if_any("the restore was not undone, because that would overwrite later work");
   journal.attachment = JournalMetadata{.is_undo = true, .refs = metadata.refs}.serialize();
   // The sandbox's work is about to leave the workspace, so this run is kept as losers are.
   static_cast<void>(session.run().make(StateDir::discarded_name, 0700));
   const RestoreTransaction transaction(session.saved, session.host, session.run(),
                                        std::move(journal));
-  transaction.describe(session.report);
+  transaction.describe(report);
   transaction.commit(session.spool(), nullptr);
-  transaction.finish(session.report, false);
+  transaction.finish(report, false);
 }
 
 }  // namespace sandsync::detail::workspace

@@ -1,61 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
 #include "sandsync/detail/tree/reconcile.hpp"
 
-// From the host's tree and the saved state to the updates of a later stage, and back to the state.
+// From the host's changes and the saved state to the updates of a later stage. All of it is pure.
 namespace sandsync::detail::workspace {
-
-inline PathSet paths_of(const std::vector<Skipped>& skipped) {
-  std::vector<std::string> paths;
-  paths.reserve(skipped.size());
-  for (const auto& skip : skipped) paths.push_back(skip.path);
-  return PathSet(std::move(paths));
-}
-
-struct HostChanges {
-  Manifest entries{};  ///< Hashed; absent for a deletion.
-  std::vector<std::string> unreadable{};
-  bool restamped = false;  ///< The baseline's stat cache is worth saving.
-};
-
-/// How the host differs from the baseline. What the scan left out is no deletion.
-inline HostChanges host_changes(HostSnapshot& snapshot, Manifest& baseline, bool in_blocks) {
-  std::vector<Entry*> unread;
-  merge_manifests(snapshot.found.entries, baseline, [&](Entry* entry, const Entry* known) {
-    if (entry == nullptr) return;
-    reuse_digest(*entry, known);
-    if (entry->content.needs_hash()) unread.push_back(entry);
-  });
-  snapshot.hash(std::move(unread), in_blocks);
-  const PathFilter chosen(filter_spec(snapshot.scope.selection, snapshot.scope.runtime_dir));
-  TreeView view(snapshot.host());
-  const auto is_deleted = [&](const Entry& known) {
-    Entry now;
-    read_or_mark(now, [&] { now.content.kind = view.status(known.path).kind; });
-    return !now.content.exists() &&
-           chosen.check(known.path, known.content.is_directory()).travels();
-  };
-  HostChanges changes;
-  merge_manifests(snapshot.found.entries, baseline, [&](const Entry* entry, Entry* known) {
-    if (entry == nullptr || !entry->content.exists()) {
-      if (known != nullptr && is_deleted(*known)) changes.entries.push_back({.path = known->path});
-    } else if (entry->content.is_special()) {
-      changes.unreadable.push_back(entry->path);
-    } else if (known == nullptr || !same(entry->content, known->content)) {
-      changes.entries.push_back(*entry);
-    } else if (entry->content.has_bytes() && known->stamp != entry->stamp) {
-      known->stamp = entry->stamp;
-      changes.restamped = true;
-    }
-  });
-  return changes;
-}
 
 /// Each change beside its baseline and what the sandbox is believed to hold.
 inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const State& state,
@@ -93,7 +49,7 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
 
 /// Finds the updates that can be built from what the sandbox already has.
 inline void find_shortcuts(std::vector<FileUpdate>& updates, const State& state,
-                           const HostSnapshot& snapshot, bool can_patch) {
+                           const BlockIndex& blocks, bool can_patch) {
   constexpr std::uint64_t smallest_copy = 256;
   std::map<Digest, const Entry*> sources;
   for (const auto& update : updates) {
@@ -113,9 +69,9 @@ inline void find_shortcuts(std::vector<FileUpdate>& updates, const State& state,
     if (!update.needs_bytes() || !update.after.is_file() || source == sources.end()) continue;
     update.copy_of = source->second;
     const auto before = state.blocks.find(update.before.digest);
-    const auto now = snapshot.blocks.find(update.after.digest);
+    const auto now = blocks.find(update.after.digest);
     if (update.copy_of != nullptr || !can_patch || before == state.blocks.end() ||
-        now == snapshot.blocks.end()) {
+        now == blocks.end()) {
       continue;
     }
     auto changed = changed_blocks(before->second, now->second);
@@ -123,24 +79,29 @@ inline void find_shortcuts(std::vector<FileUpdate>& updates, const State& state,
   }
 }
 
-class StagePlan {
- public:
-  StagePlan(Manifest changes, const State& state, const Scope& scope, Winner winner)
-      : changes_(std::move(changes)),
-        versions(compare_with_sandbox(changes_, state, scope)),
-        outcome(reconcile(versions, winner)) {}
+/// What a later stage sends, and what it meets. Making it touches neither side.
+struct StagePlan {
+  Manifest changes{};  ///< The host's.
+  std::vector<Versions> versions{};
+  std::vector<Reconciliation::Clash> clashes{};
+  std::vector<FileUpdate> updates{};  ///< In tree order.
 
-  [[nodiscard]] std::vector<FileUpdate> updates() const {
-    std::vector<FileUpdate> all;
-    for (const auto& [index, content] : outcome.writes) {
-      const auto& v = versions[index];
-      const Entry* change = find_entry(changes_, v.path);
-      all.push_back(
-          {.entry = change != nullptr ? *change : Entry{v.path, content, now_nanoseconds()},
-           .before = v.to,
-           .after = content});
+  [[nodiscard]] std::uint64_t payload() const {
+    std::uint64_t total = 0;
+    for (const auto& update : updates) {
+      if (update.blocks) total += update.blocks->size() * block_size;
+      if (update.needs_bytes() && !update.is_built_there()) total += update.after.size;
     }
-    return all;
+    return total;
+  }
+
+  /// The paths of the clashes that one side wins.
+  [[nodiscard]] PathSet won_by(Winner winner) const {
+    std::vector<std::string> paths;
+    for (const auto& clash : clashes) {
+      if (clash.winner == winner) paths.push_back(versions[clash.index].path);
+    }
+    return PathSet(std::move(paths));
   }
 
   /// Whether the plan rests on more than the check of its targets can prove.
@@ -152,17 +113,13 @@ class StagePlan {
   }
 
   /// Advances the state over what was delivered, and what the sandbox turned out to have already.
-  void commit(const std::vector<FileUpdate>& sent, State& state) const {
-    std::vector<std::string> lost;
-    for (const auto& clash : outcome.clashes) {
-      if (clash.winner == Winner::receiver) lost.push_back(versions[clash.index].path);
-    }
-    const PathSet held_back(std::move(lost));
+  void advance(const std::vector<FileUpdate>& sent, State& state) const {
+    const auto held_back = won_by(Winner::receiver);
     Manifest advanced;
     Manifest believed;
     auto update = sent.begin();
     for (const auto& v : versions) {
-      const Entry* change = find_entry(changes_, v.path);
+      const Entry* change = find_entry(changes, v.path);
       if (update != sent.end() && update->entry.path == v.path) {
         if (update->delivered) {
           advanced.push_back(update->entry);
@@ -178,13 +135,23 @@ class StagePlan {
     overlay(state.pending, std::move(believed));
     state.advance(std::move(advanced));
   }
-
- private:
-  Manifest changes_;
-
- public:
-  const std::vector<Versions> versions;
-  const Reconciliation outcome;
 };
+
+/// A directory that has to be made again gets the time `now`.
+inline StagePlan plan_stage(Manifest changes, const State& state, const Scope& scope, Winner winner,
+                            std::int64_t now) {
+  StagePlan plan{.changes = std::move(changes)};
+  plan.versions = compare_with_sandbox(plan.changes, state, scope);
+  auto outcome = reconcile(plan.versions, winner);
+  plan.clashes = std::move(outcome.clashes);
+  for (const auto& [index, content] : outcome.writes) {
+    const auto& v = plan.versions[index];
+    const Entry* change = find_entry(plan.changes, v.path);
+    plan.updates.push_back({.entry = change != nullptr ? *change : Entry{v.path, content, now},
+                            .before = v.to,
+                            .after = content});
+  }
+  return plan;
+}
 
 }  // namespace sandsync::detail::workspace

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "sandsync/detail/workspace/assets/assets.hpp"
+#include "sandsync/detail/workspace/stage/history.hpp"
 #include "sandsync/detail/workspace/stage/update.hpp"
-#include "sandsync/detail/workspace/workspace_git.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -18,34 +22,30 @@ using SnapshotSource =
 /// Stages the workspace itself: its history and its working files.
 class Stage {
  public:
-  Stage(Session& session, const StageOptions& options, const SnapshotSource& source)
+  Stage(Session& session, const StageOptions& options, Report& report)
       : session_(&session),
-        state_(&session.state),
         options_(&options),
-        known_(session.load()),
-        lock_(session.lock_host(DirLock::Kind::shared)),
-        git_(session),
-        snapshot_(make_snapshot(source)),
-        meter_(session.narrator, Phase::config_sync, std::string(label)) {}
+        report_(&report),
+        meter_(session.progress, Phase::config_sync, std::string(label)) {}
 
   /// False if conflicts stopped it before anything changed.
-  bool run() {
+  bool run(const SnapshotSource& source) {
+    auto saved = session_->saved.load();
+    known_ = saved.has_value();
+    if (saved) state_ = std::move(*saved);
+    const auto lock = session_->lock_host(DirLock::Kind::shared);
+    scan(source);
     std::optional<bool> done;
     try {
       if (known_) done = update({.claim = options_->replace ? Claim::replace : Claim::keep});
     } catch (const Error& error) {
       if (error.errc() != Errc::sandbox_lost) throw;
-      session_->report = {.warnings = {"the sandbox was lost, so it is staged afresh"}};
+      *report_ = {.warnings = {"the sandbox was lost, so it is staged afresh"}};
     }
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
-    if (const auto& name = session_->options.runtime_dir; has_entry(session_->host, name)) {
-      session_->skip(name, "it has the name of the runtime directory");
-    }
-    auto& skipped = session_->report.skipped;
-    for (const auto* list : {&snapshot_.found.skipped, &snapshot_.found.unreadable}) {
-      skipped.insert(skipped.end(), list->begin(), list->end());
-    }
+    append(report_->skipped, snapshot_->found.skipped);
+    append(report_->skipped, snapshot_->found.unreadable);
     return true;
   }
 
@@ -53,47 +53,55 @@ class Stage {
   static constexpr std::string_view label = "Syncing workspace to sandbox";
   static constexpr std::string_view attempts_name = "attempts";
 
-  HostSnapshot make_snapshot(const SnapshotSource& source) {
-    const auto selection = choose(state_->selection, *options_);
+  void scan(const SnapshotSource& source) {
+    const auto selection = choose(state_.selection, *options_);
     for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
       if (Walker(session_->host).status(path).kind != EntryKind::absent) continue;
       fail(Errc::not_found, session_->host.path(path), "does not exist, so it cannot be sent");
     }
-    const auto scan_own = [&] { return scan_host(*session_, git_.repository(), selection); };
-    const auto scan = [&] { return source ? source(selection, scan_own) : scan_own(); };
-    if (known_) return scan();
+    session_->repository();  // Found on this thread, which also uses it.
+    const auto scan_own = [&] { return scan_host(*session_, state_, selection); };
     // The scan overlaps the first call, which an adapter may expect on the caller's thread.
-    auto scanning = std::async(std::launch::async | std::launch::deferred, scan);
-    first_look_ = session_->site->inspect(false);
-    return scanning.get();
+    auto scanning =
+        std::async(known_ ? std::launch::deferred : std::launch::async | std::launch::deferred,
+                   [&] { return source ? source(selection, scan_own) : scan_own(); });
+    if (!known_) first_look_ = session_->sandbox->inspect(false);
+    snapshot_ = scanning.get();
   }
 
   bool begin_afresh() {
     const auto& folder = session_->saved.folder();
     // The old state stays on disk until a new one is whole; these say which markers are ours.
     auto ours = read_note(folder, attempts_name);
-    const auto is_ours = [&, old = state_->marker.token](const std::string& token) {
-      return !token.empty() && (token == old || std::count(ours.begin(), ours.end(), token) != 0);
+    const auto old_token = state_.marker.token;
+    const auto is_ours = [&](const std::string& token) {
+      return !token.empty() && (token == old_token || std::ranges::count(ours, token) != 0);
     };
-    const bool attach = options_->attach || (state_->attached && !options_->replace);
-    const auto old_token = state_->marker.token;
-    auto old_foreign = foreign_paths();
-    *state_ = {.marker = {.token = random_id()}, .attached = attach};
-    auto inspection = known_ ? session_->site->inspect(false) : first_look_;
+    std::erase_if(state_.pending,
+                  [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
+    auto old_foreign = paths_of(state_.pending);
+    const bool attach = options_->attach || (state_.attached && !options_->replace);
+    state_ = {.marker = {.token = random_id()}, .attached = attach};
+    auto inspection = known_ ? session_->sandbox->inspect(false) : first_look_;
     const auto refuse_foreign = [&] {
-      if (inspection && inspection->occupied && !is_ours(inspection->token) && !options_->attach &&
-          !options_->replace) {
-        fail_occupied();
-      }
+      if (!inspection || !inspection->occupied || is_ours(inspection->token) || options_->attach ||
+          options_->replace)
+        return;
+      fail(Errc::not_empty, session_->options.sandbox_dir,
+           std::string(
+               "holds files that sandsync did not stage; use StageOptions::attach to keep them or "
+               "StageOptions::replace to discard them") +
+               (known_ ? ", or restore with RestoreOptions::adopt if they are this workspace's"
+                       : ""));
     };
     refuse_foreign();
-    ours.push_back(state_->marker.token);
+    ours.push_back(state_.marker.token);
     write_note(folder, attempts_name, ours);
     folder.remove_file(PendingUpload::file_name);
     folder.remove_file("extras");
     if (!inspection || !inspection->occupied) {
       if (fill()) return true;
-      inspection = session_->site->inspect(true);
+      inspection = session_->sandbox->inspect(true);
       refuse_foreign();
     }
     const auto& token = inspection.value().token;
@@ -104,104 +112,99 @@ class Stage {
                    .foreign = rolled_back ? std::optional(std::move(old_foreign)) : std::nullopt});
   }
 
-  [[nodiscard]] PathSet foreign_paths() const {
-    std::vector<std::string> paths;
-    for (const auto& entry : state_->pending) {
-      if (entry.content.mark == Mark::foreign) paths.push_back(entry.path);
-    }
-    return PathSet(std::move(paths));
-  }
-
-  [[noreturn]] void fail_occupied() const {
-    fail(Errc::not_empty, session_->options.sandbox_dir,
-         std::string("holds files that sandsync did not stage; use --attach to keep them or "
-                     "--replace to discard them") +
-             (known_ ? ", or restore with --adopt if they are this workspace's" : ""));
-  }
-
+  /// Sends everything to an empty directory, for which there is nothing to plan.
   bool fill() {
-    git_.plan_stage(snapshot_.scope.selection, {.depth = options_->git_depth});
-    session_->narrator.open(Phase::config_sync, std::string(label));
-    auto& entries = snapshot_.found.entries;
+    const auto push = plan_history(*session_, state_, snapshot_->scope.selection,
+                                   {.depth = options_->git_depth}, *report_);
+    session_->progress.open(Phase::config_sync, std::string(label));
+    auto& entries = snapshot_->found.entries;
     meter_.expect(total_size(entries));
-    auto receipt = session_->site->fill(state_->marker.token, snapshot_, git_.load(),
-                                        [this](std::uint64_t bytes) { meter_.advance(bytes); });
+    auto receipt = session_->sandbox->fill(state_.marker.token, *snapshot_, push ? &*push : nullptr,
+                                           [this](std::uint64_t bytes) { meter_.advance(bytes); });
     if (!receipt) return false;
-    session_->report.added.reserve(entries.size());
+    report_->added.reserve(entries.size());
     std::erase_if(entries, [&](const Entry& entry) {
-      if (entry.content.is_special()) session_->skip(entry.path, unread_reason);
+      if (entry.content.is_special())
+        report_->skipped.push_back(make_skip(entry.path, SkipCode::unreadable));
       if (entry.content.is_special() || !entry.content.exists()) return true;
-      report_change(session_->report, entry.path, {}, entry.content);
+      report_change(*report_, entry.path, {}, entry.content);
       return false;
     });
-    state_->baseline = std::move(entries);
-    state_->marker.listing = receipt->listing;
-    SandboxChangeTracker(*session_).learn(std::move(receipt->mismatches));
-    git_.staged(true);
-    save();
+    state_.baseline = std::move(entries);
+    state_.marker.listing = receipt->listing;
+    SandboxChangeTracker(*session_, state_, report_->warnings)
+        .learn(std::move(receipt->mismatches));
+    finish(push, true, true);
     return true;
   }
 
   bool update(UpdateOptions how) {
-    how.on_conflict = options_->on_conflict;
-    const auto history = state_->history;
-    if (!git_.plan_stage(snapshot_.scope.selection,
-                         {.depth = options_->git_depth,
-                          .attach = history.empty() && !options_->replace,
-                          .replace = options_->replace},
-                         options_->on_conflict)) {
-      return false;
+    const auto policy = how.on_conflict = options_->on_conflict;
+    auto push = plan_history(*session_, state_, snapshot_->scope.selection,
+                             {.depth = options_->git_depth,
+                              .attach = state_.history.empty() && !options_->replace,
+                              .replace = options_->replace,
+                              .overrule = policy == OnConflict::host},
+                             *report_);
+    if (push && push->plan.kind == git::PushPlan::Kind::refused) {
+      session_->sandbox->check(state_.marker);
+      report_->conflicts.push_back({".", std::exchange(push->plan.remark, {}), "",
+                                    policy == OnConflict::sandbox, ConflictCode::diverged});
+      if (policy != OnConflict::sandbox) return false;
     }
-    session_->narrator.open(Phase::config_sync, std::string(label));
-    how.obsolete = git_.obsolete_paths();
-    Update files(*session_, snapshot_, meter_, how);
-    if (!files.run()) return false;
-    snapshot_.found.entries = Manifest();  // Frees its memory before the state is written.
-    git_.deliver();
-    git_.staged(how.take_over);
-    const auto& scope = snapshot_.scope;
-    if (files.changed_state() || history != state_->history ||
-        scope.selection != state_->selection || scope.spared != state_->spared ||
-        scope.rules.has_value() != state_->rules.has_value() ||
-        (scope.rules && !same_rules(*scope.rules, *state_->rules))) {
-      save();
-    }
+    session_->progress.open(Phase::config_sync, std::string(label));
+    if (push) how.obsolete = PathSet(push->plan.obsolete);
+    const bool first = how.take_over;
+    Update files(*session_, state_, *snapshot_, std::move(how), *report_);
+    if (!files.run(meter_)) return false;
+    snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
+    if (push) session_->sandbox->push_git(*push);
+    // A new repository there still lacks its copy of the marker.
+    if (push && state_.history.empty()) session_->sandbox->check(state_.marker);
+    finish(push, first, files.changed_state());
     return true;
   }
 
-  void save() {
-    state_->selection = snapshot_.scope.selection;
-    state_->rules = snapshot_.scope.rules;
-    state_->spared = snapshot_.scope.spared;
-    state_->blocks.merge(snapshot_.blocks);
-    session_->saved.save(*state_);
+  /// Saves the state of a stage whose files and history have arrived, if it differs at all.
+  void finish(const std::optional<HistoryPush>& push, bool first, bool changed) {
+    const auto& scope = snapshot_->scope;
+    if (push) report_history(push->plan, *report_);
+    keep_merge_bases(*session_, state_, *report_, first);
+    if (!changed && (!push || push->plan.state == state_.history) &&
+        scope.selection == state_.selection && scope.spared == state_.spared &&
+        scope.rules == state_.rules) {
+      return;
+    }
+    if (push) state_.history = push->plan.state;
+    state_.selection = scope.selection;
+    state_.rules = scope.rules;
+    state_.spared = scope.spared;
+    state_.blocks.merge(snapshot_->blocks);
+    session_->saved.save(state_);
     session_->saved.folder().remove_file(PendingUpload::file_name);
     session_->saved.folder().remove_file(attempts_name);
   }
 
   Session* session_;
-  State* state_;
   const StageOptions* options_;
-  bool known_;
-  std::unique_ptr<DirLock> lock_;
-  std::optional<Inspection> first_look_;
-  WorkspaceGit git_;
-  HostSnapshot snapshot_;
+  Report* report_;
   TransferMeter meter_;
+  State state_;
+  bool known_ = false;  ///< Whether there was a saved state.
+  std::optional<Inspection> first_look_;
+  std::optional<HostSnapshot> snapshot_;
 };
 
-inline void stage(Session& session, const StageOptions& options,
-                  const SnapshotSource& source = {}) {
-  if (options.replace && options.attach) {
+inline void stage(Session& session, const StageOptions& options, const SnapshotSource& source,
+                  Report& report) {
+  if (options.replace && options.attach)
     throw Error(Errc::invalid_argument, "a stage cannot both attach and replace");
-  }
-  if (!options.assets_only && !Stage(session, options, source).run()) return;
+  if (!options.assets_only && !Stage(session, options, report).run(source)) return;
   if (options.assets.empty() && options.projects.empty()) return;
   auto remembered = read_note_text(session.saved.folder(), "extras");
   const auto remember = [&] { write_note(session.saved.folder(), "extras", {remembered}); };
   try {
-    stage_extras(session.extras_context(), options.assets, options.projects, remembered,
-                 session.report);
+    stage_extras(session.extras_context(), options.assets, options.projects, remembered, report);
   } catch (...) {
     remember();
     throw;

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "sandsync/detail/git/repo/merge.hpp"
+#include "sandsync/detail/tree/entry.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -59,14 +63,13 @@ class MergeBases {
 /// A file of at most `limit` bytes, or nothing.
 inline std::optional<std::string> read_small_file(Walker& walker, const std::string& path,
                                                   std::uint64_t limit) {
-  try {
+  std::optional<std::string> text;
+  unless_refused([&] {
     const Dir* parent = walker.parent_of(path);
-    if (parent == nullptr || parent->status(base_name(path)).size > limit) return std::nullopt;
-    return parent->read(base_name(path), 2 * limit);
-  } catch (const IoError& error) {
-    if (!error.is_refusal()) throw;
-    return std::nullopt;
-  }
+    if (parent != nullptr && parent->status(base_name(path)).size <= limit)
+      text = parent->read(base_name(path), 2 * limit);
+  });
+  return text;
 }
 
 }  // namespace sandsync::detail::workspace

@@ -1,47 +1,21 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
+#include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/os/lock.hpp"
 #include "sandsync/detail/tree/journal.hpp"
-#include "sandsync/detail/workspace/state/state.hpp"
-#include "sandsync/workspace/options.hpp"
+#include "sandsync/detail/tree/state.hpp"
 
 // The state directory has a folder for each host directory, and in it one for each sandbox.
 // docs/state.md lists their files.
 namespace sandsync::detail::workspace {
-
-/// A small file that holds a list of texts. A missing one holds none.
-inline std::vector<std::string> read_note(const Dir& folder, std::string_view name) {
-  const auto bytes = folder.read(name);
-  if (!bytes) return {};
-  return RecordReader(*bytes, name, 1, folder.path(name)).texts();
-}
-
-inline std::string read_note_text(const Dir& folder, std::string_view name) {
-  auto texts = read_note(folder, name);
-  return texts.empty() ? std::string() : std::move(texts.front());
-}
-
-inline std::string note_bytes(std::string_view name, const std::vector<std::string>& texts) {
-  RecordWriter out(name, 1);
-  out.texts(texts);
-  return std::move(out).finish();
-}
-
-inline void write_note(const Dir& folder, std::string_view name,
-                       const std::vector<std::string>& texts) {
-  const auto bytes = note_bytes(name, texts);
-  if (folder.read(name) != bytes) folder.write(name, bytes, Dir::Durability::synced);
-}
-
-inline bool has_entry(const Dir& folder, std::string_view name) {
-  return folder.status(name).kind != EntryKind::absent;
-}
 
 inline std::string usual_state_dir() {
   if (const auto base = environment("XDG_STATE_HOME"); base.starts_with('/')) {
@@ -96,7 +70,7 @@ class StateDir {
     const auto names = runs_.names();
     for (auto number = names.rbegin(); number != names.rend(); ++number) {
       auto run = runs_.find(*number);
-      if (run && has_entry(*run, name)) found.push_back(std::move(*run));
+      if (run && run->has(name)) found.push_back(std::move(*run));
     }
     return found;
   }
@@ -118,9 +92,9 @@ class StateDir {
     int finished = 0;
     for (auto name = names.rbegin(); name != names.rend(); ++name) {
       const auto run = runs_.find(*name);
-      if (!run || has_entry(*run, Journal::file_name)) continue;
+      if (!run || run->has(Journal::file_name)) continue;
       const auto losers = run->status(discarded_name);
-      const bool recent = has_entry(*run, finished_name) && ++finished <= most_finished;
+      const bool recent = run->has(finished_name) && ++finished <= most_finished;
       if (recent ||
           (losers.kind != EntryKind::absent && losers.ctime > now_nanoseconds() - month)) {
         run->remove_file(Spool::file_name);

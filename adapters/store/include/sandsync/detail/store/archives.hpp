@@ -1,7 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/archive/codec.hpp"
@@ -26,6 +30,15 @@ inline std::string archive_key(const StoreLocation& location, std::string_view b
   return key;
 }
 
+/// Within `subtrees`, if there are any. A store's archives hold `.git` too.
+inline Scan scan_subtrees(const Dir& root, FilterSpec spec, std::vector<std::string> subtrees,
+                          const std::stop_token& stop) {
+  if (std::ranges::count(subtrees, "") == 0) spec.subtrees = std::move(subtrees);
+  spec.keep_reserved = true;
+  PathFilter filter(std::move(spec));
+  return scan(root, filter, stop);
+}
+
 /// Streams what a scan found into one object.
 inline Report put_archive(const Store& store, const std::string& key, const Dir& root, Scan found,
                           const std::stop_token& stop) {
@@ -39,15 +52,13 @@ inline Report put_archive(const Store& store, const std::string& key, const Dir&
     Packer(root, {.stop = stop}, [&](std::string_view bytes) {
       gzip.write(bytes);
     }).write(found.entries);
-    std::string end;
-    append_tar_end(end);
-    gzip.write(end);
+    gzip.write(tar_end());
     gzip.finish();
   };
   store.put(key, produce, stop);
   for (const auto& entry : found.entries) {
     if (entry.content.is_special()) {
-      report.skipped.push_back({.path = entry.path, .reason = "unreadable"});
+      report.skipped.push_back(make_skip(entry.path, SkipCode::unreadable));
     } else if (entry.content.exists()) {
       report_change(report, entry.path, {}, entry.content);
     }
@@ -80,22 +91,10 @@ class BoxContents {
     entries_ = unpacker.take();
   }
 
-  Manifest& entries() { return entries_; }
-  std::vector<Skipped>& skipped() { return report_.skipped; }
-
-  /// Withholds what could reach past `root` or run on this machine.
-  void screen_for(const Dir& root, const std::stop_token& stop) {
-    const auto is_link = [](const Entry& entry) { return entry.content.is_link(); };
-    Manifest known;
-    if (std::any_of(entries_.begin(), entries_.end(), is_link)) {
-      PathFilter everything;
-      known = scan(root, everything, stop).entries;
-    }
-    screen(entries_, report_.skipped, spool_, root, known);
-  }
-
-  Report land_in(const Dir& root) && {
-    land(entries_, spool_, root, report_);
+  /// Writes what the policy of `root` admits.
+  Report land_in(const Dir& root, InboundOptions options) && {
+    InboundPolicy policy(root, std::move(options));
+    land(policy.admit(std::move(entries_), {}, spool_, report_.skipped), report_);
     return std::move(report_);
   }
 

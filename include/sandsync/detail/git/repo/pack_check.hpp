@@ -2,11 +2,15 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
 #include <string>
 
 #include "sandsync/detail/archive/deflate.hpp"
-#include "sandsync/detail/os/file.hpp"
-#include "sandsync/detail/tree/names.hpp"
+#include "sandsync/detail/base/limits.hpp"
+#include "sandsync/detail/os/fd.hpp"
 
 namespace sandsync::detail::git {
 

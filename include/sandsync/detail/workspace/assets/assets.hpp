@@ -1,13 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <exception>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "sandsync/detail/workspace/assets/extra.hpp"
-#include "sandsync/detail/workspace/assets/extras_ledger.hpp"
+#include "sandsync/detail/copy/download.hpp"
+#include "sandsync/detail/workspace/assets/upload.hpp"
 #include "sandsync/protocol/path.hpp"
 
 // Assets and referenced projects: the trees that a stage sends beside the workspace.
@@ -15,7 +17,7 @@ namespace sandsync::detail {
 
 /// Checks every name that would be made in the runtime root, and touches nothing.
 inline void check_extras(const std::vector<Asset>& assets, const std::vector<Project>& projects) {
-  BatchProblems problems;
+  ProblemList problems;
   // Each name, with its content if it is a helper's: assets may share a helper.
   std::map<std::string, const AssetHelper*> taken{{".sync", nullptr}};
   const auto claim = [&](const std::string& name, const AssetHelper* helper = nullptr) {
@@ -61,13 +63,12 @@ inline void find_delivered(const ExtrasContext& context, const ExtrasLedger& led
     unchanged.push_back(&extra);
     for (const auto& trace : extra.traces()) paths.push_back(trace.first);
   }
-  const auto sights = survey(context.backend, {.roots = context.fence().roots}, paths, context.stop,
-                             context.site());
-  auto sight = sights.begin();
+  const auto states = context.endpoint.inspect(context.roots(false), paths, context.stop);
+  auto state = states.begin();
   for (Extra* extra : unchanged) {
     extra->delivered = true;
     for (const auto& trace : extra->traces()) {
-      if (sight++->kind != trace.second) extra->delivered = false;
+      if (state++->kind != trace.second) extra->delivered = false;
     }
   }
 }
@@ -79,7 +80,7 @@ inline void stage_extras(const ExtrasContext& context, const std::vector<Asset>&
                          Report& report) {
   if (assets.empty() && projects.empty()) return;
   check_extras(assets, projects);
-  context.narrator.open(Phase::config_sync, "Syncing runtime assets to sandbox");
+  context.progress.open(Phase::config_sync, "Syncing runtime assets to sandbox");
   const auto isolate = [&](const Project* project, const Error& error) {
     if (project == nullptr || error.errc() == Errc::cancelled) throw error;
     report.failed_projects.push_back({.id = project->id, .cause = error.what()});
@@ -117,18 +118,18 @@ inline std::optional<std::string> read_for_hook(const ExtrasContext& context,
   if (const auto fault = absolute_path_fault(path); !fault.empty()) {
     fail(Errc::not_confined, path, fault);
   }
-  const FileMapping file{.source_path = *normal_path(path)};
-  SandboxRoots fence{.roots = context.fence().roots};
-  if (!is_within(file.source_path, fence.roots[0])) fence.roots[0] = parent_path(file.source_path);
-  const auto sight =
-      survey(context.backend, fence, {file.source_path}, context.stop, context.site())[0];
-  if (sight.outside) fail(Errc::not_confined, path, escape_cause);
-  if (sight.kind != EntryKind::file) return std::nullopt;
-  Limits limits = context.limits;
-  limits.max_bytes = std::min(limits.max_bytes, std::uint64_t{64} << 20U);
+  DownloadRequest request{.roots = context.roots(false),
+                          .path = *normal_path(path),
+                          .limits = context.limits,
+                          .control = {.stop = context.stop}};
+  auto& root = request.roots.roots[0];
+  if (!is_within(request.path, root)) root = parent_path(request.path);
+  const auto state = context.endpoint.inspect(request.roots, {request.path}, context.stop)[0];
+  if (state.outside) fail(Errc::not_confined, path, escape_cause);
+  if (state.kind != EntryKind::file) return std::nullopt;
+  request.limits.max_bytes = std::min(request.limits.max_bytes, std::uint64_t{64} << 20U);
   Spool spool = spool_near("");
-  Fetcher fetcher(context.backend, fence, spool, limits, {.stop = context.stop}, context.site());
-  return spool.read(fetcher.fetch(file).entries[0].content);
+  return spool.read(fetch(context.endpoint, request, spool).entries[0].content);
 }
 
 /// Calls the hooks of the assets that were staged, and warns of each hook that is missing. A hook

@@ -1,24 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/copy/sync_out.hpp"
-#include "sandsync/detail/git/repo/repository.hpp"
-#include "sandsync/detail/workspace/assets/extras_ledger.hpp"
+#include "sandsync/detail/endpoint/endpoint.hpp"
+#include "sandsync/detail/workspace/assets/ledger.hpp"
 #include "sandsync/detail/workspace/progress.hpp"
-#include "sandsync/workspace/assets.hpp"
 
 namespace sandsync::detail {
 
 struct ExtrasContext {
-  const Backend& backend;
+  Endpoint& endpoint;
   std::string runtime_root{};  ///< `<workspace>/<runtime directory>/<adapter key>`, in normal form.
   std::string owner{};         ///< Of the exchanges.
-  ProgressEmitter& narrator;
+  ProgressEmitter& progress;
   Limits limits{};
   std::stop_token stop{};
 
@@ -27,11 +28,9 @@ struct ExtrasContext {
   }
 
   /// The agent may have put links in the runtime directory, so none of those is followed.
-  [[nodiscard]] SandboxRoots fence() const {
-    return {.roots = {std::string(parent_path(parent_path(runtime_root)))}, .strict = true};
+  [[nodiscard]] SandboxRoots roots(bool strict = true) const {
+    return {{std::string(parent_path(parent_path(runtime_root)))}, strict, owner, path_of(".sync")};
   }
-
-  [[nodiscard]] Exchange site() const { return {.owner = owner, .scratch = path_of(".sync")}; }
 };
 
 inline std::string project_name(const std::string& id) { return "project-" + id; }
@@ -39,25 +38,10 @@ inline std::string archive_name(const std::string& key) { return key + "-upload.
 
 /// A project travels under the rules of a git workspace, also where it is in no repository.
 inline FilterSpec project_filter(const ExtrasContext& context, const Project& project) {
-  FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root))),
-                  .rules = IgnoreRules()};
+  const FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root)))};
   if (status_through_links(project.dir).kind != EntryKind::directory) return spec;
-  if (auto repository = git::Repository::find(resolve_path(project.dir), context.stop)) {
-    spec.rules = repository->ignore_rules();
-    spec.tracked = [found = std::move(*repository)] { return found.tracked(); };
-  }
-  return spec;
+  return git::ignore_filter(project.dir, spec, context.stop);
 }
-
-/// `ready_asset DIRECTORY MODE ARCHIVE` prepares for a provision command.
-inline constexpr std::string_view provision_script = R"sh(
-ready_asset() {
-  locate "$1"
-  if ! is_dir "$1"; then rm -f "$1" || exit; fi
-  mkdir -p "${1%/*}" && rm -rf "$3" || exit
-  (umask 077 && mkdir -p "$1" && chmod "$2" "$1" && receive cat >"$3")
-}
-)sh";
 
 /// One asset or project on its way to the runtime root. It refers to its arguments.
 class Extra {
@@ -65,7 +49,9 @@ class Extra {
   Extra(const ExtrasContext& context, const Asset& asset)
       : Extra(context, asset.key, asset.dir, {.exclude = asset.exclude}, asset.follow_symlinks) {
     asset_ = &asset;
+    item_.writable_path = item_.target;
     if (!asset.provision) return;
+    item_.archive = archive();
     command_ = asset.provision(
         {.archive = archive(), .dir = item_.target, .runtime_root = context.runtime_root});
     if (command_->empty() || command_->find('\0') != std::string::npos) {
@@ -111,14 +97,20 @@ class Extra {
   }
 
   void send() {
-    TransferMeter meter(context_->narrator, Phase::config_sync, "Syncing " + name_ + " to sandbox",
+    TransferMeter meter(context_->progress, Phase::config_sync, "Syncing " + name_ + " to sandbox",
                         total_size(item_.source.entries()));
-    const Watch watch{.on_bytes = [&](std::uint64_t bytes) { meter.advance(bytes); },
-                      .stop = context_->stop};
+    UploadRequest request{
+        .roots = context_->roots(),
+        .items = {&item_, 1},
+        .control = {[&](std::uint64_t bytes) { meter.advance(bytes); }, context_->stop}};
+    for (const auto& helper : helpers())
+      request.files.push_back({context_->path_of(helper.name), helper.content, helper.mode});
+    if (command_)
+      request.commands = {{*command_, context_->runtime_root}, {"rm -f " + shell_quote(archive())}};
     try {
-      context_->backend.local ? send_here(watch) : send_there(watch);
+      context_->endpoint.upload(request);
     } catch (const Error& error) {
-      if (command_) empty_archive();
+      if (command_ && error.errc() != Errc::not_confined) empty_archive();
       if (project_ != nullptr) throw;
       throw Error(error.errc(), "asset " + in_quotes(name_) + ": " + error.message(),
                   error.details());
@@ -136,8 +128,7 @@ class Extra {
   void describe(Report& report) const {
     (project_ != nullptr ? report.projects[project_->id] : report.assets[name_]) = item_.target;
     for (const auto& skip : item_.source.skipped()) {
-      report.skipped.push_back(
-          {.path = join_path(item_.source.path(), skip.path), .reason = skip.reason});
+      report.skipped.push_back({join_path(item_.source.path(), skip.path), skip.reason, skip.code});
     }
   }
 
@@ -159,80 +150,12 @@ class Extra {
     return asset_ != nullptr ? std::span(asset_->helpers) : std::span<const AssetHelper>();
   }
 
-  [[nodiscard]] PostUploadCommand provision() const {
-    return {.command = *command_, .cwd = context_->runtime_root};
-  }
-
-  void write_archive(const Sink& out, const Watch& watch) {
-    item_.source.pack("", out, watch);
-    end_archive(out);
-  }
-
-  void send_there(const Watch& watch) {
-    auto exchange = context_->site();
-    Step step = tree_step(item_, context_->fence(), watch);
-    if (command_) {
-      step.script = fenced(context_->fence()) + std::string(provision_script) +
-                    call_line("ready_asset", {item_.target, octal(*item_.mode), archive()});
-      step.upload->produce = [&](const Sink& out) { write_archive(out, watch); };
-      exchange.commands = {provision(), {.command = "rm -f " + shell_quote(archive())}};
-    }
-    if (asset_ != nullptr) {
-      step.upload->access = Access::read_write;
-      step.upload->writable_path = item_.target;
-    }
-    exchange.steps.push_back(std::move(step));
-    for (const auto& helper : helpers()) {
-      const auto produce = [&helper](const Sink& out) { out(helper.content); };
-      exchange.steps.push_back(
-          {.upload = Upload{
-               .produce = produce, .path = context_->path_of(helper.name), .mode = helper.mode}});
-    }
-    perform(context_->backend, exchange, watch.stop);
-  }
-
-  void send_here(const Watch& watch) {
-    const auto fence = context_->fence();
-    const HostRoots bounds(fence.roots);
-    const Dir root = local_root();
-    for (const auto& helper : helpers()) {
-      write_file(root, helper.name, helper.mode, [&](const Sink& out) { out(helper.content); });
-    }
-    if (!command_) return place(item_, bounds, locate(fence, bounds, item_.target), watch);
-    write_file(root, archive_name(name_), 0600,
-               [&](const Sink& out) { write_archive(out, watch); });
-    if (root.status(name_).kind != EntryKind::directory) root.remove_file(name_);
-    set_mode(root.make(name_, 0700).fd(), *item_.mode, item_.target);
-    run_in_order(context_->backend, {provision()}, watch.stop);
-    root.remove_file(archive_name(name_));
-  }
-
-  [[nodiscard]] Dir local_root() const {
-    const auto fence = context_->fence();
-    const HostRoots bounds(fence.roots);
-    return bounds.make(locate(fence, bounds, context_->runtime_root));
-  }
-
-  static void write_file(const Dir& directory, const std::string& name, Mode mode,
-                         const Producer& produce) {
-    directory.remove_tree(name);
-    const auto path = directory.path(name);
-    const Fd file = directory.create_file(name);
-    produce([&](std::string_view bytes) { write_all(file, bytes, path); });
-    set_mode(file, mode, path);
-  }
-
   /// After a failure, the archive's secrets go and its name stays, as the sign of unfinished work.
   void empty_archive() const noexcept {
     try {
-      if (context_->backend.local) {
-        return write_file(local_root(), archive_name(name_), 0600, [](const Sink&) {});
-      }
-      auto exchange = context_->site();
-      exchange.steps = {
-          {.script = assign("archive", archive()) +
-                     "[ ! -f \"$archive\" ] || { rm \"$archive\" && : >\"$archive\"; }\n"}};
-      perform(context_->backend, exchange, context_->stop);
+      context_->endpoint.upload({.roots = context_->roots(),
+                                 .files = {{archive()}},
+                                 .control = {.stop = context_->stop}});
     } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
     }
   }

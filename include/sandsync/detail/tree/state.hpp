@@ -1,25 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sandsync/detail/ignore/rules.hpp"
+#include "sandsync/detail/ignore/scope.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
+#include "sandsync/detail/tree/record.hpp"
 
-namespace sandsync::detail::workspace {
-
-/// The lists of `StageOptions` that are remembered.
-struct Selection {
-  std::vector<std::string> exclude{};
-  std::vector<std::string> include{};
-  std::vector<std::string> send_only{};
-  std::vector<std::string> paths{};
-  std::vector<std::string> preserve{};
-
-  bool operator==(const Selection&) const = default;
-};
+namespace sandsync::detail {
 
 /// What a sandbox's marker must say.
 struct Marker {
@@ -34,7 +26,7 @@ struct State {
   Marker marker{};
   bool attached = false;  ///< It was a prepared image, whose own files stay.
   Selection selection{};
-  std::optional<IgnoreRules> rules{};  ///< The host's, in a git workspace.
+  IgnoreRules rules{};                 ///< The host's.
   std::vector<std::string> spared{};   ///< Paths that travel although the rules ignore them.
   std::vector<std::string> tracked{};  ///< Paths that the sandbox's repository began to track.
   std::map<Digest, std::string> ignore_texts{};  ///< Of the ignore files in `pending`.
@@ -73,8 +65,8 @@ struct State {
                              &selection.paths, &selection.preserve, &spared, &tracked}) {
       out.texts(*list);
     }
-    out.flag(rules.has_value());
-    if (rules) rules->write(out);
+    out.flag(!rules.outer.empty());
+    if (!rules.outer.empty()) out.rules(rules);
     out.text(history);
     out.manifest(baseline);
     out.manifest(pending);
@@ -95,7 +87,7 @@ struct State {
                        &chosen.preserve, &state.spared, &state.tracked}) {
       *list = in.texts();
     }
-    if (in.flag()) state.rules = IgnoreRules::read(in);
+    if (in.flag()) state.rules = in.rules();
     state.history = in.text();
     state.baseline = in.manifest();
     state.pending = in.manifest();
@@ -127,4 +119,4 @@ struct State {
   }
 };
 
-}  // namespace sandsync::detail::workspace
+}  // namespace sandsync::detail

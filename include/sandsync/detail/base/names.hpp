@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "sandsync/detail/base/encoding.hpp"
+#include "sandsync/protocol/codes.hpp"
+
+// Names that mean something to git or to sandsync.
+namespace sandsync::detail {
+
+inline constexpr std::string_view conflict_marker = ".sandsync-conflict-";
+inline constexpr std::string_view temporary_prefix = ".sandsync-tmp-";
+
+inline constexpr std::string_view ignore_file_name = ".gitignore";
+
+/// What a filesystem that ignores case may take a character for, where that is ASCII or nothing.
+inline std::optional<std::string_view> ascii_form(std::string_view character) {
+  constexpr std::array<std::pair<char32_t, std::string_view>, 13> forms{
+      {{0xDF, "ss"}, {0x130, "i"}, {0x131, "i"}, {0x17F, "s"}, {0x1E9E, "ss"}, {0x212A, "k"},
+       {0xFB00, "ff"}, {0xFB01, "fi"}, {0xFB02, "fl"}, {0xFB03, "ffi"}, {0xFB04, "ffl"},
+       {0xFB05, "st"}, {0xFB06, "st"}}};
+  const auto code = code_point(character);
+  for (const auto& [known, form] : forms) {
+    if (known == code) return form;
+  }
+  const bool skipped_by_hfs = (code >= 0x200C && code <= 0x200F) || code == 0xFEFF ||
+                              (code >= 0x202A && code <= 0x202E) || (code >= 0x206A && code <= 0x206F);
+  return skipped_by_hfs ? std::optional<std::string_view>("") : std::nullopt;
+}
+
+/// A name as some filesystem may see it: with those forms, and ASCII in lower case.
+inline std::string folded(std::string_view name) {
+  std::string plain;
+  while (!name.empty()) {
+    const auto character = name.substr(0, std::max<std::size_t>(utf8_length(name), 1));
+    if (character.size() > 1) {
+      plain += ascii_form(character).value_or(character);
+    } else {
+      plain += name[0] >= 'A' && name[0] <= 'Z' ? static_cast<char>(name[0] + 32) : name[0];
+    }
+    name.remove_prefix(character.size());
+  }
+  return plain;
+}
+
+/// Whether some filesystem takes this name for `.git`.
+inline bool is_git_alias(std::string_view name) {
+  if (name.empty() || std::string_view(".gG\xE2\xEF").find(name[0]) == std::string_view::npos) {
+    return false;
+  }
+  // NTFS ends a name at a stream's colon or a backslash, and drops trailing dots and spaces.
+  auto plain = folded(name.substr(0, name.find_first_of(":\\")));
+  plain.erase(plain.find_last_not_of(". ") + 1);
+  return plain == ".git" || plain == "git~1";
+}
+
+/// Why a name never travels, if it does not.
+inline std::optional<SkipCode> reserved_name(std::string_view name) {
+  if (is_git_alias(name)) return SkipCode::git_directory;
+  if (name.find(conflict_marker) != std::string_view::npos) return SkipCode::conflict_copy;
+  if (name.starts_with(temporary_prefix)) return SkipCode::temporary_file;
+  return std::nullopt;
+}
+
+/// A sibling's name for the losing version. The marker goes last, so that a build which globs by
+/// extension does not pick the copy up.
+inline std::string conflict_name(std::string_view name, std::string_view tag) {
+  constexpr std::size_t longest_name = 255;
+  auto length = std::min(name.size(), longest_name - conflict_marker.size() - tag.size());
+  const auto continues = [&] { return (static_cast<unsigned char>(name[length]) & 0xC0U) == 0x80; };
+  while (length > 0 && length < name.size() && continues()) --length;
+  return std::string(name.substr(0, length)).append(conflict_marker).append(tag);
+}
+
+
+}  // namespace sandsync::detail

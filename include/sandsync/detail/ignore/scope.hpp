@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/ignore/filter.hpp"
+#include "sandsync/workspace/options.hpp"
+
+// From the user's lists and the ignore rules to what travels in a workspace.
+namespace sandsync::detail {
+
+/// The lists of `StageOptions` that are remembered.
+struct Selection {
+  std::vector<std::string> exclude{};
+  std::vector<std::string> include{};
+  std::vector<std::string> send_only{};
+  std::vector<std::string> paths{};
+  std::vector<std::string> preserve{};
+
+  bool operator==(const Selection&) const = default;
+};
+
+inline Selection choose(Selection remembered, const StageOptions& options) {
+  if (options.forget_lists) remembered = {};
+  const auto take = [](std::vector<std::string>& list, const std::vector<std::string>& given) {
+    if (!given.empty()) list = given;
+  };
+  take(remembered.exclude, options.exclude);
+  take(remembered.include, options.include);
+  take(remembered.send_only, options.send_only);
+  take(remembered.preserve, options.preserve);
+  take(remembered.paths, options.paths);
+  for (auto& path : remembered.paths) {
+    const auto normal = normal_path(path);
+    if (!normal || path.starts_with('/')) {
+      fail(Errc::invalid_argument, path, "is not a path inside the workspace, relative to its top");
+    }
+    path = *normal;
+  }
+  if (std::count(remembered.paths.begin(), remembered.paths.end(), "") != 0) remembered.paths = {};
+  return remembered;
+}
+
+/// The user's own choices, with no ignore rules.
+inline FilterSpec filter_spec(const Selection& selection, const std::string& runtime_dir) {
+  FilterSpec spec{.exclude = selection.exclude,
+                  .include = selection.include,
+                  .subtrees = selection.paths,
+                  .runtime_dir = runtime_dir};
+  append(spec.include, selection.send_only);
+  return spec;
+}
+
+/// What a listing of the sandbox looks at.
+struct Scope {
+  Selection selection{};
+  std::string runtime_dir{};
+  IgnoreRules rules{};
+  std::vector<std::string> spared{};
+
+  [[nodiscard]] FilterSpec filter() const {
+    auto spec = filter_spec(selection, runtime_dir);
+    spec.rules = rules;
+    spec.tracked = [paths = spared](const std::string& top) {
+      return top.empty() ? paths : std::vector<std::string>();
+    };
+    return spec;
+  }
+
+  /// Tests for `find` that match only entries which stay, and never an ignore file.
+  [[nodiscard]] std::vector<std::string> prune_words() const {
+    std::vector<std::string> words{"-name", ".git"};
+    const auto add = [&](const std::vector<std::string>& tests) {
+      if (tests.empty()) return;
+      words.emplace_back("-o");
+      append(words, tests);
+      append(words, {"!", "-name", std::string(ignore_file_name)});
+    };
+    add(prune_tests({{.patterns = Patterns(selection.exclude)}}, {}, {}));
+    add(prune_tests(rules.files(default_excludes()), spared, Patterns(filter().include)));
+    return words;
+  }
+};
+
+}  // namespace sandsync::detail

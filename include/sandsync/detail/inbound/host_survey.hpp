@@ -1,0 +1,55 @@
+#pragma once
+
+#include <dirent.h>
+
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/os/dir.hpp"
+#include "sandsync/detail/os/parallel.hpp"
+
+namespace sandsync::detail {
+
+/// What is anywhere under a host directory, ignored or not, that can give a new file a power.
+struct HostSurvey {
+  std::vector<std::string> repositories{};  ///< Directories that may be the top of one.
+  std::vector<std::string> links{};
+};
+
+/// Reads directories alone, a level at a time on several threads, and enters no `.git`.
+inline HostSurvey survey_host(const Dir& root, const std::stop_token& stop) {
+  HostSurvey survey;
+  std::mutex mutex;
+  for (std::vector<std::string> next{""}; !next.empty();) {
+    const auto level = std::exchange(next, {});
+    const auto visit = [&](const std::string& path, const Dir& directory) {
+      directory.for_each_name([&](std::string_view name, unsigned char type) {
+        const bool marks_repository = name == ".git" || name == "HEAD";
+        if (type == DT_REG && !marks_repository) return;
+        const auto kind = type == DT_DIR ? EntryKind::directory : directory.status(name).kind;
+        const std::lock_guard lock(mutex);
+        if (marks_repository && !path.empty()) survey.repositories.push_back(path);
+        if (kind == EntryKind::symlink) survey.links.push_back(join_path(path, name));
+        if (kind == EntryKind::directory && name != ".git") next.push_back(join_path(path, name));
+      });
+    };
+    parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {
+      Walker walker(root);
+      for (const auto& path : std::span(level).subspan(first, last - first)) {
+        throw_if_stopped(stop);
+        unless_refused([&] {
+          if (const Dir* directory = walker.find(path)) visit(path, *directory);
+        });
+      }
+    });
+  }
+  return survey;
+}
+
+}  // namespace sandsync::detail

@@ -1,0 +1,359 @@
+# shellcheck shell=sh
+# What a stage and a restore run in the sandbox, after `open_workspace`. They end with status 86 if
+# the marker is missing, foreign or behind; with 87 if the directory holds someone else's files; and
+# with 88 if a target is not what the host believes. listing.sh describes their replies.
+. ./listing.sh
+
+# open_workspace DIRECTORY RUNTIME-DIRECTORY ADAPTER-KEY TOKEN COUNT HAS-COMM HAS-GNU-TAR
+open_workspace() {
+  unset CDPATH TAR_OPTIONS
+  dir=$1 runtime=$2 token=$4 count=$5 has_comm=$6 gnu_tar=$7
+  own=./$2/$3/.sync copy=./.git/sandsync-$3
+  work=$own/work.$$
+}
+
+read_marker() {
+  found='' taken=0
+  for file in "$own/marker" "$copy"; do
+    { [ -f "$file" ] && read -r t n <"$file"; } || continue
+    case $n in '' | *[!0-9]*) continue ;; esac
+    [ -n "$found" ] || found=$t
+    if [ "$t" = "$found" ] && [ "$n" -gt "$taken" ]; then taken=$n; fi
+  done
+}
+
+# Written over the old line without truncating it, so that a full disk cannot empty the marker.
+write_marker() {
+  echo "$token $1" 1<>"$own/marker" || exit
+  if [ -d .git ] && [ -w .git ]; then echo "$token $1" 1<>"$copy" || :; fi
+}
+
+check_marker() {
+  cd "$dir" 2>/dev/null || exit 86
+  read_marker
+  if [ "$found" != "$token" ] || [ "$taken" -lt "$count" ]; then exit 86; fi
+}
+
+is_empty() {
+  [ -r . ] || return
+  for name in ./* ./.[!.]* ./..?*; do
+    case $name in "./$runtime" | ./lost+found) continue ;; esac
+    if [ -e "$name" ] || [ -L "$name" ]; then return 1; fi
+  done
+}
+
+make_own() {
+  [ -d "$own" ] || mkdir -p "$own" || exit
+  [ -s "./$runtime/.gitignore" ] || echo '*' >"./$runtime/.gitignore"
+}
+
+start_work() {
+  make_own
+  for name in "$own"/work.*; do [ ! -e "$name" ] || rm -rf "$name"; done
+  mkdir -m 700 "$work" || exit
+}
+
+# Also removes every listing but those whose numbers are given.
+end_work() {
+  numbers=" $* "
+  set -- "$work"
+  for name in "$own"/list.*; do
+    case $numbers in *" ${name##*.} "*) ;; *) set -- "$@" "$name" ;; esac
+  done
+  rm -rf "$@"
+}
+
+# In each record of the input, replaces the first argument with the second.
+substitute() {
+  # shellcheck disable=SC2016
+  xargs -0 sh -c 'new=$1; shift; for rest; do
+    while [ "${rest#*"$0"}" != "$rest" ]; do
+      printf %s "${rest%%"$0"*}$new"
+      rest=${rest#*"$0"}
+    done
+    printf "%s\0" "$rest"
+  done' "$1" "$2"
+}
+
+# The sorted records of the first file that the second lacks.
+minus() {
+  if [ -n "$has_comm" ]; then
+    comm -z -23 "$1" "$2"
+  elif [ "$(cat "$1" "$2" | wc -l)" -eq 0 ]; then
+    sort -z "$1" "$2" "$2" | uniq -z -u
+  else
+    # BusyBox's uniq also ends a record at a newline. No path holds two slashes in a row.
+    newline='
+'
+    cat "$1" "$2" "$2" | substitute "$newline" //n | sort -z | uniq -z -u | substitute //n "$newline"
+  fi
+}
+
+# take_listing TEST...: of everything, pruned where the tests hold.
+# find gives 1 for a vanished file and an unreadable directory alike; the host is told its words.
+take_listing() {
+  {
+    describe_pruning . -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \) \
+      2>"$work/trouble" || [ $? = 1 ] || echo >"$work/failed"
+  } | sort -z >"$work/new" || exit
+  if [ -e "$work/failed" ]; then
+    cat "$work/trouble" >&2
+    exit 1
+  fi
+  : >"$work/then"
+  tell_trouble <"$work/trouble"
+}
+
+# Waits until the clock has passed the file given, so that every later write gets a newer time.
+tick() {
+  tries=0
+  while [ "$tries" -lt 400 ]; do
+    tries=$((tries + 1))
+    echo 1<>"$work/now"
+    # shellcheck disable=SC3013
+    if [ "$work/now" -nt "$1" ]; then return; fi
+    if [ "$tries" -gt 100 ]; then
+      [ "$(changed_at "$work/now")" = "$(changed_at "$1")" ] || return 0
+      sleep 0.01 2>/dev/null || { sleep 1 && tries=$((tries + 99)); }
+    fi
+  done
+  return 1
+}
+
+# Numbers the new listing. If the clock stands still it proves nothing, and is not kept.
+commit_listing() {
+  check_marker
+  number=$((taken + 1))
+  if tick "$work/then"; then
+    mv "$work/new" "$own/list.$number" || exit
+  else
+    rm -f "$own/list.$number"
+  fi
+  write_marker "$number"
+  say "#listing $number"
+}
+
+# Prints "g" and the path if it is absent from a readable parent, and "?" and the path otherwise.
+# The size, time and inode of what is gone are noted, to tell a move from a new file.
+confirm() {
+  # shellcheck disable=SC2016
+  xargs -0 sh -c 'for record; do
+    path=./${record#*./} verdict=?
+    at=$path
+    while [ "$at" != . ] && [ ! -e "$at" ] && [ ! -L "$at" ]; do at=${at%/*}; done
+    if [ "$at" != "$path" ] && { [ ! -d "$at" ] || { [ -r "$at" ] && [ -x "$at" ]; }; }; then
+      verdict=g rest=${record#* }
+      printf "/%s" "${rest%"${rest#* * * }"}" >&3
+    fi
+    printf "%s%s\0" "$verdict" "$path"
+  done 3>>"$0"' "$work/gone" <"$1"
+}
+
+# A file that vanishes or cannot be read is no failure: the host sees what is missing.
+send_files() {
+  say '#tar'
+  if [ -n "$gnu_tar" ]; then
+    tar -cf - -b 1 --null --no-unquote --no-recursion -T "$1" 2>/dev/null || :
+  else
+    # shellcheck disable=SC2016
+    xargs -0 sh -c 'tar -cf - "$@" </dev/null || exit 255' sh <"$1" 2>/dev/null || :
+  fi
+}
+
+# inspect_workspace HOST-BOOT-ID: prints the marker's token, whether the directory is empty, and, on
+# the host's own kernel, the identity of it and of each ancestor, which tells if it overlaps the host's.
+inspect_workspace() {
+  found='' state=missing at=$dir
+  while [ ! -e "$at" ] && [ -n "$at" ]; do at=${at%/*}; done
+  if [ ! -d "$at/" ]; then
+    state='file'
+  elif ! cd "$at/" 2>/dev/null; then
+    state=closed
+  elif [ "$at" = "$dir" ]; then
+    read_marker
+    if is_empty; then state=empty; else state=occupied; fi
+  fi
+  echo "$state ${found:--}"
+  boot=''
+  if [ -r /proc/sys/kernel/random/boot_id ]; then read -r boot </proc/sys/kernel/random/boot_id; fi
+  if [ "$boot" = "$1" ]; then
+    set -- .
+    at=.
+    # shellcheck disable=SC3013
+    while [ ! "$at" -ef "$at/.." ] && [ $# -lt 64 ]; do
+      at=$at/..
+      set -- "$@" "$at"
+    done
+    stat -c %d:%i "$@" 2>/dev/null || :
+  fi
+}
+
+# Also puts back whichever copy of the marker is missing.
+check_workspace() {
+  check_marker
+  make_own
+  write_marker "$taken"
+}
+
+# Takes an empty directory, or one that an earlier try took.
+claim_workspace() {
+  [ -d "$dir" ] || mkdir -p "$dir" || exit
+  cd "$dir" || exit
+  read_marker
+  if [ "$found" != "$token" ]; then
+    is_empty || exit 87
+    make_own
+    write_marker 0
+  fi
+}
+
+# fill_workspace TEST...: follows `claim_workspace`.
+fill_workspace() {
+  start_work
+  # GNU tar moves 10 KB at a time unless it is told otherwise.
+  receive tar -xpof - ${gnu_tar:+-b 128} || exit
+  take_listing "$@"
+  cat "$work/new" || exit
+  commit_listing
+  end_work "$number"
+}
+
+# survey_workspace TAKE-OVER BASE KEEP BUDGET TEST...: what differs from the listing BASE.
+survey_workspace() {
+  take_over=$1 base=$2 keep=$3 budget=$4
+  shift 4
+  if [ -n "$take_over" ]; then
+    [ -d "$dir" ] || mkdir -p "$dir" || exit
+    cd "$dir" || exit
+    make_own
+    write_marker "$count"
+  fi
+  check_marker
+  start_work
+  take_listing "$@"
+  if [ -f "$own/list.$base" ]; then
+    minus "$work/new" "$own/list.$base" >"$work/changed" || exit
+    minus "$own/list.$base" "$work/new" >"$work/removed" || exit
+    if [ ! -s "$work/changed" ] && [ ! -s "$work/removed" ]; then
+      say "#listing $base"
+      end_work "$base" "$keep"
+      exit
+    fi
+    cat "$work/changed" || exit
+    if [ -s "$work/removed" ]; then confirm "$work/removed" || exit; fi
+  else
+    say '#full'
+    cat "$work/new" || exit
+  fi
+  commit_listing
+  # A few small files go along unasked, which saves the host a call. The list is short enough for one
+  # command of any xargs, so the budget is spent once.
+  if [ "$budget" -gt 0 ] && [ -s "$work/changed" ] && [ "$(wc -c <"$work/changed")" -le 20000 ]; then
+    # shellcheck disable=SC2016
+    xargs -0 sh -c 'left=$1 gone=
+    shift
+    [ ! -s "$0" ] || IFS= read -r gone <"$0"
+    for record; do
+      case $record in [-l]*) rest=${record#* } ;; *) continue ;; esac
+      size=${rest%% *}
+      case $gone in *"/${rest%"${rest#* * * }"}"*) continue ;; esac
+      if [ "$size" -le 262144 ] && [ "$size" -le "$left" ]; then
+        left=$((left - size))
+        printf "%s\0" "./${record#*./}"
+      fi
+    done' "$work/gone" "$budget" <"$work/changed" >"$work/fetch" 2>/dev/null
+    if [ -s "$work/fetch" ]; then send_files "$work/fetch"; fi
+  fi
+  end_work "$number" "$base" "$keep"
+}
+
+# query_workspace HASHER BLOCK-SIZE: the upload has lists named confirm, hash and fetch, and a script
+# named blocks that calls the inner functions.
+# shellcheck disable=SC2317
+query_workspace() {
+  hasher=$1 block=$2
+  digest() { if [ "$hasher" = openssl ]; then openssl dgst -sha256 -r; else sha256sum; fi; }
+  read_block() { dd if="$1" bs="$block" skip="$2" count=1 2>/dev/null; }
+  # PATH COUNT: a line "=", and then a line for each block. Four processes share the work.
+  hash_blocks() {
+    for part in 0 1 2 3; do
+      at=$(($2 * part / 4))
+      while [ "$at" -lt $(($2 * (part + 1) / 4)) ]; do
+        read_block "$1" "$at" | digest
+        at=$((at + 1))
+      done >"$work/part$part" &
+    done
+    wait
+    echo '='
+    cat "$work"/part?
+  }
+  # PATH INDEX...: adds those blocks to what is fetched.
+  cut_blocks() {
+    path=$1
+    shift
+    for at; do
+      cuts=$((${cuts:-0} + 1))
+      read_block "$path" "$at" >"$work/cut$cuts" && say "$work/cut$cuts" >>"$work/fetch"
+    done
+  }
+  check_marker
+  start_work
+  receive tar -xof - -C "$work" || exit
+  if [ -s "$work/confirm" ]; then confirm "$work/confirm" || exit; fi
+  say '#hashes'
+  if [ -s "$work/hash" ]; then
+    if [ "$hasher" = openssl ]; then set -- openssl dgst -sha256 -r; else set -- sha256sum; fi
+    # Through a pipe, because BusyBox's xargs reads a file twice over when its child shares it.
+    # shellcheck disable=SC2002
+    cat "$work/hash" | xargs -0 "$@" 2>/dev/null
+  fi
+  # shellcheck disable=SC1091
+  . "$work/blocks"
+  echo '#'
+  if [ -s "$work/fetch" ]; then send_files "$work/fetch"; fi
+  rm -rf "$work"
+  check_marker
+}
+
+# update_workspace BASE KEEP BLOCK-SIZE: the upload has new files under t/, blocks under b/, and a
+# plan that defines prepare, before, commit and after with the inner functions.
+# shellcheck disable=SC2317
+update_workspace() {
+  base=$1 keep=$2 block=$3
+  stale() {
+    rm -rf "$work"
+    exit 88
+  }
+  present() { for path; do [ -e "$path" ] || [ -L "$path" ] || return; done; }
+  look() { describe "$@" -maxdepth 0 2>/dev/null || [ $? = 1 ]; }
+  writable() { for path; do [ -w "$path" ] || chmod u+w "$path" || return; done; }
+  try_rmdir() { rmdir "$@" 2>/dev/null || :; }
+  # FILE BLOCK-FILE INDEX; and FILE SIZE.
+  put_block() { dd if="$2" of="$1" bs="$block" seek="$3" conv=notrunc 2>/dev/null; }
+  cut_to() { dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null; }
+  check_marker
+  [ -f "$own/list.$base" ] || exit 88
+  start_work
+  receive tar -xpof - -C "$work" || exit
+  # shellcheck disable=SC1091
+  . "$work/plan"
+  : >"$work/stamp"
+  # Copies are made first, so that the check below also proves that their sources held still.
+  prepare
+  prepared=$?
+  tick "$work/stamp"
+  before >"$work/found" || stale
+  sort -z "$work/found" >"$work/old" || exit
+  minus "$work/old" "$own/list.$base" >"$work/strange" || exit
+  [ ! -s "$work/strange" ] || stale
+  [ "$prepared" = 0 ] || exit "$prepared"
+  commit || exit
+  after >"$work/found" || exit
+  : >"$work/then"
+  minus "$own/list.$base" "$work/old" >"$work/rest" || exit
+  sort -z "$work/rest" "$work/found" >"$work/new" || exit
+  look "$work/stamp"
+  cat "$work/found" || exit
+  commit_listing
+  end_work "$number" "$base" "$keep"
+}

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/tree/reconcile.hpp"
+#include "sandsync/detail/workspace/restore/observe.hpp"
+#include "sandsync/detail/workspace/state/merge_bases.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Adds what the host has under `directory` that no change names. Without a policy, all of it must
+/// stay and is not read; with one, only what that protects.
+inline void list_bystanders(TreeView& view, const std::string& directory, const Manifest& changes,
+                            InboundPolicy* policy, Manifest& found) {
+  for (auto& path : view.children(directory)) {
+    if (find_entry(changes, path) != nullptr) continue;
+    if (policy == nullptr || base_name(path) == "." ||
+        policy->protects(path, view.status(path).kind == EntryKind::directory)) {
+      found.push_back({.path = std::move(path), .content = make_content(EntryKind::special)});
+      continue;
+    }
+    found.push_back(view.look(path));
+    if (found.back().content.is_directory()) list_bystanders(view, path, changes, policy, found);
+  }
+}
+
+/// Each change beside its baseline and what the host has now, ready for `reconcile`.
+inline std::vector<Versions> compare_with_host(const Manifest& changes, const Manifest& baseline,
+                                               const Dir& root, InboundPolicy& policy) {
+  auto versions = versions_of(changes, baseline);
+  TreeView view(root);
+  Manifest bystanders;
+  const Versions* leaving = nullptr;  // The topmost directory that is to go.
+  for (auto& v : versions) {
+    const auto seen = view.look(v.path, find_entry(baseline, v.path));
+    v.to = seen.content;
+    v.stamp = seen.stamp;
+    v.mtime = seen.mtime;
+    if (leaving != nullptr && !is_below(v.path, leaving->path)) leaving = nullptr;
+    if (!v.to.is_directory()) continue;
+    if (leaving == nullptr && !v.from.is_directory()) leaving = &v;
+    if (leaving != nullptr)
+      list_bystanders(view, v.path, changes, leaving->from.exists() ? &policy : nullptr,
+                      bystanders);
+  }
+  sort_manifest(bystanders);
+  add_bystanders(versions, std::move(bystanders));
+  return versions;
+}
+
+/// Fills in `merged` where both sides edited different lines of a text, in a git workspace.
+inline void merge_texts(Session& session, std::vector<Versions>& versions) {
+  Walker walker(session.host);
+  for (auto& v : versions) {
+    if (!session.repository() || !v.base.is_file() || !v.from.is_file() || !v.to.is_file() ||
+        same_bytes(v.base, v.from) || same_bytes(v.base, v.to) || same_bytes(v.from, v.to) ||
+        v.from.size > git::largest_merged_text) {
+      continue;
+    }
+    const auto ours = read_small_file(walker, v.path, git::largest_merged_text);
+    if (!ours || sha256(*ours) != v.to.digest) continue;
+    auto base = MergeBases(session.saved.folder()).find(v.base.digest);
+    if (!base) base = git::base_text(*session.repository(), v.path, v.base.digest);
+    const auto text =
+        base ? git::merge_text(*base, *ours, session.spool().read(v.from), session.stop) : base;
+    if (text) session.spool().add(*text, v.merged.emplace(v.from));
+  }
+}
+
+/// The admitted files, for a commit.
+inline std::vector<git::CommitFile> commit_files(const Admitted& admitted, const State& state) {
+  std::vector<git::CommitFile> files;
+  for (const auto& entry : admitted.entries()) {
+    if (!entry.content.has_bytes() && !content_at(state.baseline, entry.path).has_bytes()) continue;
+    files.push_back({entry.path, entry.content,
+                     [&spool = admitted.spool(), content = entry.content](const Sink& sink) {
+                       spool.read(content, sink);
+                     }});
+  }
+  return files;
+}
+
+/// Whether one of the sandbox's commits may make a change. It refers to its arguments.
+inline git::FetchedHistory::Accepts commit_check(InboundPolicy& policy, const Admitted& admitted,
+                                                 const State& state) {
+  return [&](const std::string& path, const git::EntryChange& change) {
+    const bool is_new = change.before.empty() && find_entry(state.baseline, path) == nullptr;
+    return !admitted.withheld().covers(path) &&
+           policy.allows_commit(path, git::mode_of(change.after) == "120000", is_new);
+  };
+}
+
+/// The sandbox's work beside the host as it is now.
+struct HostComparison {
+  std::optional<git::Outcome> outcome{};  ///< What the commits mean for the host.
+  std::vector<Versions> versions{};       ///< Of the files that are to be reconciled.
+
+  /// Then no file may change, and the work stays pending.
+  [[nodiscard]] bool diverged() const {
+    return outcome && outcome->action == git::HeadAction::diverged;
+  }
+};
+
+/// The second step of a restore. It changes nothing on the host.
+inline HostComparison observe_host(Session& session, const State& state, SandboxWork& work,
+                                   const Admitted& admitted) {
+  HostComparison found;
+  if (work.history)
+    found.outcome = work.history->judge(commit_files(admitted, state),
+                                        commit_check(*work.policy, admitted, state));
+  if (found.diverged()) return found;
+  auto changes = admitted.entries();
+  // The user has merged these by hand already.
+  std::erase_if(changes, [&](const Entry& entry) {
+    return found.outcome && found.outcome->taken.contains(entry.path);
+  });
+  found.versions = compare_with_host(changes, state.baseline, session.host, *work.policy);
+  merge_texts(session, found.versions);
+  return found;
+}
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "sandsync/detail/workspace/change_tracker.hpp"
+#include "sandsync/detail/workspace/host_scan.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What a stage into a directory that holds files makes of those that differ from the host's.
+enum class Claim : std::uint8_t {
+  keep,     ///< They are the sandbox's work.
+  overlay,  ///< The host's files go over them, and the others stay as the image's own.
+  replace,
+};
+
+struct UpdateOptions {
+  Claim claim = Claim::keep;
+  bool take_over = false;
+  bool rescue = false;  ///< Saves whatever of the sandbox's is overwritten or deleted.
+  OnConflict on_conflict = OnConflict::keep_both;
+  /// For an overlay, the image's own files where they are known; the other extra ones are work.
+  std::optional<PathSet> foreign{};
+  PathSet obsolete{};  ///< Files of an image that an overlay removes after all.
+};
+
+/// Makes the sandbox's differences the baseline, so that they count as the host's changes.
+inline void claim_differences(SandboxChangeTracker& tracker, State& state,
+                              const HostSnapshot& snapshot, const UpdateOptions& how) {
+  const PathFilter filter(snapshot.scope.filter());
+  const auto& host = snapshot.found.entries;
+  tracker.identify([&](const Entry& entry) {
+    const auto ours = content_at(host, entry.path);
+    return entry.content.mark == Mark::doubtful ||
+           (ours.kind == entry.content.kind && ours.size == entry.content.size);
+  });
+  Manifest claimed;
+  for (auto& entry : state.pending) {
+    if (entry.content.is_special()) continue;
+    const bool ours = find_entry(host, entry.path) != nullptr;
+    if (ours || ((how.claim == Claim::replace || how.obsolete.contains(entry.path)) &&
+                 filter.check(entry.path, entry.content.is_directory()).travels())) {
+      claimed.push_back({.path = entry.path, .content = entry.content, .mtime = entry.mtime});
+    } else if (how.claim == Claim::overlay && entry.content.exists() &&
+               (!how.foreign || how.foreign->contains(entry.path))) {
+      entry.content.mark = Mark::foreign;
+    }
+  }
+  std::erase_if(state.pending,
+                [&](const Entry& entry) { return find_entry(claimed, entry.path) != nullptr; });
+  state.advance(std::move(claimed));
+}
+
+/// Finds the host's changes. With `survey`, it also brings what `state` believes of the sandbox up
+/// to date, and reads there whatever could turn out to agree with the host.
+inline HostChanges observe_for_stage(Session& session, SandboxChangeTracker& tracker, State& state,
+                                     HostSnapshot& snapshot, const UpdateOptions& how,
+                                     const std::optional<SandboxChangeTracker::Options>& survey) {
+  if (survey) {
+    tracker.survey(snapshot.scope, *survey);
+    tracker.recover_upload();
+    if (how.claim != Claim::keep) claim_differences(tracker, state, snapshot, how);
+  }
+  auto changes = host_changes(snapshot, state.baseline, !session.sandbox->reads_are_cheap());
+  for (const auto& change : changes.entries) {
+    // The host's index may have stopped sparing an ignored file, which must still be seen there.
+    if (!change.content.exists() && !snapshot.scope.rules.outer.empty())
+      snapshot.scope.spared.push_back(change.path);
+  }
+  if (!survey) return changes;
+  tracker.identify([&](const Entry& entry) {
+    const Entry* change = find_entry(changes.entries, entry.path);
+    if (change == nullptr) return false;
+    const auto size = entry.content.size;
+    const auto base = content_at(state.baseline, entry.path);
+    // The host's change of mode alone combines with whatever bytes the sandbox has.
+    return entry.content.mark == Mark::doubtful || size == change->content.size ||
+           size == base.size || same_bytes(change->content, base);
+  });
+  return changes;
+}
+
+}  // namespace sandsync::detail::workspace
