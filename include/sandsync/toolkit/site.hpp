@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/detail/scripts/paths.sh.hpp"
 #include "sandsync/toolkit/replies.hpp"
 #include "sandsync/toolkit/scripts.hpp"
@@ -111,7 +112,7 @@ class Site {
     if (mode > 0777) fail(Errc::invalid_argument, path, "cannot have a mode above 0777");
     if (path.ends_with('/')) fail(Errc::invalid_argument, path, "names a directory");
     const auto script = assign("sibling", std::string(temporary_prefix) + random_id()) +
-                        assign("mode", mode ? octal(*mode) : "") + assign("expected", expected);
+                        assign("mode", mode ? to_octal(*mode) : "") + assign("expected", expected);
     ask(path, script + std::string(toolkit_write_script), content);
   }
 

@@ -22,7 +22,7 @@ namespace sandsync::detail {
 class TarHeader {
  public:
   explicit TarHeader(std::string_view block) : block_(block) {
-    const auto stored = octal(raw(tar_field::checksum));
+    const auto stored = to_octal(raw(tar_field::checksum));
     const char* const bytes = &block.front();
     if (stored != tar_checksum(bytes) && stored != tar_checksum<signed char>(bytes)) {
       fail_tar("a header's checksum is wrong");
@@ -43,7 +43,7 @@ class TarHeader {
 
   [[nodiscard]] std::int64_t number(tar_field::Field field) const {
     const auto digits = raw(field);
-    const auto value = (digits.front() & 0x80) != 0 ? base256(digits) : octal(digits);
+    const auto value = (digits.front() & 0x80) != 0 ? base256(digits) : to_octal(digits);
     if (!value) fail_tar(in_quotes(text(tar_field::name)) + " has a malformed number");
     return *value;
   }
@@ -59,7 +59,7 @@ class TarHeader {
     return block_.substr(field.offset, field.size);
   }
 
-  static std::optional<std::int64_t> octal(std::string_view digits) {
+  static std::optional<std::int64_t> to_octal(std::string_view digits) {
     const char* at = &digits.front();
     const char* const end = at + digits.size();
     while (at != end && *at == ' ') ++at;

@@ -9,7 +9,7 @@
 namespace sandsync::detail {
 
 /// The last `count` octal digits of a number.
-inline std::string to_octal(unsigned value, unsigned count) {
+inline std::string to_octal(unsigned value, unsigned count = 3) {
   std::string digits;
   while (count-- > 0) digits += static_cast<char>('0' + (value >> 3 * count & 7U));
   return digits;
@@ -24,7 +24,7 @@ inline std::string escape_script(std::string_view script) {
     if (c == '\n') {
       text += "\\n";
     } else if (c < ' ' || c > '~' || c == '\'' || c == '\\' || c == '!') {
-      text += "\\0" + to_octal(static_cast<unsigned char>(c), 3);
+      text += "\\0" + to_octal(static_cast<unsigned char>(c));
     } else {
       text += c;
     }

@@ -36,13 +36,6 @@ inline std::string command_line(const std::vector<std::string>& words) {
   return line + "\n";
 }
 
-/// Permission bits as `chmod` takes them.
-inline std::string octal(unsigned mode) {
-  std::string digits;
-  for (const unsigned shift : {6U, 3U, 0U}) digits += static_cast<char>('0' + (mode >> shift & 7U));
-  return digits;
-}
-
 /// Builds what is sent to a shell: calls with quoted arguments, each after the functions that it
 /// needs and no others, since every call pays for its bytes.
 class Script {

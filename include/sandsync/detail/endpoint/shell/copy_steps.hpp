@@ -8,6 +8,7 @@
 
 #include "sandsync/detail/endpoint/endpoint.hpp"
 #include "sandsync/detail/scripts/copy.sh.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 
 // An upload as calls of copy.sh.
 namespace sandsync::detail {
@@ -30,7 +31,7 @@ inline Step tree_step(CopyItem& item, const UploadRequest& request) {
     append_tar_file(last, "to-remove", names);
     out(last + tar_end());
   };
-  const auto mode = octal(item.new_mode());
+  const auto mode = to_octal(item.new_mode());
   auto script = within(request.roots);
   if (item.archive.empty()) {
     script.call(sh::copy::place_tree,
@@ -52,7 +53,7 @@ inline Step files_step(std::span<CopyItem> items, const UploadRequest& request) 
     out(tar_end());
   };
   Script::Words words{temporary_name()};
-  for (const auto& item : items) append(words, {item.target, octal(item.new_mode())});
+  for (const auto& item : items) append(words, {item.target, to_octal(item.new_mode())});
   return {.script = within(request.roots).call(sh::copy::place_files, words).text(),
           .upload = Upload{.produce = produce}};
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 
 namespace sandsync::detail {
 
@@ -125,7 +126,7 @@ class DeliveryPlan {
     return "\"$work\"" + shell_quote("/t/" + std::string(path));
   }
 
-  static std::string chmod(Mode mode) { return "chmod " + octal(mode); }
+  static std::string chmod(Mode mode) { return "chmod " + to_octal(mode); }
 
   /// Builds under t/ what did not travel whole, and gives replacements the time of the stamp.
   [[nodiscard]] std::string prepare() const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sandsync/detail/endpoint/endpoint.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/detail/workspace/assets/ledger.hpp"
 #include "sandsync/detail/workspace/progress.hpp"
 
@@ -164,9 +165,9 @@ class Extra {
   template <class Detail>
   [[nodiscard]] Digest digest(Detail detail) const {
     RecordWriter out("extra", 1);
-    out.texts({item_.target, command_.value_or(""), octal(*item_.mode)});
+    out.texts({item_.target, command_.value_or(""), to_octal(*item_.mode)});
     for (const auto& helper : helpers())
-      out.texts({helper.name, helper.content, octal(helper.mode)});
+      out.texts({helper.name, helper.content, to_octal(helper.mode)});
     for (const auto& entry : item_.source.entries()) {
       out.text(entry.path);
       out.number(static_cast<std::uint64_t>(entry.content.kind));
