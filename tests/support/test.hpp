@@ -17,6 +17,7 @@
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/protocol/error.hpp"
+#include "support/not_run.hpp"
 
 namespace sandsync {
 
@@ -91,15 +92,6 @@ inline Error error_of(const std::function<void()>& action) {
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
-}
-
-/// Says loudly that a test cannot run here, and fails it in CI. Returns `present`.
-inline bool available(bool present, const std::string& what) {
-  if (present) return true;
-  std::cerr << "*** NOT RUN: " << boost::unit_test::framework::current_test_case().full_name()
-            << " needs " << what << '\n';
-  BOOST_CHECK_MESSAGE(detail::environment("CI").empty(), what << " is required in CI");
-  return false;
 }
 
 /// Use as `if (!have_tool("busybox")) return;`.
