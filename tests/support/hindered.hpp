@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -8,6 +7,7 @@
 
 #include "sandsync/testing/faulty_runner.hpp"
 #include "support/every_transport.hpp"
+#include "support/host_operations.hpp"
 
 // Every transport, over calls that can be lost or interleaved with edits.
 namespace sandsync::test {
@@ -86,30 +86,6 @@ inline void on_every_hindered(const HinderOptions& how,
   on("operations",
      [&](const Faulty& r) { return NativeTransport(FaultyOperationProvider{{r}}, options); });
 }
-
-/// While it lives, `action` is asked before each host file operation, with its number and name.
-/// It answers with an `errno` to fail it, or 0.
-class HostOperations {
- public:
-  using Action = std::function<int(int number, std::string_view name)>;
-
-  explicit HostOperations(Action action) {
-    action_ = std::move(action);
-    count_ = 0;
-    detail::fault_hook = [](const char* name) { return action_(++count_, name); };
-  }
-  HostOperations(const HostOperations&) = delete;
-  HostOperations& operator=(const HostOperations&) = delete;
-  HostOperations(HostOperations&&) = delete;
-  HostOperations& operator=(HostOperations&&) = delete;
-  ~HostOperations() { detail::fault_hook = nullptr; }
-
-  [[nodiscard]] static int count() { return count_; }
-
- private:
-  static inline Action action_;
-  static inline std::atomic<int> count_{0};
-};
 
 /// A number from the environment, by which a proof is made longer than the everyday run.
 inline unsigned setting(const char* name, unsigned usual) {

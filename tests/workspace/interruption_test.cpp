@@ -1,4 +1,5 @@
 #include <csignal>
+#include <mutex>
 
 #include "support/hindered.hpp"
 #include "support/model.hpp"
@@ -48,10 +49,28 @@ struct Ready {
 
 constexpr std::array verbs{Verb::first_stage, Verb::stage, Verb::restore};
 
-/// Calls `body` for host operations of each command: for some, spread evenly, or with
-/// SANDSYNC_EVERY_OPERATION=1 for all.
-void for_host_operations(const Hindered& way, int samples,
-                         const std::function<void(Ready&, int)>& body) {
+/// Disturbs a command at its host operation `nth`, and checks the outcome. Returns the last
+/// operation that it could have disturbed, which is less than `nth` if the command ended too soon.
+using Disturb = std::function<int(Ready&, int nth)>;
+
+/// The number of operations varies a little, with timing. So a command that ends too soon proves
+/// nothing, and is tried again at its last operation; one that ends far too soon is a failure.
+void disturb_near(const Hindered& way, Verb verb, int wanted, const Disturb& disturb) {
+  const int earliest = std::max(1, wanted - std::max(10, wanted / 5));
+  for (int nth = wanted; nth >= earliest;) {
+    BOOST_TEST_CONTEXT("command " << static_cast<int>(verb) << ", operation " << nth) {
+      Ready ready(way.transport, verb);
+      const int reached = disturb(ready, nth);
+      if (reached >= nth) return;
+      nth = reached;
+    }
+  }
+  BOOST_FAIL("command " << static_cast<int>(verb) << " was never disturbed near " << wanted);
+}
+
+/// Disturbs each command at `samples` of its host operations, spread evenly, or with
+/// SANDSYNC_EVERY_OPERATION=1 at all of them.
+void for_host_operations(const Hindered& way, int samples, const Disturb& disturb) {
   for (const auto verb : verbs) {
     const Ready counted(way.transport, verb);
     {
@@ -59,13 +78,10 @@ void for_host_operations(const Hindered& way, int samples,
       counted.command();
     }
     const int total = HostOperations::count();
-    const int stride = setting("SANDSYNC_EVERY_OPERATION", 0) == 1 ? 1 : total / samples + 1;
-    for (int nth = total; nth > 0; nth -= stride) {
-      BOOST_TEST_CONTEXT("command " << static_cast<int>(verb) << ", operation " << nth) {
-        Ready ready(way.transport, verb);
-        body(ready, nth);
-      }
-    }
+    BOOST_TEST_REQUIRE(total >= samples);
+    const int steps = setting("SANDSYNC_EVERY_OPERATION", 0) == 1 ? total : samples;
+    for (int step = 1; step <= steps; ++step)
+      disturb_near(way, verb, total * step / steps, disturb);
   }
 }
 
@@ -79,11 +95,14 @@ BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_whichever_host_operation_
         return ready.command();
       });
       ready.recover();
+      return HostOperations::count();
     });
   });
 }
 
-void kill_at(const Ready& ready, int nth) {
+/// Runs the command in a process that is killed at operation `nth`. Returns how far it came.
+int kill_at(const Ready& ready, int nth) {
+  const auto count_file = ready.model.staged.sides.top / "operations";
   const pid_t child = ::fork();
   BOOST_REQUIRE(child >= 0);
   if (child == 0) {
@@ -94,19 +113,25 @@ void kill_at(const Ready& ready, int nth) {
     } catch (...) {
       ::_exit(1);
     }
+    std::ofstream(count_file) << HostOperations::count();
     ::_exit(0);
   }
   int status = 0;
   BOOST_REQUIRE(::waitpid(child, &status, 0) == child);
-  BOOST_REQUIRE(WIFSIGNALED(status) || WEXITSTATUS(status) == 0);
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return nth;
+  BOOST_TEST_REQUIRE(status == 0);
+  const int reached = std::stoi(read_file(count_file));
+  BOOST_REQUIRE_MESSAGE(reached < nth, "the process outlived its kill");
+  return reached;
 }
 
 BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_wherever_a_process_is_killed) {
   on_every_hindered({}, [](Hindered& way) {
     for_host_operations(way, way.is_local() ? 30 : 3, [](Ready& ready, int nth) {
-      kill_at(ready, nth);
+      const int reached = kill_at(ready, nth);
       ready.model.check();
       ready.recover();
+      return reached;
     });
   });
 }
@@ -182,17 +207,24 @@ BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
 
 BOOST_AUTO_TEST_CASE(an_edit_between_two_host_operations_fails_nothing_and_is_kept) {
   on_every_hindered({}, [](Hindered& way) {
-    for_host_operations(way, way.is_local() ? 30 : 1, [&](Ready& ready, int nth) {
+    for_host_operations(way, way.is_local() ? 30 : 8, [&](Ready& ready, int nth) {
+      std::mutex mutex;
+      int last_chance = 0;
       ready.model.expect_torn_reads();
       ready.model.must([&] {
         const HostOperations edits([&](int number, std::string_view name) {
           // No check can come between a file's last check and its replacement.
-          if (number == nth && name != "rename" && name != "unlink") interfere(ready);
+          if (name == "rename" || name == "unlink") return 0;
+          const std::lock_guard lock(mutex);
+          if (last_chance < nth && number >= nth) interfere(ready);
+          last_chance = std::max(last_chance, number);
           return 0;
         });
         return ready.command();
       });
       ready.model.settle();
+      BOOST_TEST(ready.model.tree(Model::box).contains("appeared") == (last_chance >= nth));
+      return last_chance;
     });
   });
 }
