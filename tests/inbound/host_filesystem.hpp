@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sched.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -11,7 +9,7 @@
 #include <string>
 #include <thread>
 
-#include "support/test.hpp"
+#include "support/own_mounts.hpp"
 
 namespace sandsync::test {
 
@@ -21,13 +19,9 @@ enum class Folding : std::uint8_t { none, letter_case, unicode_form };
 /// An empty directory on a filesystem that folds names as it is told to.
 class HostFilesystem {
  public:
-  /// Mounts are made in a namespace of this process's own, so that even a killed test leaves none.
   static bool can_fold() {
-    static const bool has_own_mounts =
-        ::unshare(CLONE_NEWNS) == 0 &&
-        ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
-    return available(has_own_mounts && ::access("/dev/fuse", R_OK | W_OK) == 0,
-                     "root, with /dev/fuse and the right to mount") &&
+    return available(::geteuid() == 0 && ::access("/dev/fuse", W_OK) == 0, "root, and /dev/fuse") &&
+           have_own_mounts() &&
            available(try_sh("/", "/usr/bin/python3 -c 'import fusepy' 2>&1").first == 0,
                      "python3-fusepy");
   }
