@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "sandsync/detail/base/names.hpp"
 #include "support/staged.hpp"
 
 namespace sandsync::test {

@@ -2,6 +2,7 @@
 
 #include "sandsync/detail/workspace/assets/assets.hpp"
 #include "support/every_transport.hpp"
+#include "support/staged.hpp"
 #include "support/two_sides.hpp"
 
 BOOST_AUTO_TEST_SUITE(assets_and_projects)
