@@ -148,11 +148,11 @@ class Job {
   void end() { ask(selected().run(sh::job::ss_halt), {}); }
 
   /// Ends the job and removes it. If that fails, a later job does it.
-  void discard(bool insist) noexcept {
+  void discard(bool with_retries) noexcept {
     if (std::exchange(removed_, true)) return;
     try {
       const auto script = selected().run(sh::job::ss_discard);
-      if (insist) {
+      if (with_retries) {
         ask(script, {});
       } else {
         client().attempt(script.text(), {}, {});

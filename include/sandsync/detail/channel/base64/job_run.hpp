@@ -128,7 +128,7 @@ class CommandJob {
   }
 
   void take(const JobReport& report) {
-    if (!report.out.empty() || !report.err.empty()) patience_ = eager;
+    if (!report.out.empty() || !report.err.empty()) poll_wait_ = shortest_wait;
     delivering_ = true;
     follower_.take(report);
     delivering_ = false;
@@ -142,19 +142,19 @@ class CommandJob {
   /// Polls are frequent while there is output to show, and rarer while there is none.
   Duration next_wait() {
     constexpr Duration longest = std::chrono::seconds(2);
-    const auto wait = options_.on_out || options_.on_err ? patience_ : longest;
-    patience_ = std::min(patience_ * 2, longest);
+    const auto wait = options_.on_out || options_.on_err ? poll_wait_ : longest;
+    poll_wait_ = std::min(poll_wait_ * 2, longest);
     return std::clamp(time_left(), Duration::zero(), wait);
   }
 
-  static constexpr Duration eager{250};
+  static constexpr Duration shortest_wait{250};
 
   Job& job_;
   const RunOptions& options_;
   RunOutput output_;
   JobFollower follower_;
   Clock::time_point started_;
-  Duration patience_ = eager;
+  Duration poll_wait_ = shortest_wait;
   bool delivering_ = false;  // An error is then the user's own, from one of their sinks.
 };
 

@@ -39,9 +39,9 @@ class StreamChannel final : public ProbedChannel {
   void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
     std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
     for (const auto& exchange : exchanges) {
-      Progress progress{.left = exchange.steps, .owner = exchange.owner};
-      while (!progress.left.empty()) {
-        with_tools(stop, [&](const Tools& tools) { advance(progress, tools, stop); });
+      PendingSteps pending{.left = exchange.steps, .owner = exchange.owner};
+      while (!pending.left.empty()) {
+        with_tools(stop, [&](const Tools& tools) { advance(pending, tools, stop); });
       }
       // In calls of their own, so that a lost upload can be repeated and a command never is.
       run_commands(exchange.commands, std::bind_front(&StreamChannel::run, this), stop);
@@ -53,7 +53,7 @@ class StreamChannel final : public ProbedChannel {
   }
 
  private:
-  struct Progress {
+  struct PendingSteps {
     std::span<const Step> left;
     std::string_view owner;
     Script::Words lost_call{};  // The arguments of `ss_end_lost_call`, if a call was lost.
@@ -79,18 +79,18 @@ class StreamChannel final : public ProbedChannel {
     return choose_codecs(tools, Compression::automatic);
   }
 
-  void advance(Progress& progress, const Tools& tools, const std::stop_token& stop) {
+  void advance(PendingSteps& pending, const Tools& tools, const std::stop_token& stop) {
     for (Retries retries(client().options(), stop);;) {
-      const auto lost = attempt(progress, tools, stop);
-      if (!lost || progress.left.empty()) return;
+      const auto lost = attempt(pending, tools, stop);
+      if (!lost || pending.left.empty()) return;
       retries.after(*lost);
     }
   }
 
   /// Returns why the call was lost, if it was.
-  std::optional<Error> attempt(Progress& progress, const Tools& tools,
+  std::optional<Error> attempt(PendingSteps& pending, const Tools& tools,
                                const std::stop_token& stop) {
-    const auto steps = one_calls_worth(progress.left);
+    const auto steps = one_calls_worth(pending.left);
     const auto codecs = codecs_for(tools);
     const auto nonce = random_id();
     StepReader reader(nonce, steps, codecs.reply);
@@ -103,15 +103,15 @@ class StreamChannel final : public ProbedChannel {
       streams.input = [&](std::span<char> buffer) { return producer->read(buffer, stop); };
     }
     const auto outcome = stream_call(client(), nonce,
-                                     {.command = script_of(steps, progress, codecs, nonce),
+                                     {.command = script_of(steps, pending, codecs, nonce),
                                       .timeout = client().options().call_timeout,
                                       .stop = stop},
                                      streams);
     reader.throw_if_failed();
-    progress.left = progress.left.subspan(reader.succeeded());
-    progress.lost_call.clear();
+    pending.left = pending.left.subspan(reader.succeeded());
+    pending.lost_call.clear();
     if (reader.succeeded() == steps.size()) return std::nullopt;
-    if (reader.shell() > 1U) progress.lost_call = {std::to_string(*reader.shell()), nonce};
+    if (reader.shell() > 1U) pending.lost_call = {std::to_string(*reader.shell()), nonce};
     return outcome.lost.value_or(no_reply(outcome.status, reader.output()));
   }
 
@@ -130,10 +130,10 @@ class StreamChannel final : public ProbedChannel {
         [&upload, codec, stop](const Sink& out) { produce_compressed(upload, codec, out, stop); };
   }
 
-  [[nodiscard]] std::string script_of(std::span<const Step> steps, const Progress& progress,
+  [[nodiscard]] std::string script_of(std::span<const Step> steps, const PendingSteps& pending,
                                       const Codecs& codecs, const std::string& nonce) const {
     auto script = Script().run(sh::step::ss_begin_steps, {nonce});
-    if (!progress.lost_call.empty()) script.run(sh::stream::ss_end_lost_call, progress.lost_call);
+    if (!pending.lost_call.empty()) script.run(sh::stream::ss_end_lost_call, pending.lost_call);
     const auto programs = unconfirmed_programs();
     if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
     const auto upload = [&](std::size_t /*step*/) {
@@ -141,7 +141,7 @@ class StreamChannel final : public ProbedChannel {
       return Script().run(sh::stream::ss_upload_from_input, with_words_of(codecs.decompress));
     };
     script.run(sh::stream::ss_open_stream);
-    return add_steps(script, steps, progress.owner, codecs, upload).text();
+    return add_steps(script, steps, pending.owner, codecs, upload).text();
   }
 };
 

@@ -46,11 +46,11 @@ class SshCall {
   ~SshCall() { close(); }
 
   /// The script's status. If the caller gives up first, the script's process group is ended.
-  int run(Patience patience) {
-    const std::stop_callback on_stop(patience.stop, [this] { interrupt_.request_stop(); });
-    patience.stop = interrupt_.get_token();
+  int run(WaitLimit limit) {
+    const std::stop_callback on_stop(limit.stop, [this] { interrupt_.request_stop(); });
+    limit.stop = interrupt_.get_token();
     try {
-      const int status = carry_out(patience);
+      const int status = carry_out(limit);
       if (input_error_) std::rethrow_exception(input_error_);
       return status;
     } catch (const Error& error) {
@@ -75,11 +75,11 @@ class SshCall {
     };
   }
 
-  int carry_out(const Patience& patience) {
-    start(patience);
+  int carry_out(const WaitLimit& limit) {
+    start(limit);
     if (input_ || !envelope_.preamble.empty()) feeder_ = std::jthread([this] { feed(); });
-    while (!ended_ && !(streams_[0].status() && streams_[1].status())) receive(patience);
-    const int status = streams_[0].status() ? *streams_[0].status() : status_without_mark(patience);
+    while (!ended_ && !(streams_[0].status() && streams_[1].status())) receive(limit);
+    const int status = streams_[0].status() ? *streams_[0].status() : status_without_mark(limit);
     close();
     return status;
   }
@@ -90,8 +90,8 @@ class SshCall {
     return result >= 0;
   }
 
-  void start(const Patience& patience) {
-    connection_.until(patience, [&](SshSession& session, SshChannels& channels) {
+  void start(const WaitLimit& limit) {
+    connection_.until(limit, [&](SshSession& session, SshChannels& channels) {
       if (channel_ == nullptr) {
         channel_ = connection_.ended() ? nullptr : channels.take();
         connection_.wake();
@@ -119,9 +119,9 @@ class SshCall {
   }
 
   /// Delivers the next output of each stream. They share a window, so neither may be left unread.
-  void receive(const Patience& patience) {
+  void receive(const WaitLimit& limit) {
     std::array<std::size_t, 2> sizes{};
-    connection_.until(patience, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
+    connection_.until(limit, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
       bool both_ended = true;
       for (const int stream : {0, SSH_EXTENDED_DATA_STDERR}) {
         auto& buffer = (*buffers_)[stream];
@@ -139,10 +139,10 @@ class SshCall {
   }
 
   /// libssh2 reports a status of 0 when none came, so only the supervisor's mark can mean success.
-  int status_without_mark(const Patience& patience) {
+  int status_without_mark(const WaitLimit& limit) {
     for (auto& stream : streams_) stream.finish();
     int status = 0;
-    connection_.until(patience, [&](SshSession& session, SshChannels& /*channels*/) {
+    connection_.until(limit, [&](SshSession& session, SshChannels& /*channels*/) {
       if (::libssh2_channel_wait_closed(channel_) == LIBSSH2_ERROR_EAGAIN) return false;
       char* signal = nullptr;
       ::libssh2_channel_get_exit_signal(channel_, &signal, nullptr, nullptr, nullptr, nullptr,
@@ -163,15 +163,15 @@ class SshCall {
 
   void feed() noexcept {
     try {
-      const Patience patience{.stop = interrupt_.get_token()};
-      if (!send(envelope_.preamble, patience)) return;
+      const WaitLimit limit{.stop = interrupt_.get_token()};
+      if (!send(envelope_.preamble, limit)) return;
       may_have_run_ = true;
       if (!input_) return;
       const auto buffer = std::make_unique_for_overwrite<SshBuffer>();
       while (const auto count = input_(*buffer)) {
-        if (!send({buffer->data(), count}, patience)) return;
+        if (!send({buffer->data(), count}, limit)) return;
       }
-      try_until(patience, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
+      try_until(limit, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
         return succeeded(::libssh2_channel_send_eof(channel_));
       });
     } catch (...) {
@@ -181,8 +181,8 @@ class SshCall {
     }
   }
 
-  bool send(std::string_view bytes, const Patience& patience) {
-    return try_until(patience, [&](SshSession& session, SshChannels& /*channels*/) {
+  bool send(std::string_view bytes, const WaitLimit& limit) {
+    return try_until(limit, [&](SshSession& session, SshChannels& /*channels*/) {
       if (connection_.ended() || session.wire().unsent() > sizeof(SshBuffer)) return false;
       while (!bytes.empty()) {
         const auto count = ::libssh2_channel_write(channel_, bytes.data(), bytes.size());
@@ -195,9 +195,9 @@ class SshCall {
 
   /// For the input's thread, which leaves reporting to the other.
   template <class Attempt>
-  bool try_until(const Patience& patience, Attempt attempt) {
+  bool try_until(const WaitLimit& limit, Attempt attempt) {
     try {
-      connection_.until(patience, attempt);
+      connection_.until(limit, attempt);
       return true;
     } catch (const Error&) {
       return false;
@@ -215,14 +215,14 @@ class SshCall {
     close();
   }
 
-  void kill(const Patience& patience) {
+  void kill(const WaitLimit& limit) {
     for (auto& stream : streams_) stream.mute();
-    while (!ended_ && !streams_[0].process()) receive(patience);
+    while (!ended_ && !streams_[0].process()) receive(limit);
     const int group = streams_[0].process().value_or(0);
     if (group <= 1 || ended_ || streams_[0].status()) return;
     const ExecStreams none;
     const auto script = Script().run(sh::process::ss_end, {std::to_string(group), "3"}).text();
-    SshCall(connection_, script, none).carry_out(patience);
+    SshCall(connection_, script, none).carry_out(limit);
   }
 
   void close() noexcept {

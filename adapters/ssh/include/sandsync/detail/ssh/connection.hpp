@@ -23,7 +23,7 @@
 namespace sandsync::detail {
 
 /// How long a caller will wait.
-struct Patience {
+struct WaitLimit {
   std::stop_token stop{};
   Duration timeout = Duration::max();
   SshClock::time_point deadline = deadline_in(timeout);
@@ -44,21 +44,21 @@ class SshConnection {
   /// that call, so that the user is not asked for a password twice.
   [[nodiscard]] bool spent() const {
     const std::scoped_lock lock(mutex_);
-    return failure_ && !news_;
+    return failure_ && !failure_unreported_;
   }
 
   /// Calls `attempt(session, channels)` under the lock, and again after each change, until it
   /// returns true. A connection that has ended is `not_started`, once `attempt` has seen all that
   /// it delivered.
   template <class Attempt>
-  void until(const Patience& patience, Attempt attempt) {
+  void until(const WaitLimit& limit, Attempt attempt) {
     std::unique_lock lock(mutex_);
     for (;;) {
-      throw_if_stopped(patience.stop);
-      if (SshClock::now() >= patience.deadline) {
+      throw_if_stopped(limit.stop);
+      if (SshClock::now() >= limit.deadline) {
         throw Error(Errc::timed_out, "a command on " + in_quotes(options_.host) +
                                          " did not end within " +
-                                         std::to_string(patience.timeout.count()) + " ms");
+                                         std::to_string(limit.timeout.count()) + " ms");
       }
       if (channels_) {
         const bool done = attempt(*session_, *channels_);
@@ -66,10 +66,10 @@ class SshConnection {
         if (done) return;
       }
       if (failure_) {
-        news_ = false;
+        failure_unreported_ = false;
         std::rethrow_exception(failure_);
       }
-      changed_.wait_until(lock, patience.stop, patience.deadline,
+      changed_.wait_until(lock, limit.stop, limit.deadline,
                           [this, seen = changes_] { return changes_ != seen; });
     }
   }
@@ -122,7 +122,7 @@ class SshConnection {
   }
 
   void refuse() {
-    news_ = !channels_;
+    failure_unreported_ = !channels_;
     end(std::current_exception());
   }
 
@@ -205,7 +205,7 @@ class SshConnection {
   std::unique_ptr<SshSession> session_;
   std::optional<SshChannels> channels_;  ///< Set once logged in.
   std::exception_ptr failure_;
-  bool news_ = false;
+  bool failure_unreported_ = false;
   bool watching_for_room_ = false;
   SshClock::time_point ask_at_ = deadline_in(options_.silence_timeout / 3);
   std::optional<SshClock::time_point> give_up_at_;

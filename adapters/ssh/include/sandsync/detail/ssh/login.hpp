@@ -66,7 +66,7 @@ class SshLogin {
   template <class Call>
   int attempt(Call call) {
     const int result = session_.complete(deadline_, call);
-    if (!session_.farewell()) return result;
+    if (!session_.disconnect_reason()) return result;
     note(session_.last_error());
     give_up();
   }
@@ -126,8 +126,8 @@ class SshLogin {
     std::vector<std::string> keys;
     try {
       // A silent agent must leave time for the other means.
-      const auto patience = SshClock::now() + (deadline_ - SshClock::now()) / 4;
-      keys = agent.emplace(loop_, socket, patience).public_keys(patience);
+      const auto agent_deadline = SshClock::now() + (deadline_ - SshClock::now()) / 4;
+      keys = agent.emplace(loop_, socket, agent_deadline).public_keys(agent_deadline);
     } catch (const std::exception& error) {
       note("the agent at " + in_quotes(socket) + " cannot be used: " + error.what());
       return false;

@@ -77,10 +77,12 @@ class SshSession {
   }
 
   /// What the server said when it hung up, if it did.
-  [[nodiscard]] const std::optional<std::string>& farewell() const { return farewell_; }
+  [[nodiscard]] const std::optional<std::string>& disconnect_reason() const {
+    return disconnect_reason_;
+  }
 
   [[nodiscard]] std::string last_error() const {
-    if (farewell_) return "the server hung up: " + *farewell_;
+    if (disconnect_reason_) return "the server hung up: " + *disconnect_reason_;
     char* text = nullptr;
     ::libssh2_session_last_error(session_, &text, nullptr, 0);
     return text != nullptr ? text : "libssh2 failed";
@@ -160,7 +162,7 @@ class SshSession {
                             int size, const char* /*language*/, int /*language_size*/,
                             void** self) {
     of(self).guard([&] {
-      of(self).farewell_ =
+      of(self).disconnect_reason_ =
           text != nullptr ? std::string(text, static_cast<std::size_t>(std::clamp(size, 0, 200)))
                           : "";
     });
@@ -171,7 +173,7 @@ class SshSession {
   std::size_t held_ = 0;
   bool abandoned_ = false;
   std::exception_ptr escaped_;
-  std::optional<std::string> farewell_;
+  std::optional<std::string> disconnect_reason_;
   LIBSSH2_SESSION* session_ = nullptr;
 };
 
