@@ -12,7 +12,15 @@ TOOLKIT_MAY_INCLUDE = r"detail/(base|os|ignore|scripts|tree|json|toolkit|manager
 TOOLKIT_FILES = r"sandsync/(toolkit/|detail/(toolkit|manager)/|impl/(%s)\.ipp)"
 
 # Options that the library's messages name, and that no flag sets.
-WITHOUT_FLAG = {"Direction::in", "Direction::out", "SshOptions::silence_timeout"}
+WITHOUT_FLAG = {
+    "Direction::in",
+    "Direction::out",
+    "S3Options::part_bytes",
+    "SandboxOptions::command_timeout",
+    "SandboxOptions::max_reply_bytes",
+    "SandboxServerOptions::timeout",
+    "SshOptions::silence_timeout",
+}
 
 
 def sources(*folders):

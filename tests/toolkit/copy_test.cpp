@@ -64,6 +64,36 @@ EVERY_TRANSPORT_CASE(a_copy_can_replace_its_target_and_give_it_away) {
   }
 }
 
+EVERY_USERLAND_CASE(a_copy_counts_all_that_travels_even_when_the_target_has_it) {
+  const Scene scene(transport);
+  sh(scene.host,
+     "mkdir -p from/{d,.git}; cd from; printf 123 | tee f d/g x.log keep.log >.git/HEAD; ln -s f "
+     "link");
+  const TreeCopyOptions options{
+      .exclude = {"*.log"}, .include = {"keep.log"}, .files = {{"made", "1"}}};
+  for (int round = 0; round < 2; ++round) {
+    const auto sent =
+        copy_to_sandbox(scene.host + "/from", scene.sandbox, "to", {.exclude = {".git"}});
+    BOOST_TEST(sent.files_transferred == 5U);
+    BOOST_TEST(sent.bytes_transferred == 12U);
+    sh(scene.root, "ln -sfn /etc to/escape");
+    const auto fetched = copy_from_sandbox(scene.sandbox, "to", scene.host + "/back", options);
+    BOOST_TEST(fetched.files_transferred == 5U);
+    BOOST_TEST(fetched.bytes_transferred == 10U);
+    BOOST_TEST(std::ranges::count(fetched.skipped, SkipCode::unsafe_link, &Skipped::code) == 1);
+  }
+  BOOST_TEST(code_of_failure([&] { copy_from_sandbox(scene.sandbox, "to/f", scene.host); }) ==
+             Errc::invalid_argument);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_diff_gives_a_code_for_what_it_cannot_compare, Scene) {
+  sh(root, "seq 100 >large");
+  const auto diff =
+      diff_against(Sandbox<>(sandbox.transport(), {.root = root, .max_reply_bytes = 99}), "", host);
+  BOOST_TEST(diff.patch == "");
+  BOOST_TEST(to_string(diff.skipped.at(0).code) == "too_large");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_bad_copy_moves_nothing, Scene) {
   write_file(host + "/f", "");
   const FileMap files{{"../up", ""}, {"/abs", ""}, {"a", ""}, {"a/b", ""}};

@@ -1,3 +1,4 @@
+#include "sandsync/detail/toolkit/replies.hpp"
 #include "toolkit/scene.hpp"
 
 BOOST_AUTO_TEST_SUITE(sandbox_files)
@@ -208,9 +209,9 @@ EVERY_USERLAND_CASE(git_sees_and_commits_new_changed_and_deleted_files) {
 }
 
 BOOST_AUTO_TEST_CASE(a_forged_reply_is_refused) {
-  BOOST_TEST(code_of_failure([] { return detail::parse_file_list("81a4 1 ../x//\n", {}); }) ==
+  BOOST_TEST(code_of_failure([] { return detail::parse_matches("./../x\n1:x\n!\n", 5, {}); }) ==
              Errc::not_confined);
-  BOOST_TEST(code_of_failure([] { return detail::parse_file_list("81a4 1 ./x", {}); }) ==
+  BOOST_TEST(code_of_failure([] { return detail::parse_git_status("M", {}); }) ==
              Errc::corrupt_data);
   BOOST_TEST(code_of_failure([] { return detail::parse_matches("./a\n1:x\n", 5, {}); }) ==
              Errc::corrupt_data);

@@ -6,4 +6,8 @@
 #endif
 
 #include "sandsync/impl/event_log.ipp"
+#include "sandsync/impl/location.ipp"
 #include "sandsync/impl/manager.ipp"
+#include "sandsync/impl/sandbox.ipp"
+#include "sandsync/impl/tree_copy.ipp"
+#include "sandsync/impl/tree_diff.ipp"

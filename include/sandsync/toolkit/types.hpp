@@ -3,15 +3,16 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "sandsync/protocol/operation.hpp"
 #include "sandsync/transport/copy_options.hpp"
 
-// What the members of `Sandbox` take and give. Paths in results are relative to the root.
+// What the members of `Sandbox` and the tree copies take and give. Paths in results are relative to
+// the root.
 namespace sandsync {
 
 struct SandboxOptions {
@@ -62,6 +63,19 @@ struct GitStatusEntry {
   std::string path{};
   char index = ' ';  ///< Git's letters, such as `M`, `A`, `D` and `?`.
   char worktree = ' ';
+};
+
+/// Relative paths, and the bytes of the files there.
+using FileMap = std::map<std::string, std::string>;
+
+struct TreeCopyOptions {
+  std::vector<std::string> exclude{};  ///< gitignore syntax, relative to the source.
+  std::vector<std::string> include{};  ///< The same; travels although excluded, at any depth.
+  FileMap files{};                     ///< Written over the copy, whatever the patterns say.
+  /// `USER` or `USER:GROUP`, who gets the target and everything under it.
+  std::string owner{};
+  /// Deletes what the source lacks, but for excluded paths, `.git` and the runtime directory.
+  bool replace = false;
 };
 
 }  // namespace sandsync

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,12 +9,12 @@
 #include <vector>
 
 #include "sandsync/detail/json/reader.hpp"
-#include "sandsync/detail/manager/event_json.hpp"
+#include "sandsync/detail/toolkit/path_script.hpp"
+#include "sandsync/detail/toolkit/tree_copy.hpp"
 #include "sandsync/detail/tree/host_roots.hpp"
 #include "sandsync/toolkit/location.hpp"
 
-namespace sandsync {
-namespace detail {
+namespace sandsync::detail {
 
 /// A candidate, taken apart.
 struct LocationText {
@@ -91,7 +92,11 @@ class LocationSearch {
 
   [[nodiscard]] Found in_sandbox(const std::string& path) const {
     if (!context_->sandbox) throw Error(Errc::not_found, "no sandbox was given");
-    return Location::InSandbox{*context_->sandbox, site_of(*context_->sandbox).directory(path)};
+    const auto& sandbox = *context_->sandbox;
+    const auto& options = sandbox.options();
+    const auto real = run_on_path(sandbox.transport(), options, path, sh::toolkit::print_directory);
+    return Location::InSandbox{sandbox,
+                               sandbox.resolve(admit_path(relative_to(real, ""), options.limits))};
   }
 
   JsonValue value_of(const std::string& key) {
@@ -133,10 +138,12 @@ class LocationSearch {
   JsonDocument metadata_;
 };
 
-}  // namespace detail
+}  // namespace sandsync::detail
 
-inline Location resolve_location(const std::vector<std::string>& candidates,
-                                 const LocationContext& context) {
+namespace SANDSYNC_NAMESPACE {
+
+SANDSYNC_DECL Location resolve_location(const std::vector<std::string>& candidates,
+                                        const LocationContext& context) {
   if (candidates.empty()) throw Error(Errc::invalid_argument, "no location was given");
   std::vector<detail::LocationText> locations;
   locations.reserve(candidates.size());
@@ -159,4 +166,29 @@ inline Location resolve_location(const std::vector<std::string>& candidates,
   throw Error(Errc::not_found, "no location resolves", {.problems = std::move(attempts)});
 }
 
-}  // namespace sandsync
+SANDSYNC_DECL LocalDirectory::LocalDirectory(const Location& location) {
+  if (const auto* host = std::get_if<Location::OnHost>(&location.content)) {
+    path_ = host->path;
+    return;
+  }
+  made_ = std::make_shared<detail::TempDir>();
+  path_ = *made_ / "tree";
+  if (const auto* files = std::get_if<FileMap>(&location.content)) {
+    detail::check_file_map(*files);
+    detail::write_file_map(*files, detail::Dir::create(path_));
+  } else {
+    const auto& remote = std::get<Location::InSandbox>(location.content);
+    skipped_ = copy_from_sandbox(remote.sandbox, remote.path, path_).skipped;
+  }
+}
+
+SANDSYNC_DECL OperationResult copy_to_sandbox(const Location& location, const Sandbox<>& sandbox,
+                                              const std::string& path,
+                                              const TreeCopyOptions& options) {
+  if (const auto* remote = std::get_if<Location::InSandbox>(&location.content)) {
+    return detail::relay_tree(remote->sandbox, remote->path, sandbox, path, options);
+  }
+  return copy_to_sandbox(LocalDirectory(location).path(), sandbox, path, options);
+}
+
+}  // namespace SANDSYNC_NAMESPACE

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "sandsync/detail/base/limits.hpp"
-#include "sandsync/detail/base/names.hpp"
-#include "sandsync/detail/ignore/glob.hpp"
-#include "sandsync/detail/tree/entry.hpp"
 #include "sandsync/toolkit/types.hpp"
 
 // Parsers of what the toolkit's scripts print. None of it is trusted.
@@ -18,36 +14,6 @@ namespace sandsync::detail {
 
 [[noreturn]] inline void fail_reply(std::string_view what) {
   throw Error(Errc::corrupt_data, "the sandbox gave a malformed " + std::string(what));
-}
-
-inline EntryKind kind_of_mode(unsigned mode) {
-  if (S_ISREG(mode)) return EntryKind::file;
-  if (S_ISDIR(mode)) return EntryKind::directory;
-  return S_ISLNK(mode) ? EntryKind::symlink : EntryKind::special;
-}
-
-inline std::vector<FileInfo> parse_file_list(std::string_view reply, const Limits& limits) {
-  constexpr std::string_view terminator = "//\n";
-  std::vector<FileInfo> files;
-  while (!reply.empty()) {
-    const auto end = reply.find(terminator);
-    if (end == std::string_view::npos) fail_reply("listing");
-    auto record = reply.substr(0, end);
-    reply.remove_prefix(end + terminator.size());
-    const auto mode = parse_number<unsigned>(take_until(record, ' '), 16);
-    const auto size = parse_number<std::uint64_t>(take_until(record, ' '));
-    auto path = admit_path(record, limits);
-    if (!mode || !size || path.empty()) fail_reply("listing");
-    const auto kind = kind_of_mode(*mode);
-    files.push_back({.path = std::move(path),
-                     .kind = kind,
-                     .size = kind == EntryKind::directory ? 0 : *size,
-                     .mode = static_cast<Mode>(*mode & 0777U)});
-    check_file_count(files.size(), limits);
-  }
-  std::sort(files.begin(), files.end(),
-            [](const FileInfo& a, const FileInfo& b) { return path_less(a.path, b.path); });
-  return files;
 }
 
 inline SearchResult parse_matches(std::string_view reply, std::size_t most, const Limits& limits) {
