@@ -1,13 +1,14 @@
 from conan import ConanFile
 
+# For each: what to link, and the target of its CMake package.
 LIBRARIES = {
-    "asio": [],
-    "libcurl": ["curl"],
-    "libssh2": ["ssh2"],
-    "openssl": ["crypto"],
-    "simdjson": ["simdjson"],
-    "zlib": ["z"],
-    "zstd": ["zstd"],
+    "asio": ([], "asio::asio"),
+    "libcurl": (["curl"], "CURL::libcurl"),
+    "libssh2": (["ssh2"], "Libssh2::libssh2"),
+    "openssl": (["crypto"], "OpenSSL::Crypto"),
+    "simdjson": (["simdjson"], "simdjson::simdjson"),
+    "zlib": (["z"], "ZLIB::ZLIB"),
+    "zstd": (["zstd"], "zstd::libzstd"),
 }
 
 
@@ -22,4 +23,6 @@ class SystemLibrary(ConanFile):  # type: ignore[misc]  # Conan has no annotation
         info.includedirs = []
         info.libdirs = []
         info.bindirs = []
-        info.system_libs = LIBRARIES[self.name]
+        info.system_libs, target = LIBRARIES[self.name]
+        info.set_property("cmake_target_name", target)
+        self.cpp_info.set_property("cmake_file_name", target.split("::")[0])
