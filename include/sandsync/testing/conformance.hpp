@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "sandsync/config.hpp"
 #include "sandsync/testing/findings.hpp"

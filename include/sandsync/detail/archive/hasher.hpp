@@ -3,7 +3,6 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
-#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>

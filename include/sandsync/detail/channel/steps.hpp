@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -19,10 +18,7 @@
 namespace sandsync::detail {
 
 inline void check_exchange(const Exchange& exchange) {
-  const auto plain = [](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  if (!std::all_of(exchange.owner.begin(), exchange.owner.end(), plain)) {
+  if (!is_alphanumeric(exchange.owner)) {
     fail(Errc::invalid_argument, exchange.owner, "is not made of letters and digits");
   }
   const auto check_path = [](std::string_view path) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,11 +12,7 @@
 namespace sandsync::detail {
 
 inline bool is_variable_name(std::string_view name) {
-  const auto letter = [](char c) {
-    return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  const auto letter_or_digit = [&](char c) { return letter(c) || (c >= '0' && c <= '9'); };
-  return !name.empty() && letter(name[0]) && std::all_of(name.begin(), name.end(), letter_or_digit);
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && is_alphanumeric(name, "_");
 }
 
 /// Lines that enter a directory, or exit with 126, and then export variables.

@@ -22,16 +22,20 @@ inline std::string assign(std::string_view name, std::string_view value) {
   return std::string(name) + "=" + shell_quote(value) + "\n";
 }
 
+/// Whether `text` holds only ASCII letters, digits and characters of `also`.
+inline bool is_alphanumeric(std::string_view text, std::string_view also = {}) {
+  return std::all_of(text.begin(), text.end(), [&](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+           also.find(c) != std::string_view::npos;
+  });
+}
+
 /// One line that runs a command, with each word quoted unless no shell would change it.
 inline std::string command_line(const std::vector<std::string>& words) {
-  const auto plain = [](char c) {
-    return (c >= '-' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-  };
   std::string line;
   for (const auto& word : words) {
     if (!line.empty()) line += ' ';
-    line +=
-        !word.empty() && std::all_of(word.begin(), word.end(), plain) ? word : shell_quote(word);
+    line += !word.empty() && is_alphanumeric(word, "-./_") ? word : shell_quote(word);
   }
   return line + "\n";
 }

@@ -83,7 +83,7 @@ class Job {
 
   /// Creates the job's directory, and returns its path.
   std::string open() {
-    const auto answer = ask(created().run(sh::job::ss_print_directory));
+    const auto answer = ask(created().run(sh::job::ss_print_directory), spec_.stop);
     const auto path = base64_decode(answer);
     if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
       throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
@@ -93,12 +93,13 @@ class Job {
 
   /// Makes the file `upload` in the job's directory the whole payload, if it has this digest.
   void adopt_upload(const std::string& digest) {
-    expect_stored(ask(selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest})));
+    expect_stored(
+        ask(selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest}), spec_.stop));
   }
 
   /// The digest of all that the job printed.
   std::string digest_of_out() {
-    const auto answer = ask(selected().run(sh::job::ss_print_output_digest));
+    const auto answer = ask(selected().run(sh::job::ss_print_output_digest), spec_.stop);
     std::string_view text = answer;
     return std::string(take_line(text));
   }
@@ -243,8 +244,6 @@ class Job {
     calls_.call(build, accept, spec_.stop);
     return std::move(*report);
   }
-
-  std::string ask(const Script& script) { return ask(script, spec_.stop); }
 
   std::string ask(const Script& script, const std::stop_token& stop) {
     std::string answer;

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <functional>
 #include <memory>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -14,6 +14,7 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/process.hpp"
+#include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/detail/ssh/account.hpp"
 #include "sandsync/ssh/options.hpp"
 
@@ -29,9 +30,7 @@ struct SshDestination {
 /// syntax or a pattern.
 inline bool is_plain_ssh_name(std::string_view name) {
   return !name.empty() && name[0] != '-' && std::all_of(name.begin(), name.end(), [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           static_cast<unsigned char>(c) >= 0x80 ||
-           std::string_view("._-+:@%=/").find(c) != std::string_view::npos;
+    return static_cast<unsigned char>(c) >= 0x80 || is_alphanumeric({&c, 1}, "._-+:@%=/");
   });
 }
 

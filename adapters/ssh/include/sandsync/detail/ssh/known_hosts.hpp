@@ -123,8 +123,7 @@ class HostTrust {
   }
 
   static const Listing* find(const std::vector<Listing>& listings, const std::string& key) {
-    const auto found = std::find_if(listings.begin(), listings.end(),
-                                    [&](const auto& listing) { return listing.key == key; });
+    const auto found = std::ranges::find(listings, key, &Listing::key);
     return found == listings.end() ? nullptr : &*found;
   }
 
