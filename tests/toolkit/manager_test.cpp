@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "sandsync/detail/os/dir.hpp"
 #include "toolkit/scene.hpp"
 
 BOOST_AUTO_TEST_SUITE(sandbox_manager)
