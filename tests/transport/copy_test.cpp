@@ -175,7 +175,7 @@ END
       ProcessRunner({.prefix = {"env", "PATH=" + w.top / "bin" + ":/usr/bin:/bin"}}));
   push(transport, w.host, w.box);
   pull(transport, w.box, w.top / "back");
-  BOOST_TEST(w.sh("tar -tf in.tar") == "new/d\nnew/d/a\nend");
+  BOOST_TEST(w.sh("tar -tf in.tar") == "new/d\nnew/d/a\nto-remove");
   BOOST_TEST(w.sh("tar -tf out.tar") == "./d/\n./d/a");
 }
 

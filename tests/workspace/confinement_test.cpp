@@ -54,10 +54,10 @@ EVERY_TRANSPORT_CASE(passing_a_limit_names_its_option_and_changes_nothing) {
   w.stage();
   w.box("echo 1 > a; mkdir -p x/y/z; truncate -s 3M x/y/z/a-long-name; touch $(seq 60)");
   const std::vector<std::pair<Limits, std::string>> cases{
-      {{.max_bytes = 1 << 20}, "--max-bytes"},
-      {{.max_files = 10}, "--max-files"},
-      {{.max_path_length = 10}, "--max-path-length"},
-      {{.max_depth = 3}, "--max-depth"}};
+      {{.max_bytes = 1 << 20}, "Limits::max_bytes"},
+      {{.max_files = 10}, "Limits::max_files"},
+      {{.max_path_length = 10}, "Limits::max_path_length"},
+      {{.max_depth = 3}, "Limits::max_depth"}};
   for (const auto& [limits, option] : cases) {
     w.options.limits = limits;
     const auto error = error_of([&] { w.restore(); });
