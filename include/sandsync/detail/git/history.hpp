@@ -29,7 +29,7 @@ class History {
   /// `state` is from the last `PushPlan` or `Outcome`, or "" before the first stage.
   History(Repository repository, HistoryOptions options, std::string_view state)
       : repository_(std::move(repository)), options_(std::move(options)) {
-    if (!state.empty()) state_ = State::parse(state);
+    if (!state.empty()) state_ = HistoryState::parse(state);
   }
 
   [[nodiscard]] const Repository& repository() const { return repository_; }
@@ -40,7 +40,7 @@ class History {
   [[nodiscard]] Script status_script(bool objects) {
     // The host may have pruned a commit since, and then needs it again.
     if (objects && state_) state_->shared = commits_among(repository_.git(), state_->shared);
-    const auto known = state_.value_or(State{});
+    const auto known = state_.value_or(HistoryState{});
     return Script().call(sh::git::report_status,
                          {objects ? "yes" : "", known.base, joined(known.shared, ' '),
                           joined(known.known, ' '), repository_.tree_of("")});
@@ -76,7 +76,7 @@ class History {
 
   Repository repository_;
   HistoryOptions options_;
-  std::optional<State> state_;
+  std::optional<HistoryState> state_;
   std::optional<Position> position_;
   std::optional<SandboxRepoStatusReader> status_;
 };

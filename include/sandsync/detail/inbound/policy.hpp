@@ -204,9 +204,9 @@ class InboundPolicy {
     if (!is_ignore_file(entry) || entry.content.size > largest_ignore_file)
       return SkipCode::ignore_file_unusable;
     // Git reads no ignore file through a link, or in a directory that it ignores.
+    const bool is_read = entry.content.is_file() && (entry.content.mode & 0400U) != 0;
     if (is_ignored_by_git(directory) ||
-        !would_release(entry.path,
-                       entry.content.is_file() ? admitted.spool().read(entry.content) : "")) {
+        !would_release(entry.path, is_read ? admitted.spool().read(entry.content) : "")) {
       return std::nullopt;
     }
     if (options_.destination != Destination::workspace) return SkipCode::ignore_file_releases;
@@ -240,7 +240,7 @@ class InboundPolicy {
   const PathFilter& host_rules(std::string_view directory) {
     if (!host_rules_) {
       host_rules_.emplace(git::with_git_rules(
-          {}, real_root_, git::Repository::find(real_root_, options_.stop), options_.stop));
+          {}, real_root_, git::Repository::around(real_root_, options_.stop), options_.stop));
     }
     if (!read_.emplace(directory).second) return *host_rules_;
     if (!directory.empty()) host_rules(parent_path(directory));

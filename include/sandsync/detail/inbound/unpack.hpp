@@ -25,8 +25,6 @@ class Unpacker {
                  .end = [this] { end(); }}) {}
   Unpacker(const Unpacker&) = delete;
   Unpacker& operator=(const Unpacker&) = delete;
-  Unpacker(Unpacker&&) = delete;
-  Unpacker& operator=(Unpacker&&) = delete;
   ~Unpacker() = default;
 
   void write(std::string_view bytes) { reader_.write(bytes); }
@@ -91,7 +89,7 @@ class Unpacker {
     if (!path_.empty()) arrived_.insert_or_assign(std::move(path_), current_);
   }
 
-  struct Arrival {
+  struct Unpacked {
     Content content{};
     std::int64_t mtime = 0;
   };
@@ -102,9 +100,9 @@ class Unpacker {
   Spool* spool_;
   Limits limits_;
   TarReader reader_;
-  std::map<std::string, Arrival, TreeOrder> arrived_;
+  std::map<std::string, Unpacked, TreeOrder> arrived_;
   std::string path_;
-  Arrival current_;
+  Unpacked current_;
   bool streaming_ = false;
   std::uint64_t files_ = 0;
   std::uint64_t bytes_ = 0;

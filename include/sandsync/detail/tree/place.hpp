@@ -43,8 +43,6 @@ class Placer {
   Placer(Dir home, CopyItem& item) : home_(std::move(home)), item_(&item) {}
   Placer(const Placer&) = delete;
   Placer& operator=(const Placer&) = delete;
-  Placer(Placer&&) = delete;
-  Placer& operator=(Placer&&) = delete;
 
   ~Placer() {
     try {

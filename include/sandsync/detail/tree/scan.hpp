@@ -174,12 +174,6 @@ inline Scan scan(const Dir& root, PathFilter& filter, std::stop_token stop = {})
   return Scanner(root, filter, std::move(stop)).run();
 }
 
-/// Runs `read`, which fills in `entry`; if the file may not be read, the entry becomes special.
-template <class Read>
-inline void read_or_mark(Entry& entry, Read read) {
-  if (!unless_refused(read)) entry.content = make_content(EntryKind::special);
-}
-
 /// Hashes the given entries on several threads. One that has vanished becomes absent, and one that
 /// may not be read becomes special.
 inline void hash_entries(const Dir& root, const std::vector<Entry*>& entries,

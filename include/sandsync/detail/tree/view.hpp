@@ -71,6 +71,12 @@ inline Entry read_entry(Walker& walker, const std::string& path, EntryKind kind,
   return entry;
 }
 
+/// Runs `read`, which fills in `entry`; if the file may not be read, the entry becomes special.
+template <class Read>
+inline void read_or_mark(Entry& entry, Read read) {
+  if (!unless_refused(read)) entry.content = make_content(EntryKind::special);
+}
+
 /// Looks at single paths of a host tree. A name counts only if it matches byte for byte, so that a
 /// filesystem which folds case never passes one file off as another. Make a new view after
 /// changing the tree.
@@ -85,14 +91,13 @@ class TreeView {
 
   /// What is at `path`, hashed unless `cached` still holds. What may not be read is special.
   Entry look(const std::string& path, const Entry* cached = nullptr) {
-    try {
-      auto entry = entry_of(path, status(path));
+    Entry entry{.path = path};
+    read_or_mark(entry, [&] {
+      entry = entry_of(path, status(path));
       reuse_digest(entry, cached);
-      return entry.content.needs_hash() ? read_entry(walker_, path, entry.content.kind) : entry;
-    } catch (const IoError& error) {
-      if (!error.is_refusal()) throw;
-      return {.path = path, .content = make_content(EntryKind::special)};
-    }
+      if (entry.content.needs_hash()) entry = read_entry(walker_, path, entry.content.kind);
+    });
+    return entry;
   }
 
   /// The paths directly inside a directory. One that may not be listed gets a made-up entry, so
@@ -100,9 +105,9 @@ class TreeView {
   std::vector<std::string> children(const std::string& directory) {
     std::vector<std::string> paths;
     const auto list = [&] {
- if (const Dir* found = walker_.find(directory)) paths = found->names();
- };
- if (!unless_refused(list)) paths = {"."};
+      if (const Dir* found = walker_.find(directory)) paths = found->names();
+    };
+    if (!unless_refused(list)) paths = {"."};
     for (auto& path : paths) path = join_path(directory, path);
     return paths;
   }

@@ -30,8 +30,9 @@ class FetchedHistory {
  public:
   using Accepts = std::function<bool(const std::string& path, const EntryChange&)>;
 
-  FetchedHistory(const Repository& repository, State state, const SandboxRepoStatusReader& reply,
-                 std::string key, const std::string& scratch, const Limits& limits)
+  FetchedHistory(const Repository& repository, HistoryState state,
+                 const SandboxRepoStatusReader& reply, std::string key, const std::string& scratch,
+                 const Limits& limits)
       : store_(repository, scratch),
         state_(std::move(state)),
         seen_(reply.status()),
@@ -286,7 +287,7 @@ class FetchedHistory {
       plan.rescue_ref = name_for("head", plan.after.commit, refs, plan);
   }
 
-  [[nodiscard]] State next_state(const Decision& decision, const RefPlan& plan) const {
+  [[nodiscard]] HistoryState next_state(const Decision& decision, const RefPlan& plan) const {
     auto next = state_;
     if (!has_repository()) return next;
     if (decision.settled) {
@@ -304,8 +305,8 @@ class FetchedHistory {
     return next;
   }
 
-  Store store_;
-  State state_;
+  QuarantineStore store_;
+  HistoryState state_;
   SandboxRepoStatus seen_;
   std::string namespace_;
   Limits limits_;

@@ -32,8 +32,8 @@ struct Decision {
 /// Decides where the host's HEAD goes, given where both sides are and where they were.
 class HeadActionDecider {
  public:
-  HeadActionDecider(const Store& store, const State& state, Head host, Head sandbox,
-                    const Limits& limits)
+  HeadActionDecider(const QuarantineStore& store, const HistoryState& state, Head host,
+                    Head sandbox, const Limits& limits)
       : store_(store),
         state_(state),
         host_(std::move(host)),
@@ -133,8 +133,8 @@ class HeadActionDecider {
     return {};
   }
 
-  const Store& store_;
-  const State& state_;
+  const QuarantineStore& store_;
+  const HistoryState& state_;
   Head host_;
   Head sandbox_;
   Limits limits_;

@@ -25,7 +25,7 @@ struct CommitFile {
 
 inline constexpr std::string_view snapshot_subject = "Uncommitted work from the sandbox";
 
-inline std::string write_tree(const Store& store, const std::string& commit,
+inline std::string write_tree(const QuarantineStore& store, const std::string& commit,
                               const Entries& changes) {
   const auto git = store.git().with("GIT_INDEX_FILE", store.temp() / ("index-" + random_id()));
   // A split index would leave its other half in the repository.
@@ -36,8 +36,9 @@ inline std::string write_tree(const Store& store, const std::string& commit,
   return whole.line({"write-tree"});
 }
 
-inline std::string commit_tree(const Store& store, const std::string& tree, const Args& parents,
-                               std::string_view subject, const std::string& date = {}) {
+inline std::string commit_tree(const QuarantineStore& store, const std::string& tree,
+                               const Args& parents, std::string_view subject,
+                               const std::string& date = {}) {
   auto git = store.git();
   const auto identity = identity_of(store.repository());
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
@@ -55,7 +56,7 @@ inline std::string commit_tree(const Store& store, const std::string& tree, cons
 }
 
 /// Stores the files' bytes as they are, through one process, and returns their entries.
-inline Entries store_files(const Store& store, const std::vector<CommitFile>& files) {
+inline Entries store_files(const QuarantineStore& store, const std::vector<CommitFile>& files) {
   const Fd script = Dir::open(store.temp().path()).create_file("blobs-" + random_id());
   const auto put = [&](std::string_view bytes) { write_all(script, bytes, store.temp().path()); };
   for (const auto& file : files) {
@@ -79,7 +80,7 @@ inline Entries store_files(const Store& store, const std::vector<CommitFile>& fi
 }
 
 /// For a commit that gets the same id each time that it is made from this one.
-inline std::string date_of(const Store& store, const std::string& commit) {
+inline std::string date_of(const QuarantineStore& store, const std::string& commit) {
   const auto stamp =
       commit.empty() ? "0" : store.git().line({"rev-list", "--timestamp", "-1", commit, "--"});
   return "@" + split(stamp, ' ').at(0) + " +0000";
@@ -87,7 +88,7 @@ inline std::string date_of(const Store& store, const std::string& commit) {
 
 /// `parent` with `files` laid over it, or `parent` itself if they change nothing. The commit has
 /// its parent's date, so the same work always gives the same id.
-inline std::string commit_files(const Store& store, const std::string& parent,
+inline std::string commit_files(const QuarantineStore& store, const std::string& parent,
                                 const std::vector<CommitFile>& files) {
   if (files.empty()) return parent;
   const auto& git = store.git();
@@ -98,7 +99,7 @@ inline std::string commit_files(const Store& store, const std::string& parent,
 }
 
 /// One file's entry with both sides' changes, if they do not overlap.
-inline std::optional<std::string> merge_entry(const Store& store, const std::string& base,
+inline std::optional<std::string> merge_entry(const QuarantineStore& store, const std::string& base,
                                               const std::string& ours, const std::string& theirs) {
   if (ours == theirs) return ours;
   std::vector<std::string> texts;
@@ -120,8 +121,8 @@ struct Merged {
 
 /// Merges path by path, as the working files are merged, so that the two agree and no merge driver
 /// runs. A file renamed on one side and edited on the other is therefore a conflict.
-inline Merged merge_commits(const Store& store, const std::string& ours, const std::string& theirs,
-                            const Limits& limits) {
+inline Merged merge_commits(const QuarantineStore& store, const std::string& ours,
+                            const std::string& theirs, const Limits& limits) {
   const auto& git = store.git();
   const auto base =
       store.repository().tree_of(chomp(git.attempt({"merge-base", ours, theirs}).value_or("")));

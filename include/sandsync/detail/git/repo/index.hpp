@@ -134,18 +134,18 @@ inline std::vector<std::string> filtered_paths(const Repository& repository, con
 }
 
 /// How an index entry differs from a plain one of HEAD's.
-struct Mark {
+struct IndexMark {
   bool staged = false;
   std::string entry{};  ///< Set only when staged.
   bool skipped = false;
   bool assumed = false;
 
-  bool operator==(const Mark&) const = default;
+  bool operator==(const IndexMark&) const = default;
 };
-using Marks = std::map<std::string, Mark, std::less<>>;
+using IndexMarks = std::map<std::string, IndexMark, std::less<>>;
 
-inline Marks read_marks(const Repository& repository, const Index& index, const Head& head) {
-  Marks marks;
+inline IndexMarks read_marks(const Repository& repository, const Index& index, const Head& head) {
+  IndexMarks marks;
   // A path that is only meant to be added has no content yet, so it counts as untracked.
   const auto staged =
       repository.git()({"diff-index", "--cached", "-z", "--name-only", "--ita-invisible-in-index",

@@ -27,8 +27,6 @@ class PackCheck {
   }
   PackCheck(const PackCheck&) = delete;
   PackCheck& operator=(const PackCheck&) = delete;
-  PackCheck(PackCheck&&) = delete;
-  PackCheck& operator=(PackCheck&&) = delete;
   ~PackCheck() { ::inflateEnd(&stream_); }
 
   /// Returns the number of objects. Throws `corrupt_data` or `limit_exceeded`.

@@ -46,7 +46,8 @@ class Repository {
       if (path_exists(marker) && !stray) {
         // Letting git discover the repository keeps its check of who owns it.
         const Git git{.cwd = top, .stop = std::move(stop)};
-        return Repository(real, git, git.with("GIT_CEILING_DIRECTORIES", std::string(parent_path(top)))
+        return Repository(real, git,
+                          git.with("GIT_CEILING_DIRECTORIES", std::string(parent_path(top)))
                               .line({"rev-parse", "--absolute-git-dir"}));
       }
       if (top == "/") return std::nullopt;
@@ -55,7 +56,8 @@ class Repository {
 
   /// The repository, bare or not, whose top is the resolved directory `top`, if there is one.
   /// Anyone may own it, so it is only for reading its settings and its index.
-  static std::optional<Repository> at(const std::string& top, const std::stop_token& stop = {}) {
+  static std::optional<Repository> at(const std::string& top, const std::stop_token& stop = {},
+                                      std::string_view prefix = {}) {
     auto git_dir = join_path(top, ".git");
     if (::access(git_dir.c_str(), F_OK) == 0) {
       constexpr std::string_view pointer = "gitdir: ";
@@ -67,7 +69,16 @@ class Repository {
     }
     if (!path_exists(git_dir + "/HEAD")) return std::nullopt;
     const Git offline{.cwd = top, .env = {{"GIT_ALLOW_PROTOCOL", "none"}}, .stop = stop};
-    return Repository(top, offline, resolve_path(git_dir));
+    return Repository(join_path(top, prefix), offline, resolve_path(git_dir));
+  }
+
+  /// As `find`, but read as `at` reads one.
+  static std::optional<Repository> around(const std::string& real, const std::stop_token& stop) {
+    for (auto top = real;; top.resize(parent_path(top).size())) {
+      auto found = path_exists(join_path(top, ".git")) ? at(top, stop, relative_to(real, top))
+                                                       : std::nullopt;
+      if (found || top == "/") return found;
+    }
   }
 
   [[nodiscard]] bool is_top() const { return prefix_.empty(); }
@@ -105,14 +116,16 @@ class Repository {
 
   /// Those, and the paths in HEAD, sorted.
   [[nodiscard]] std::vector<std::string> tracked() const {
-    auto paths = paths_from({"diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", tree_of(head().commit)});
+    auto paths = paths_from(
+        {"diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", tree_of(head().commit)});
     append(paths, indexed());
     return PathSet(std::move(paths)).paths();
   }
 
   /// The user's excludes, and then `info/exclude`.
   [[nodiscard]] Patterns private_rules() const {
-    auto lines = pattern_lines(read_own_file(config_.user_file("core.excludesfile", "ignore", top())));
+    auto lines =
+        pattern_lines(read_own_file(config_.user_file("core.excludesfile", "ignore", top())));
     append(lines, pattern_lines(read_own_file(common_dir_ + "/info/exclude")));
     return Patterns(lines, config_.is_true("core.ignorecase"));
   }
@@ -133,7 +146,9 @@ class Repository {
 
  private:
   Repository(const std::string& dir, Git at_top, std::string git_dir)
-      : prefix_(relative_to(dir, at_top.cwd)), git_(std::move(at_top)), git_dir_(std::move(git_dir)) {
+      : prefix_(relative_to(dir, at_top.cwd)),
+        git_(std::move(at_top)),
+        git_dir_(std::move(git_dir)) {
     const auto common = chomp(read_own_file(git_dir_ + "/commondir"));
     common_dir_ = common.empty() ? git_dir_ : resolve_path(setting_path(common, git_dir_));
     git_ = git_.with("GIT_DIR", git_dir_).with("GIT_WORK_TREE", top());
@@ -158,7 +173,8 @@ class Repository {
 /// `spec` under the ignore rules of `around`, the repository that the resolved `directory` belongs
 /// to if there is one, and of each repository that a scan finds in it.
 inline FilterSpec with_git_rules(FilterSpec spec, const std::string& directory,
-                                 const std::optional<Repository>& around, const std::stop_token& stop) {
+                                 const std::optional<Repository>& around,
+                                 const std::stop_token& stop) {
   if (around) spec.rules = around->ignore_rules();
   spec.nested_rules = [=](const std::string& inner) -> std::optional<Patterns> {
     const auto nested = Repository::at(join_path(directory, inner), stop);
@@ -175,9 +191,11 @@ inline FilterSpec with_git_rules(FilterSpec spec, const std::string& directory,
 }
 
 /// The same, but the directory's own ignore files count also where it is in no repository.
-inline FilterSpec ignore_filter(const std::string& directory, FilterSpec spec, const std::stop_token& stop) {
+inline FilterSpec ignore_filter(const std::string& directory, FilterSpec spec,
+                                const std::stop_token& stop) {
   spec.rules.outer.emplace("", Patterns());
-  return with_git_rules(std::move(spec), resolve_path(directory), Repository::find(directory, stop), stop);
+  return with_git_rules(std::move(spec), resolve_path(directory), Repository::find(directory, stop),
+                        stop);
 }
 
 }  // namespace sandsync::detail::git

@@ -12,13 +12,13 @@
 namespace sandsync::detail::git {
 
 /// What the host remembers of one sandbox's repository.
-struct State {
+struct HistoryState {
   std::string base{};      ///< The sandbox's HEAD when the host last had all of it.
   std::string host_ref{};  ///< The branch of each side at that time; "" when detached.
   std::string sandbox_ref{};
   std::vector<std::string> shared{};  ///< Commits that both sides have.
   std::vector<std::string> known{};   ///< Tips in the sandbox that are not its own work.
-  Marks marks{};                      ///< As the host's index was sent.
+  IndexMarks marks{};                 ///< As the host's index was sent.
 
   [[nodiscard]] std::string serialize() const {
     RecordWriter out("history", 1);
@@ -38,13 +38,13 @@ struct State {
     return std::move(out).finish();
   }
 
-  static State parse(std::string_view bytes) {
+  static HistoryState parse(std::string_view bytes) {
     RecordReader in(bytes, "history", 1, "the saved git state");
-    State state{.base = in.text(),
-                .host_ref = in.text(),
-                .sandbox_ref = in.text(),
-                .shared = in.texts(),
-                .known = in.texts()};
+    HistoryState state{.base = in.text(),
+                       .host_ref = in.text(),
+                       .sandbox_ref = in.text(),
+                       .shared = in.texts(),
+                       .known = in.texts()};
     for (auto left = in.count(); left > 0; --left) {
       auto& mark = state.marks[in.text()];
       mark = {.staged = in.flag(), .entry = in.text(), .skipped = in.flag(), .assumed = in.flag()};

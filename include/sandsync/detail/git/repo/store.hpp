@@ -40,9 +40,9 @@ inline Git layered_over(const Repository& repository, const Dir& directory) {
 }
 
 /// A throwaway object store over the host's. Nothing in it reaches the repository before `keep`.
-class Store {
+class QuarantineStore {
  public:
-  Store(const Repository& repository, const std::string& scratch)
+  QuarantineStore(const Repository& repository, const std::string& scratch)
       : repository_(repository),
         temp_(scratch),
         objects_(Dir::create(temp_ / "objects")),

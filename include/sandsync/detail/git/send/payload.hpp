@@ -20,7 +20,7 @@ namespace sandsync::detail::git {
 struct Position {
   Head head{};
   Index index{};
-  Marks marks{};
+  IndexMarks marks{};
 
   static Position read(const Repository& repository) {
     Position now{.head = repository.head(), .index = Index::read(repository.git())};
@@ -108,7 +108,7 @@ class GitPayload {
                    const std::set<std::string>& paths, unsigned depth) const {
     Entries entries;
     Entries staged;
-    Marks marks;
+    IndexMarks marks;
     for (const auto& path : paths) {
       entries[path] = entry_at(now.index.entries, path);
       const auto mark = now.marks.find(path);
@@ -121,12 +121,12 @@ class GitPayload {
     pack(graph, edges, shared, staged);
     write("edges", joined(edges, '\n'));
     write("entries", index_info(repository_, entries));
-    write("skip-worktree", paths_with(marks, &Mark::skipped));
-    write("assume-unchanged", paths_with(marks, &Mark::assumed));
+    write("skip-worktree", paths_with(marks, &IndexMark::skipped));
+    write("assume-unchanged", paths_with(marks, &IndexMark::assumed));
   }
 
  private:
-  static std::string paths_with(const Marks& marks, bool Mark::* flag) {
+  static std::string paths_with(const IndexMarks& marks, bool IndexMark::* flag) {
     std::string paths;
     for (const auto& [path, mark] : marks) {
       if (mark.*flag) paths.append(path) += '\0';
@@ -187,8 +187,8 @@ class GitPayload {
     if (!now.head.commit.empty()) inside({"read-tree", now.head.commit});
     if (!staged.empty())
       inside({"update-index", "-z", "--index-info"}, index_info(repository_, staged));
-    for (const auto& [option, flag] : {std::pair{"--skip-worktree", &Mark::skipped},
-                                       std::pair{"--assume-unchanged", &Mark::assumed}}) {
+    for (const auto& [option, flag] : {std::pair{"--skip-worktree", &IndexMark::skipped},
+                                       std::pair{"--assume-unchanged", &IndexMark::assumed}}) {
       const auto paths = paths_with(now.marks, flag);
       if (!paths.empty()) inside({"update-index", "-z", option, "--stdin"}, paths);
     }

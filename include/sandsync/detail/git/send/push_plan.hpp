@@ -38,11 +38,12 @@ struct PushPlan {
 /// Plans a stage from the host's position, the saved state, and what the sandbox said.
 class PushPlanner {
  public:
-  PushPlanner(const Repository& repository, const Position& now, const std::optional<State>& state,
-              const SendOptions& options, std::string runtime_dir, std::string scratch)
+  PushPlanner(const Repository& repository, const Position& now,
+              const std::optional<HistoryState>& state, const SendOptions& options,
+              std::string runtime_dir, std::string scratch)
       : repository_(repository),
         now_(now),
-        state_(state.value_or(State{})),
+        state_(state.value_or(HistoryState{})),
         is_first_(!state),
         options_(options),
         runtime_dir_(std::move(runtime_dir)),
@@ -71,7 +72,7 @@ class PushPlanner {
  private:
   [[nodiscard]] bool head_moved() const { return now_.head != Head{state_.base, state_.host_ref}; }
 
-  [[nodiscard]] static PushPlan stay(const State& state, std::string remark = {}) {
+  [[nodiscard]] static PushPlan stay(const HistoryState& state, std::string remark = {}) {
     return {.state = state.serialize(),
             .report = {.base = state.base,
                        .head = state.base,
@@ -79,11 +80,11 @@ class PushPlanner {
             .remark = std::move(remark)};
   }
 
-  [[nodiscard]] State sent(const std::string& sandbox_ref) const {
-    State next{.base = now_.head.commit,
-               .host_ref = now_.head.ref,
-               .sandbox_ref = sandbox_ref,
-               .marks = now_.marks};
+  [[nodiscard]] HistoryState sent(const std::string& sandbox_ref) const {
+    HistoryState next{.base = now_.head.commit,
+                      .host_ref = now_.head.ref,
+                      .sandbox_ref = sandbox_ref,
+                      .marks = now_.marks};
     add_once(next.shared, next.base);
     return next;
   }
@@ -98,7 +99,7 @@ class PushPlanner {
   }
 
   [[nodiscard]] PushPlan update(const SandboxRepoStatus& seen) const {
-    const Store store(repository_, scratch_);
+    const QuarantineStore store(repository_, scratch_);
     const bool reset = is_first_ || options_.replace;
     const auto& commit = now_.head.commit;
     if (!reset && !head_moved() && seen.head != Head{state_.base, state_.sandbox_ref})
@@ -149,7 +150,7 @@ class PushPlanner {
   }
 
   /// The sandbox's own commits that moving its HEAD to `ref`, and `ref` to the host's, would leave.
-  [[nodiscard]] Args displaced_commits(const Store& store, const SandboxRepoStatus& seen,
+  [[nodiscard]] Args displaced_commits(const QuarantineStore& store, const SandboxRepoStatus& seen,
                                        const std::string& ref) const {
     Args tips;
     add_once(tips, seen.head.commit);
@@ -185,7 +186,7 @@ class PushPlanner {
 
   const Repository& repository_;
   const Position& now_;
-  State state_;
+  HistoryState state_;
   bool is_first_;
   SendOptions options_;
   std::string runtime_dir_;
