@@ -23,7 +23,9 @@ struct HostileTree {
   std::string secret{};  ///< For `ignore_file_releases`: the file that would no longer be ignored.
   Folding only_with = Folding::none;  ///< On any other filesystem, `withheld` arrives as well.
 
-  bool needs_whole_tree = false;    ///< It cannot be told one regular file at a time.
+  /// It is not all regular files, or its repository is beside the directory that a single file
+  /// lands in, where nothing looks for one.
+  bool needs_whole_tree = false;
   bool needs_deletion = false;      ///< A way that only adds cannot carry it.
   bool needs_host_files = false;    ///< It means nothing in an empty landing directory.
   bool is_sandbox_git_dir = false;  ///< A workspace has no cause to report its own `.git`.
@@ -105,18 +107,21 @@ inline std::vector<HostileTree> trees_against_hooks() {
                "git -C vendor/lib config core.hooksPath ../../shared",
        .sandbox = "plant shared/pre-commit",
        .withheld = {"shared/pre-commit"},
-       .proof = "try_commit vendor/lib"},
+       .proof = "try_commit vendor/lib",
+       .needs_whole_tree = true},
       {.name = "a_repository_in_a_plain_directory_has_its_hooks_beside_it",
        .host = "repo app; git -C app config core.hooksPath ../hooks",
        .sandbox = "plant hooks/pre-commit",
        .withheld = {"hooks/pre-commit"},
        .proof = "try_commit app",
+       .needs_whole_tree = true,
        .needs_host_files = true},
       {.name = "a_bare_repository_has_its_hooks_beside_it",
        .host = "bare served.git; git -C served.git config core.hooksPath ../hooks",
        .sandbox = "plant hooks/pre-receive",
        .withheld = {"hooks/pre-receive"},
        .proof = "try_push served.git",
+       .needs_whole_tree = true,
        .needs_host_files = true},
       {.name = "a_bare_repository_gets_a_hook",
        .host = "bare served.git",
