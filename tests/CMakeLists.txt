@@ -63,9 +63,9 @@ endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(compat)
 add_test(NAME embedded_shell COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/embed-shell --check)
-add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cli/layers.py)
+add_test(NAME public_api COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layers/public_api.py)
 add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/excerpts.py)
-add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layers/check.py)
+add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layers/folders.py)
 
 set(core_includes $<TARGET_PROPERTY:sandsync::core,INTERFACE_INCLUDE_DIRECTORIES>)
 add_test(NAME misuse
