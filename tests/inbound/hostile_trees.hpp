@@ -178,6 +178,7 @@ inline std::vector<HostileTree> trees_against_hooks() {
       {.name = "a_hook_and_an_included_file_are_deleted",
        .host = R"(repo .; harmless tools/hooks/pre-commit; git config -f tools/config a.b kept
                   git config core.hooksPath tools/hooks; git config include.path ../tools/config
+                  touch idle{1..9}  # An adoption deletes nothing if most files are gone.
                   commit; echo 'touch "$top/checked"' >> tools/hooks/pre-commit; git commit -qnam .)",
        .sandbox = "rm -r tools",
        .withheld = {"tools/hooks/pre-commit", "tools/config"},
