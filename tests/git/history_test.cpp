@@ -38,7 +38,7 @@ struct Pair {
     auto in = history();
     git::read_local_status(in, root / "box", true);
     const auto arrival = in.receive();
-    auto outcome = arrival.judge({}, [](const auto&, const auto&) { return true; });
+    auto outcome = arrival.judge({}, [](const git::Changes&) { return git::Args(); });
     arrival.keep_objects();
     return outcome;
   }

@@ -24,7 +24,8 @@ struct CopyOptions {
   std::stop_token stop{};
   /// The sandbox directory that no link may lead the sandbox path out of; by default its parent.
   std::string sandbox_root{};
-  std::vector<std::string> keep{};  ///< gitignore syntax; travels although excluded, at any depth.
+  /// gitignore syntax; travels although excluded, at any depth. It is still never deleted.
+  std::vector<std::string> keep{};
 };
 
 /// For `list_directory`.

@@ -81,7 +81,7 @@ class DownloadBatch {
     if (spec.kind == Kind::file) {
       got.entries[0].path = base_name(target);
       got.entries[0].content.mode = spec.mode.value_or(got.entries[0].content.mode);
-      land_in(host_.make(parent), Destination::file, got.entries, report);
+      land_in(host_.make(parent), spec, got.entries, report);
       return report;
     }
     const bool is_new =
@@ -93,7 +93,7 @@ class DownloadBatch {
         set_mode(root.fd(), make_content(EntryKind::directory, *spec.mode).mode, target);
       auto changes = got.entries;
       if (!spec.merge) overlay(changes, deletions(root, spec, got));
-      land_in(root, Destination::directory, std::move(changes), report);
+      land_in(root, spec, std::move(changes), report);
     } catch (const Error&) {
       if (is_new) ::rmdir(target.c_str());
       throw;
@@ -105,15 +105,17 @@ class DownloadBatch {
   /// Git directories stay, and so does the host's version of each path that did not travel.
   [[nodiscard]] Manifest deletions(const Dir& root, const CopySpec& spec,
                                    const Download& got) const {
-    PathFilter filter(spec.filter(false));
+    PathFilter filter({.exclude = spec.exclude});
     auto host = scan(root, filter, control_.stop);
     append(host.skipped, host.unreadable);
     append(host.skipped, got.skipped);
     return surplus(host, got.entries, spec.preserve);
   }
 
-  void land_in(const Dir& root, Destination destination, Manifest changes, Report& report) {
-    InboundPolicy policy(root, {.destination = destination, .stop = control_.stop});
+  void land_in(const Dir& root, const CopySpec& spec, Manifest changes, Report& report) {
+    const auto destination = spec.kind == Kind::file ? Destination::file : Destination::directory;
+    InboundPolicy policy(
+        root, {.destination = destination, .stop = control_.stop, .named_as = spec.target_path});
     const auto admitted = policy.admit(std::move(changes), {}, *spool_, report.skipped);
     throw_if_stopped(control_.stop);
     land_whole(admitted, report);

@@ -87,7 +87,12 @@ inline Report push(Endpoint& endpoint, const std::string& host_path,
     old.push_back({.path = CopyItem::file_name, .content = make_content(EntryKind::file)});
   } else if (state.kind == EntryKind::directory) {
     old = plan_over_existing(endpoint,
-                             {roots, there, spec.filter(true), 0, options.limits, options.stop},
+                             {roots,
+                              there,
+                              {.exclude = spec.exclude, .keep_reserved = true},
+                              0,
+                              options.limits,
+                              options.stop},
                              spec, item, report);
   }
   endpoint.upload({.roots = roots,
@@ -113,12 +118,16 @@ inline Report pull(Endpoint& endpoint, const std::string& sandbox_path,
                                        status_through_links(here).kind == EntryKind::directory);
   spec.kind = is_file ? Kind::file : Kind::directory;
   spec.source_path = there;
-  spec.target_path = goes_inside ? join_path(here, base_name(there)) : here;
+  spec.target_path =
+      join_path(std::filesystem::absolute(host_path).string(), goes_inside ? base_name(there) : "");
   // Links that are followed stay in the source, and those on the host in the target.
   if (!is_file) roots.roots = {there};
   DownloadBatch download({spec}, {here}, control_for(options, 0));
   download.fetch_all(endpoint, roots, states, options.limits);
-  return download.land(0);
+  auto report = download.land(0);
+  if (is_file && !report.skipped.empty())
+    report.warnings.push_back(in_quotes(there) + " was not copied: " + report.skipped[0].reason);
+  return report;
 }
 
 }  // namespace sandsync::detail

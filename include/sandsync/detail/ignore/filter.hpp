@@ -156,7 +156,8 @@ class PathFilter {
       top = repository_of(parent_path(top)).value_or("");
       const auto [known, is_new] = tracked_.try_emplace(std::string(top));
       if (is_new) known->second = PathSet(spec_.tracked(known->first));
-      if (known->second.reaches_into(path)) return true;
+      if (is_directory ? known->second.reaches_into(path) : known->second.contains(path))
+        return true;
     }
     return false;
   }

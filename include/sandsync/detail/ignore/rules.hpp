@@ -132,13 +132,20 @@ class IgnoreRules {
     return false;
   }
 
+  /// Whether a new negation could take back a rule in force. One that is itself in force throughout
+  /// the directory has done so already, for all rules before it.
   [[nodiscard]] bool meets_a_rule(const std::string& directory, const std::string& negation) const {
-    return find_in_force(directory, [&](std::string_view base, const Patterns& patterns) {
+    bool meets = false;
+    find_in_force(directory, [&](std::string_view base, const Patterns& patterns) {
       const auto parsed = PatternRule::parse(negation, patterns.ignores_case());
-      return parsed && std::ranges::any_of(patterns.rules(), [&](const PatternRule& rule) {
-               return !rule.negated && PlacedRule(base, rule).may_overlap({directory, *parsed});
-             });
+      const auto& lines = patterns.lines();
+      return !parsed || std::any_of(lines.rbegin(), lines.rend(), [&](const std::string& line) {
+        const auto rule = PatternRule::parse(line, patterns.ignores_case());
+        meets = rule && !rule->negated && PlacedRule(base, *rule).may_overlap({directory, *parsed});
+        return meets || (line == negation && parsed->floats());
+      });
     });
+    return meets;
   }
 
   /// Lines from above the tree, as lines for its top that ignore no more than they do.

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/git/repo/state.hpp"
 #include "sandsync/detail/git/repo/used_paths.hpp"
 #include "sandsync/detail/inbound/same_name.hpp"
 #include "sandsync/detail/os/parallel.hpp"
@@ -27,12 +28,18 @@ class GitPaths {
     obeyed,
   };
 
-  /// `root` is resolved, and `below` are the tops of repositories, relative to it.
-  GitPaths(std::string root, const std::vector<std::string>& below, const std::stop_token& stop)
+  /// `root` is resolved, and `below` are the tops of repositories, relative to it. A user may have
+  /// named the root through a link, which then lies in repositories of its own.
+  GitPaths(std::string root, const std::vector<std::string>& below, const std::stop_token& stop,
+           const std::string& named_as = {})
       : root_(std::move(root)) {
     std::vector<std::string> tops;
     for (const auto& path : below) tops.push_back(join_path(root_, path));
-    for (auto top = root_; top != "/"; top.resize(parent_path(top).size())) tops.push_back(top);
+    for (auto top :
+         {root_, std::filesystem::absolute(named_as.empty() ? root_ : named_as).string()}) {
+      for (; top != "/"; top.resize(parent_path(top).size()))
+        git::add_once(tops, resolve_path(top));
+    }
     tops.emplace_back("/");
     std::mutex mutex;
     parallel_for(

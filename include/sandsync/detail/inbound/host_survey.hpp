@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/ignore/filter.hpp"
+#include "sandsync/detail/ignore/pattern.hpp"
 #include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/parallel.hpp"
 
@@ -22,8 +24,10 @@ struct HostSurvey {
   std::vector<std::string> links{};
 };
 
-/// Reads directories alone, a level at a time on several threads, and enters no `.git`.
-inline HostSurvey survey_host(const Dir& root, const std::stop_token& stop) {
+/// Reads directories alone, a level at a time on several threads, and enters no `.git`. Nor
+/// does it enter a dependency tree that `filter` keeps out, as those hold most directories.
+inline HostSurvey survey_host(const Dir& root, const PathFilter& filter,
+                              const std::stop_token& stop) {
   HostSurvey survey;
   std::mutex mutex;
   for (std::vector<std::string> next{""}; !next.empty();) {
@@ -33,10 +37,13 @@ inline HostSurvey survey_host(const Dir& root, const std::stop_token& stop) {
         const bool marks_repository = name == ".git" || name == "HEAD";
         if (type == DT_REG && !marks_repository) return;
         const auto kind = type == DT_DIR ? EntryKind::directory : directory.status(name).kind;
+        const bool enters = kind == EntryKind::directory && name != ".git" &&
+                            (default_excludes().match(name, true) == Match::none ||
+                             filter.check(join_path(path, name), true).travels());
         const std::lock_guard lock(mutex);
         if (marks_repository && !path.empty()) survey.repositories.push_back(path);
         if (kind == EntryKind::symlink) survey.links.push_back(join_path(path, name));
-        if (kind == EntryKind::directory && name != ".git") next.push_back(join_path(path, name));
+        if (enters) next.push_back(join_path(path, name));
       });
     };
     parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {

@@ -37,11 +37,12 @@ struct InboundOptions {
   std::vector<std::string> preserve{};          ///< May not be deleted.
   std::optional<std::vector<PathGlob>> only{};  ///< When set, nothing else may land.
   std::stop_token stop{};
+  std::string
+      named_as{};  ///< The path by which the user named the target, before links were resolved.
 };
 
-/// Entries that passed the `InboundPolicy` of a directory, with their bytes in a spool. Whatever
-/// writes a sandbox's or a store's entries takes this type, so skipping the policy does not
-/// compile.
+/// Entries that passed the `InboundPolicy` of a directory, with their bytes in a spool. Both `land`
+/// and `plan_restore` take this type, so reaching them past the policy does not compile.
 class Admitted {
  public:
   [[nodiscard]] const Manifest& entries() const { return entries_; }
@@ -101,7 +102,7 @@ class InboundPolicy {
       if (entry.content.is_link() && links->is_unsafe(entry)) return SkipCode::unsafe_link;
       if (entry.content.exists() && bare.completes_repository(entry.path))
         return SkipCode::bare_repository;
-      return check_ignore_file(entry, admitted);
+      return check_ignore_file(entry, changes, admitted);
     });
     admitted.entries_ = std::move(changes);
     admitted.withheld_ = paths_of(withheld);
@@ -115,13 +116,30 @@ class InboundPolicy {
            refusal(path, is_directory);
   }
 
-  /// Whether a commit may change a path, which it can then check out. It may add an ignored file,
-  /// unless the host has one of its own there.
-  [[nodiscard]] bool allows_commit(const std::string& path, bool makes_link, bool is_new) {
-    const auto verdict = filter_.check(path, false);
-    return is_requested(path) && (verdict.travels() || verdict.ignored) &&
-           !send_only_.covers(path, false) && !is_used_by_git(path, makes_link) &&
-           !(is_new && Walker(*root_).has(path) && host_ignores(path));
+  /// The paths that commits may not change, since each can be checked out beside what was
+  /// `admitted`. They may add an ignored file, unless the host has one of its own there.
+  [[nodiscard]] std::vector<std::string> refused_in_commits(const git::Changes& changes,
+                                                            const Manifest& before,
+                                                            const Admitted& admitted) {
+    Manifest files = admitted.entries();
+    for (const auto& [path, change] : changes) {
+      if (!change.after.empty()) files.push_back({path, make_content(EntryKind::file)});
+    }
+    sort_manifest(files);
+    BareRepositoryCheck bare(files, *root_);
+    std::vector<std::string> refused;
+    for (const auto& [path, change] : changes) {
+      const auto verdict = filter_.check(path, false);
+      const bool is_new = change.before.empty() && find_entry(before, path) == nullptr;
+      if (!is_requested(path) || !(verdict.travels() || verdict.ignored) ||
+          send_only_.covers(path, false) || admitted.withheld().covers(path) ||
+          is_used_by_git(path, git::mode_of(change.after) == "120000") ||
+          (!change.after.empty() && bare.completes_repository(path)) ||
+          (is_new && Walker(*root_).has(path) && host_ignores(path))) {
+        refused.push_back(path);
+      }
+    }
+    return refused;
   }
 
   /// Whether the host's git ignores a file, by its rules as they are now.
@@ -195,7 +213,8 @@ class InboundPolicy {
     return true;
   }
 
-  std::optional<SkipCode> check_ignore_file(const Entry& entry, Admitted& admitted) {
+  std::optional<SkipCode> check_ignore_file(const Entry& entry, const Manifest& changes,
+                                            Admitted& admitted) {
     const auto directory = parent_path(entry.path);
     if (!names_.is_same(join_path(real_root_, directory), ignore_file_name, base_name(entry.path)))
       return std::nullopt;
@@ -203,36 +222,30 @@ class InboundPolicy {
     if (!rules.spec().rules.repository_of(directory)) return std::nullopt;
     if (!is_ignore_file(entry) || entry.content.size > largest_ignore_file)
       return SkipCode::ignore_file_unusable;
-    // Git reads no ignore file through a link, or in a directory that it ignores.
+    // A copy deletes a directory only when nothing in it is to stay.
+    const Entry* holder = find_entry(changes, directory);
+    const bool is_workspace = options_.destination == Destination::workspace;
+    if (!is_workspace && holder != nullptr && !holder->content.is_directory()) return std::nullopt;
+    // Git reads no ignore file through a link.
     const bool is_read = entry.content.is_file() && (entry.content.mode & 0400U) != 0;
-    if (is_ignored_by_git(directory) ||
-        !would_release(entry.path, is_read ? admitted.spool().read(entry.content) : "")) {
+    if (!would_release(entry.path, is_read ? admitted.spool().read(entry.content) : ""))
       return std::nullopt;
-    }
-    if (options_.destination != Destination::workspace) return SkipCode::ignore_file_releases;
+    if (!is_workspace) return SkipCode::ignore_file_releases;
     admitted.loosens_rules_ = true;
     return std::nullopt;
   }
 
-  /// For a directory in some repository.
-  bool is_ignored_by_git(std::string_view directory) {
-    const auto& rules = host_rules(directory).spec().rules;
-    for (const auto top = rules.repository_of(directory); directory != top;
-         directory = parent_path(directory)) {
-      if (rules.match(directory, true)) return true;
-    }
-    return false;
-  }
-
   bool is_used_by_git(std::string_view path, bool is_link) {
-    if (!git_paths_) git_paths_.emplace(real_root_, host().repositories, options_.stop);
+    if (!git_paths_)
+      git_paths_.emplace(real_root_, host().repositories, options_.stop, options_.named_as);
     return git_paths_->use_of(path) >= (is_link ? GitPaths::Use::passed : GitPaths::Use::obeyed);
   }
 
   const HostSurvey& host() {
     if (!host_)
-      host_ = options_.destination == Destination::file ? HostSurvey{}
-                                                        : survey_host(*root_, options_.stop);
+      host_ = options_.destination == Destination::file
+                  ? HostSurvey{}
+                  : survey_host(*root_, filter_, options_.stop);
     return *host_;
   }
 

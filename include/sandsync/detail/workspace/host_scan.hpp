@@ -25,6 +25,30 @@ inline HostSnapshot scan_host(Session& session, const State& state, Selection se
   return {session.host, std::move(selection), std::move(spec), session.stop};
 }
 
+/// People expect a repository's ignore rules to reach into one nested in it, and in git they do
+/// not. This warns of the first file that a stage added for that reason.
+inline void warn_of_nested_files(Session& session, const IgnoreRules& rules, Report& report) {
+  FilterSpec outer{.rules = rules};
+  const auto is_nested = [&](const auto& file) { return is_below(file.first, rules.prefix); };
+  if (std::erase_if(outer.rules.outer, is_nested) == 0) return;
+  const PathFilter filter(std::move(outer));
+  const auto tracked = git::with_git_rules({}, session.options.host_dir, {}, session.stop).tracked;
+  std::map<std::string, PathSet> indexes;
+  for (const auto& [path, kind, size] : report.added) {
+    const std::string top(rules.repository_of(parent_path(path)).value_or(""));
+    if (top.empty() || kind != EntryKind::file ||
+        filter.check(path, false).skip != SkipCode::ignored)
+      continue;
+    if (!indexes.contains(top)) indexes[top] = PathSet(tracked(top));
+    if (indexes[top].contains(path) || filter.check(top, true).ignored) continue;
+    report.warnings.push_back(
+        in_quotes(path) +
+        " was sent: as in git, the rules that would ignore it do not reach into the repository " +
+        in_quotes(top) + ". To keep it home, ignore it there or exclude it");
+    return;
+  }
+}
+
 struct HostChanges {
   Manifest entries{};  ///< Hashed; absent for a deletion.
   std::vector<std::string> unreadable{};

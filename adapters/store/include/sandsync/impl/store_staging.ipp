@@ -76,7 +76,8 @@ SANDSYNC_DECL Report fetch_outputs(const StoreLocation& location, const std::str
   BoxContents contents(location, outbox, options.limits, options.stop);
   const auto root = Dir::create(directory);
   const DirLock lock(root, DirLock::Kind::exclusive, std::chrono::minutes(1), options.stop);
-  return std::move(contents).land_in(root, {.only = globs, .stop = options.stop});
+  return std::move(contents).land_in(root,
+                                     {.only = globs, .stop = options.stop, .named_as = directory});
 }
 
 }  // namespace SANDSYNC_NAMESPACE

@@ -28,7 +28,8 @@ struct Outcome {
 /// The sandbox's history, checked and held apart from the host's repository.
 class FetchedHistory {
  public:
-  using Accepts = std::function<bool(const std::string& path, const EntryChange&)>;
+  /// Gives the paths, among those that commits change, that they may not.
+  using Check = std::function<std::vector<std::string>(const Changes&)>;
 
   FetchedHistory(const Repository& repository, HistoryState state,
                  const SandboxRepoStatusReader& reply, std::string key, const std::string& scratch,
@@ -66,13 +67,24 @@ class FetchedHistory {
     return paths;
   }
 
-  /// Decides, changing nothing. `files` are the working files that the sandbox changed, and
-  /// `accepts` says whether a commit may make a change.
-  [[nodiscard]] Outcome judge(const std::vector<CommitFile>& files, const Accepts& accepts) const {
+  /// What the new commits make of each ignore file that they change: "" where git will find none,
+  /// and nothing for one that is too large to read.
+  [[nodiscard]] std::map<std::string, std::optional<std::string>> ignore_files() const {
+    std::map<std::string, std::optional<std::string>> texts;
+    for (const auto& [path, change] : committed_) {
+      if (base_name(path) != ignore_file_name) continue;
+      texts[path] =
+          change.after.starts_with("100") ? small_blob(store_.git(), object_of(change.after)) : "";
+    }
+    return texts;
+  }
+
+  /// Decides, changing nothing. `files` are the working files that the sandbox changed.
+  [[nodiscard]] Outcome judge(const std::vector<CommitFile>& files, const Check& check) const {
     const auto host = store_.repository().head();
     auto decision =
         HeadActionDecider(store_, state_, host, seen_.head, limits_).decide(!files.empty());
-    if (auto refused = refused_paths(host, decision.head, accepts); !refused.empty()) {
+    if (auto refused = refused_paths(host, decision.head, check); !refused.empty()) {
       decision = {
           .action = HeadAction::held, .head = host, .paths = std::move(refused), .settled = false};
     }
@@ -97,12 +109,12 @@ class FetchedHistory {
 
   /// Commits the sandbox's HEAD with `files` on top to `name`, a branch or a whole ref name. An
   /// existing ref moves only forwards, or from an earlier commit made like this. Commits that
-  /// `accepts` refuses are kept apart, and the files go on the base instead.
+  /// `check` refuses are kept apart, and the files go on the base instead.
   [[nodiscard]] Outcome commit_to(const std::string& name, const std::vector<CommitFile>& files,
-                                  const Accepts& accepts) const {
+                                  const Check& check) const {
     const auto& git = store_.git();
     const Head base{.commit = has_base() ? state_.base : ""};
-    const auto refused = refused_paths(base, seen_.head, accepts);
+    const auto refused = refused_paths(base, seen_.head, check);
     Outcome outcome;
     if (!refused.empty())
       keep_work(outcome, {.action = HeadAction::held, .head = base, .paths = refused}, {});
@@ -171,7 +183,7 @@ class FetchedHistory {
 
   /// Looks at each new commit as well as at their sum, since each can be checked out.
   [[nodiscard]] std::vector<std::string> refused_paths(const Head& from, const Head& to,
-                                                       const Accepts& accepts) const {
+                                                       const Check& check) const {
     if (from.commit == to.commit) return {};
     const auto& git = store_.git();
     const auto commits =
@@ -184,9 +196,7 @@ class FetchedHistory {
               git,
               {"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "-t", "-z", "--raw"},
               commits, limits_)}) {
-      for (const auto& [path, change] : changes) {
-        if (!accepts(path, change)) refused.push_back(path);
-      }
+      append(refused, check(changes));
     }
     return PathSet(std::move(refused)).paths();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -64,10 +65,11 @@ class Repository {
       const auto text = read_own_file(git_dir);
       const auto line = text.substr(0, text.find_first_of("\r\n"));
       if (line.starts_with(pointer)) git_dir = setting_path(line.substr(pointer.size()), top);
-    } else if (path_exists(top + "/objects") && path_exists(top + "/refs")) {
+    } else {
       git_dir = top;
     }
-    if (!path_exists(git_dir + "/HEAD")) return std::nullopt;
+    const auto has = [&](const char* name) { return path_exists(join_path(git_dir, name)); };
+    if (!has("HEAD") || !(has("commondir") || (has("objects") && has("refs")))) return std::nullopt;
     const Git offline{.cwd = top, .env = {{"GIT_ALLOW_PROTOCOL", "none"}}, .stop = stop};
     return Repository(join_path(top, prefix), offline, resolve_path(git_dir));
   }
@@ -176,14 +178,24 @@ inline FilterSpec with_git_rules(FilterSpec spec, const std::string& directory,
                                  const std::optional<Repository>& around,
                                  const std::stop_token& stop) {
   if (around) spec.rules = around->ignore_rules();
-  spec.nested_rules = [=](const std::string& inner) -> std::optional<Patterns> {
-    const auto nested = Repository::at(join_path(directory, inner), stop);
-    return nested ? std::optional(nested->private_rules()) : std::nullopt;
+  // One that this git cannot read has no rules or index to offer, and blocks nothing.
+  const auto ask =
+      [=](const std::string& inner,
+          auto question) -> std::optional<std::invoke_result_t<decltype(question), Repository>> {
+    try {
+      if (const auto nested = Repository::at(join_path(directory, inner), stop))
+        return std::invoke(question, *nested);
+    } catch (const Error& error) {
+      if (error.errc() != Errc::git_failed) throw;
+    }
+    return std::nullopt;
+  };
+  spec.nested_rules = [=](const std::string& inner) {
+    return ask(inner, &Repository::private_rules);
   };
   spec.tracked = [=](const std::string& inner) {
     if (inner.empty()) return around ? around->tracked() : Args{};
-    const auto nested = Repository::at(join_path(directory, inner), stop);
-    auto paths = nested ? nested->indexed() : Args{};
+    auto paths = ask(inner, &Repository::indexed).value_or(Args{});
     for (auto& path : paths) path = join_path(inner, path);
     return paths;
   };

@@ -26,21 +26,45 @@ inline bool is_command(const Setting& setting) {
          std::find(names.begin(), names.end(), name) != names.end();
 }
 
+/// The words of a shell command, read twice: as quoted, and split at every quote too, since a
+/// quoted word may be a command itself.
+inline std::vector<std::string> words_in(std::string_view command) {
+  std::vector<std::string> words;
+  for (const bool as_quoted : {true, false}) {
+    char quote = 0;
+    words.emplace_back();
+    for (std::size_t at = 0; at < command.size(); ++at) {
+      const char byte = command[at];
+      if (as_quoted && byte == '\\' && quote != '\'' && at + 1 < command.size()) {
+        words.back() += command[++at];
+      } else if (as_quoted && (quote == 0 ? byte == '"' || byte == '\'' : byte == quote)) {
+        quote = quote == 0 ? byte : '\0';
+      } else if (quote == 0 &&
+                 std::string_view(" \t\n\"'`;&|<>()!=").find(byte) != std::string_view::npos) {
+        words.emplace_back();
+      } else {
+        words.back() += byte;
+      }
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
 /// The absolute paths of what git would run or include because of one setting.
 inline std::vector<std::string> paths_used_by(const Setting& setting, const std::string& top) {
   const auto& key = setting.key;
   if (key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"))) {
     return {setting_path(setting.value, parent_path(setting.file))};
   }
-  if (key == "init.templatedir" && !setting.value.empty()) return {setting_path(setting.value, top)};
+  if (key == "init.templatedir" && !setting.value.empty())
+    return {setting_path(setting.value, top)};
   std::vector<std::string> paths;
   if (!is_command(setting)) return paths;
-  auto command = setting.value;
-  const auto separates = [](char byte) {
-    return std::string_view("\t\n\"'`;&|<>()!=").find(byte) != std::string_view::npos;
-  };
-  std::replace_if(command.begin(), command.end(), separates, ' ');
-  for (auto word : split(command, ' ')) {
+  for (auto word : words_in(setting.value)) {
+    for (const std::string_view home : {"$HOME/", "${HOME}/"}) {
+      if (word.starts_with(home)) word.replace(0, home.size(), "~/");
+    }
     // As in "$(git rev-parse --show-toplevel)/tool" and "$PWD/tool".
     const bool computed = word.starts_with('$') || (word.starts_with('/') && !is_within(word, top));
     if (computed) word.erase(0, std::min(word.find('/'), word.size() - 1) + 1);
@@ -55,7 +79,8 @@ inline std::vector<std::string> paths_used_by(const Setting& setting, const std:
 
 /// A directory of hooks, with the scripts that they may keep beside them. One that holds the
 /// whole repository stands for the hooks alone.
-inline void add_hook_paths(std::vector<std::string>& paths, const std::string& hooks, const std::string& top) {
+inline void add_hook_paths(std::vector<std::string>& paths, const std::string& hooks,
+                           const std::string& top) {
   constexpr std::string_view names =
       "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit "
       "prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push "
@@ -89,12 +114,14 @@ inline std::vector<std::string> used_paths(const Repository& repository) {
                                  config.user_file("core.attributesfile", "attributes", top),
                                  repository.common_dir() + "/info/exclude"};
   for (const auto& name : split(data, ' ')) {
-    append(paths, {join_path(repository.git_dir(), name), join_path(repository.common_dir(), name)});
+    append(paths,
+           {join_path(repository.git_dir(), name), join_path(repository.common_dir(), name)});
   }
   add_hook_paths(paths, repository.common_dir() + "/hooks", top);
   for (const auto& setting : config.settings()) {
     if (paths.back() != setting.file) paths.push_back(setting.file);
-    if (setting.key == "core.hookspath") add_hook_paths(paths, setting_path(setting.value, top), top);
+    if (setting.key == "core.hookspath")
+      add_hook_paths(paths, setting_path(setting.value, top), top);
     append(paths, paths_used_by(setting, top));
   }
   return paths;

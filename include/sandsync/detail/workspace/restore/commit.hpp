@@ -13,24 +13,20 @@ namespace sandsync::detail::workspace {
 
 /// Before rules or an index from the sandbox reach the host, notes what they would let out.
 inline void hold_earlier_rules(Session& session, const State& state, SandboxWork& work,
-                               const Admitted& admitted, const HostComparison& host) {
+                               const Admitted& admitted) {
   auto& policy = *work.policy;
   bool loosens = admitted.loosens_rules();
   // A commit's ignore file can be checked out, whatever the working file says.
-  for (const auto& [path, change] : host.outcome ? host.outcome->plan.index : git::Changes{}) {
-    if (loosens || base_name(path) != ignore_file_name) continue;
-    const auto text =
-        change.after.starts_with("100")
-            ? git::small_blob(session.repository()->git(), git::object_of(change.after))
-            : "";
-    loosens = !text || policy.would_release(path, *text);
+  if (work.history) {
+    for (const auto& [path, text] : work.history->ignore_files())
+      loosens = loosens || !text || policy.would_release(path, *text);
   }
   const auto shared = session.saved.shared();
   auto held = HeldRules::read(shared);
   const auto sealed = held.paths.size();
   const PathFilter earlier({.held_rules = held.rules});
   for (const auto& path : work.newly_tracked) {
-    const bool arrives = !host.diverged() && find_entry(admitted.entries(), path) != nullptr;
+    const bool arrives = find_entry(admitted.entries(), path) != nullptr;
     if (find_entry(state.baseline, path) != nullptr || (arrives && !Walker(session.host).has(path)))
       continue;
     if (policy.host_ignores(path) || !earlier.check(path, false).travels())
@@ -112,7 +108,7 @@ inline void commit_restore(Session& session, State& state, SandboxWork& work,
   if (moves_refs) work.history->keep_objects();
   if (!moves_refs && changes.empty() && report.conflicts.empty())
     warn_of_host_edits(session, state, report);
-  hold_earlier_rules(session, state, work, admitted, host);
+  hold_earlier_rules(session, state, work, admitted);
   if (host.outcome) state.history = host.outcome->state;
   advance_state(session, state, work.scope, std::move(changes));
 

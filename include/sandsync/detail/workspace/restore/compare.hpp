@@ -83,13 +83,11 @@ inline std::vector<git::CommitFile> commit_files(const Admitted& admitted, const
   return files;
 }
 
-/// Whether one of the sandbox's commits may make a change. It refers to its arguments.
-inline git::FetchedHistory::Accepts commit_check(InboundPolicy& policy, const Admitted& admitted,
-                                                 const State& state) {
-  return [&](const std::string& path, const git::EntryChange& change) {
-    const bool is_new = change.before.empty() && find_entry(state.baseline, path) == nullptr;
-    return !admitted.withheld().covers(path) &&
-           policy.allows_commit(path, git::mode_of(change.after) == "120000", is_new);
+/// It refers to its arguments.
+inline git::FetchedHistory::Check commit_check(InboundPolicy& policy, const Admitted& admitted,
+                                               const State& state) {
+  return [&](const git::Changes& changes) {
+    return policy.refused_in_commits(changes, state.baseline, admitted);
   };
 }
 

@@ -80,6 +80,7 @@ inline void restore_to_ref(Session& session, const State& state, SandboxWork& wo
   if (!work.history) fail_no_history(session.options.host_dir);
   const auto admitted =
       work.policy->admit(std::move(work.changes), state.baseline, session.spool(), report.skipped);
+  hold_earlier_rules(session, state, work, admitted);
   const auto outcome = work.history->commit_to(ref, commit_files(admitted, state),
                                                commit_check(*work.policy, admitted, state));
   report.git = outcome.report;
@@ -89,7 +90,8 @@ inline void restore_to_ref(Session& session, const State& state, SandboxWork& wo
 
 /// Writes the sandbox's whole tree. What it did not change comes from the host, if still there.
 inline void restore_to_directory(Session& session, State& state, SandboxWork& work,
-                                 const Dir& target, Report& report) {
+                                 const std::string& path, Report& report) {
+  const auto target = Dir::create(resolve_path(path));
   auto tree = state.baseline;
   Report written;
   work.policy->keep_requested(tree, {}, written.skipped);
@@ -99,7 +101,7 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
   ContentReader reader(session, state, ContentReader::Need::all_bytes);
   reader.read(tree);
   reader.withhold_unread(tree, written.skipped);
-  InboundPolicy policy(target, {.stop = session.stop});
+  InboundPolicy policy(target, {.stop = session.stop, .named_as = path});
   land(policy.admit(std::move(tree), {}, session.spool(), written.skipped), written);
   append(report.skipped, written.skipped);
   const auto left = paths_of(written.skipped);
@@ -120,8 +122,7 @@ inline void restore(Session& session, const RestoreOptions& options,
     auto work = observe_sandbox(session, *state, options.only,
                                 options.adopt ? adoption : Adoption::refuse, report);
     if (!options.to_dir.empty())
-      return restore_to_directory(session, *state, work, Dir::create(resolve_path(options.to_dir)),
-                                  report);
+      return restore_to_directory(session, *state, work, options.to_dir, report);
     if (!options.to_ref.empty())
       return restore_to_ref(session, *state, work, options.to_ref, report);
     const auto lock = session.lock_host(DirLock::Kind::exclusive);

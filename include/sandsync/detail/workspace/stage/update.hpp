@@ -129,6 +129,10 @@ class Update {
 
   void report_updates(const std::vector<FileUpdate>& updates) {
     for (const auto& earlier : tracker_.landed) {
+      const auto path_of = [](const FileUpdate& update) -> std::string_view {
+        return update.entry.path;
+      };
+      if (std::ranges::binary_search(updates, earlier.path, path_less, path_of)) continue;
       report_change(*report_, earlier.path, earlier.content,
                     content_at(state_->baseline, earlier.path));
     }
