@@ -155,7 +155,7 @@ BOOST_AUTO_TEST_CASE(what_an_interrupted_stage_delivered_is_not_taken_for_the_sa
   on_both_targets("interrupted_stage", [](Scene& scene) {
     scene.run("echo 2 > host/a");
     scene.sandsync("stage");
-    BOOST_TEST(scene.json("[.modified[].path, .conflicts[]] | unique[]") == "a");
+    BOOST_TEST(scene.json(".modified[].path, .conflicts[]") == "a");
     BOOST_TEST(scene.run("cat box/a box/idle") == "2 0");
     BOOST_TEST(scene.sandsync("restore") == "");
   });
