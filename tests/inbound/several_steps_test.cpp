@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(an_ignore_file_that_comes_through_git_alone_releases_nothin
     s.workspace().stage();
     s.run(s.box, ": > .gitignore; commit; echo .env > .gitignore");
     s.workspace().restore({.to_ref = to_ref ? "work" : ""});
-    s.run(s.host, to_ref ? "git checkout -q work~ .gitignore" : "git checkout -q .gitignore");
+    s.run(s.host, to_ref ? "git checkout -q work .gitignore" : "git checkout -q .gitignore");
     BOOST_TEST_REQUIRE(s.run(s.host, "git status --porcelain .env") == "?? .env");
     s.workspace().stage({.replace = true});
     BOOST_TEST(s.run(s.box, "ls -A .env 2>/dev/null || :") == "");

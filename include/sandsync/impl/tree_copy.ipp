@@ -35,7 +35,7 @@ SANDSYNC_DECL OperationResult copy_from_sandbox(const Sandbox<>& sandbox, const 
                                                 const TreeCopyOptions& options) {
   detail::check_copy_options(options);
   const auto host = detail::host_directory(host_dir, sandbox.options().stop);
-  auto result = detail::fetch_tree(sandbox, path, host.options().root, options);
+  auto result = detail::fetch_tree(sandbox, path, host_dir, options);
   detail::finish_copy(host, host.options().root, options, result);
   return result;
 }

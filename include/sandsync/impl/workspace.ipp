@@ -13,8 +13,7 @@
 namespace SANDSYNC_NAMESPACE {
 
 SANDSYNC_DECL Workspace::Workspace(Transport transport, WorkspaceOptions options)
-    : impl_(std::make_unique<detail::workspace::WorkspaceImpl>(std::move(transport),
-                                                               std::move(options))) {}
+    : impl_(std::make_unique<detail::workspace::WorkspaceImpl>(std::move(transport), options)) {}
 SANDSYNC_DECL Workspace::Workspace(Workspace&& other) noexcept = default;
 SANDSYNC_DECL Workspace& Workspace::operator=(Workspace&& other) noexcept = default;
 SANDSYNC_DECL Workspace::~Workspace() = default;

@@ -17,10 +17,11 @@ namespace sandsync::detail::workspace {
 /// which it keeps locked. What a command learns and decides is passed along as values instead.
 class Session {
  public:
-  Session(Endpoint& way, const WorkspaceOptions& resolved, ProgressEmitter& emitter,
-          std::stop_token token)
+  Session(Endpoint& way, const WorkspaceOptions& resolved, const std::string& given_dir,
+          ProgressEmitter& emitter, std::stop_token token)
       : endpoint(way),
         options(resolved),
+        named_as(given_dir),
         progress(emitter),
         stop(std::move(token)),
         host(Dir::open(options.host_dir)),
@@ -29,6 +30,7 @@ class Session {
 
   Endpoint& endpoint;
   const WorkspaceOptions& options;
+  const std::string& named_as;  ///< As in `InboundOptions`.
   ProgressEmitter& progress;
   const std::stop_token stop;
   const Dir host;

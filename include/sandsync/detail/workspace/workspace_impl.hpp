@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -56,9 +57,10 @@ inline WorkspaceOptions resolve_options(WorkspaceOptions options, const Endpoint
 /// The inside of a `Workspace`.
 class WorkspaceImpl {
  public:
-  WorkspaceImpl(Transport way, WorkspaceOptions given)
+  WorkspaceImpl(Transport way, const WorkspaceOptions& given)
       : transport(std::move(way)),
-        options(resolve_options(std::move(given), endpoint_of(transport))),
+        options(resolve_options(given, endpoint_of(transport))),
+        named_as_(std::filesystem::absolute(given.host_dir)),
         progress_(options.on_progress) {}
 
   const Transport transport;
@@ -99,7 +101,7 @@ class WorkspaceImpl {
         status_through_links(state_folder(options)).kind == EntryKind::absent) {
       fail_not_staged(options);
     }
-    Session session(endpoint_of(transport), options, progress_, stop);
+    Session session(endpoint_of(transport), options, named_as_, progress_, stop);
     const auto before = transport.traffic();
     Report report;
     Report finished;
@@ -160,6 +162,7 @@ class WorkspaceImpl {
     return given;
   }
 
+  std::string named_as_;  ///< The host directory before its links were resolved.
   ProgressEmitter progress_;
   std::vector<Asset> assets_;  ///< Used only within a session, whose lock guards it.
 };

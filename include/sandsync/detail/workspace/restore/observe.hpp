@@ -70,7 +70,8 @@ class SandboxObserver {
                                        .send_only = state_->selection.send_only,
                                        .preserve = state_->selection.preserve,
                                        .only = only_.empty() ? std::nullopt : std::optional(only_),
-                                       .stop = session_->stop});
+                                       .stop = session_->stop,
+                                       .named_as = session_->named_as});
     fetch_changes();
     found_.has_new_listing = found_.adopted || state_->marker.listing != tracker_.committed();
     return std::move(found_);
