@@ -10,7 +10,8 @@ using namespace sandsync::test;
 BOOST_AUTO_TEST_CASE(each_sum_is_what_its_program_prints) {
   const TempDir temp;
   for (const auto& [kind, program] :
-       {std::pair{ChecksumKind::sha256, "sha256sum"}, std::pair{ChecksumKind::cksum, "cksum"}}) {
+       {std::pair{ChecksumKind::md5, "md5sum"}, std::pair{ChecksumKind::sha256, "sha256sum"},
+        std::pair{ChecksumKind::cksum, "cksum"}}) {
     Checksum sum(kind);
     for (const std::size_t size : {0U, 1U, 9U, 256U, 70'001U}) {
       const auto bytes = random_bytes(size, size);

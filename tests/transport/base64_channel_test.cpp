@@ -156,7 +156,8 @@ BOOST_AUTO_TEST_CASE(a_damaged_upload_is_never_applied) {
     }
   };
   std::vector<std::string> paths{""};
-  if (have_tool("busybox")) paths = {"", dash_without(""), dash_without("md5sum awk")};
+  if (have_tool("busybox"))
+    paths = {"", dash_without(""), dash_without("md5sum awk"), dash_without("sha256sum awk")};
   for (const auto& path : paths) {
     const auto error = error_of([&] {
       exchange(
@@ -283,7 +284,7 @@ BOOST_AUTO_TEST_CASE(the_diagnosis_says_what_would_be_faster) {
   const auto diagnosis = quirky({.input = Stdin::empty, .path = busybox_without()})->diagnose({});
   for (const auto& [name, value] : diagnosis.facts) text += name + "=" + value + "\n";
   for (const auto& line : diagnosis.advice) text += line;
-  for (const auto* part : {"standard input=no", "upload compression=gzip", "checksum=sha256sum",
+  for (const auto* part : {"standard input=no", "upload compression=gzip", "checksum=md5sum",
                            "Install zstd", "Pass standard input"}) {
     BOOST_TEST(contains(text, part), part);
   }

@@ -1,6 +1,6 @@
 #include "sandsync/detail/tree/reconcile.hpp"
 
-#include "sandsync/detail/archive/hasher.hpp"
+#include "sandsync/detail/archive/digest.hpp"
 #include "support/test.hpp"
 
 BOOST_AUTO_TEST_SUITE(reconciling)

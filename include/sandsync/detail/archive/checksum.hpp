@@ -1,5 +1,7 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -11,61 +13,39 @@
 
 namespace sandsync::detail {
 
-/// The CRC of POSIX `cksum`, which runs in the opposite bit order to zlib's.
+/// The CRC of POSIX `cksum`. It is zlib's with the bits in the opposite order.
 class PosixCrc {
  public:
   void update(std::string_view bytes) {
     length_ += bytes.size();
-    const auto* table = tables().data();
-    const auto* at = reinterpret_cast<const unsigned char*>(bytes.data());
-    const auto* const end = at + bytes.size();
-    std::uint32_t crc = crc_;
-    for (; end - at >= 8; at += 8) {
-      crc = table[7 * 256 + (at[0] ^ (crc >> 24U))] ^
-            table[6 * 256 + (at[1] ^ ((crc >> 16U) & 255U))] ^
-            table[5 * 256 + (at[2] ^ ((crc >> 8U) & 255U))] ^
-            table[4 * 256 + (at[3] ^ (crc & 255U))] ^ table[3 * 256 + at[4]] ^
-            table[2 * 256 + at[5]] ^ table[256 + at[6]] ^ table[at[7]];
+    while (const auto size = bytes.copy(reinterpret_cast<char*>(words_.data()), sizeof words_)) {
+      for (std::size_t at = 0; at * 8 < size; ++at) words_[at] = reverse_each_byte(words_[at]);
+      crc_ = ::crc32_z(crc_, reinterpret_cast<const Bytef*>(words_.data()), size);
+      bytes.remove_prefix(size);
     }
-    for (; at != end; ++at) crc = step(table, crc, *at);
-    crc_ = crc;
   }
 
   std::uint32_t finish() {
-    for (; length_ != 0; length_ >>= 8U) crc_ = step(tables().data(), crc_, length_ & 255U);
-    return ~std::exchange(crc_, 0);
+    for (auto left = length_; left != 0; left >>= 8U) update(std::string{static_cast<char>(left)});
+    length_ = 0;
+    return __builtin_bswap32(
+        static_cast<std::uint32_t>(reverse_each_byte(std::exchange(crc_, UINT32_MAX))));
   }
 
  private:
-  using Tables = std::array<std::uint32_t, 8 * 256>;
-
-  static std::uint32_t step(const std::uint32_t* table, std::uint32_t crc, std::size_t byte) {
-    return (crc << 8U) ^ table[(crc >> 24U) ^ byte];
+  static std::uint64_t reverse_each_byte(std::uint64_t word) {
+    word = (word & 0x0F0F0F0F0F0F0F0FU) << 4U | (word >> 4U & 0x0F0F0F0F0F0F0F0FU);
+    word = (word & 0x3333333333333333U) << 2U | (word >> 2U & 0x3333333333333333U);
+    return (word & 0x5555555555555555U) << 1U | (word >> 1U & 0x5555555555555555U);
   }
 
-  /// Table N holds the CRC of each byte followed by N zero bytes.
-  static const Tables& tables() {
-    static const Tables made = [] {
-      Tables table{};
-      for (std::uint32_t byte = 0; byte < 256; ++byte) {
-        std::uint32_t crc = byte << 24U;
-        for (int bit = 0; bit < 8; ++bit) crc = (crc << 1U) ^ ((crc >> 31U) * 0x04C11DB7U);
-        table[byte] = crc;
-      }
-      for (std::size_t at = 256; at < table.size(); ++at) {
-        table[at] = step(table.data(), table[at - 256], 0);
-      }
-      return table;
-    }();
-    return made;
-  }
-
-  std::uint32_t crc_ = 0;
+  std::array<std::uint64_t, 2048> words_{};
+  uLong crc_ = UINT32_MAX;  // zlib inverts it, and `cksum` starts from 0.
   std::uint64_t length_ = 0;
 };
 
 /// Sums that a sandbox can compute. They detect damage in transit, not forgery.
-enum class ChecksumKind : std::uint8_t { cksum, sha256 };
+enum class ChecksumKind : std::uint8_t { cksum, md5, sha256 };
 
 class Checksum {
  public:
@@ -75,19 +55,23 @@ class Checksum {
     if (kind_ == ChecksumKind::cksum) {
       crc_.update(bytes);
     } else {
-      sha256_.update(bytes);
+      hasher_.update(bytes);
     }
   }
 
-  /// The first word that `cksum` or `sha256sum` prints. Also starts afresh.
+  /// The first word that `cksum`, `md5sum` or `sha256sum` prints. Also starts afresh.
   std::string finish() {
-    return kind_ == ChecksumKind::cksum ? std::to_string(crc_.finish()) : to_hex(sha256_.finish());
+    if (kind_ == ChecksumKind::cksum) return std::to_string(crc_.finish());
+    Digest digest{};
+    const auto size = hasher_.finish(digest);
+    return to_hex(digest).substr(0, 2 * size);
   }
 
  private:
   ChecksumKind kind_;
   PosixCrc crc_;
-  Sha256 sha256_;
+  Hasher hasher_ = kind_ == ChecksumKind::md5 ? Hasher(md5_algorithm, "MD5")
+                                              : Hasher(sha256_algorithm, "SHA-256");
 };
 
 }  // namespace sandsync::detail

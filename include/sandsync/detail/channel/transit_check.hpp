@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,33 +9,37 @@
 
 namespace sandsync::detail {
 
-/// The check on bytes in transit that both sides can compute: a length, and the faster checksum
-/// that the sandbox has. POSIX requires `cksum`, but Debian's BusyBox has only `sha256sum`.
+/// The check on bytes in transit that both sides can compute: a length, and the fastest checksum
+/// that the sandbox has. POSIX requires `cksum`, but Debian's BusyBox lacks it. A host in FIPS mode
+/// lacks MD5.
 class TransitCheck {
  public:
   explicit TransitCheck(const Tools& tools) {
-    if (tools.has("sha256sum")) kind_ = ChecksumKind::sha256;
-    if (tools.has("cksum")) kind_ = ChecksumKind::cksum;
+    if (tools.has("cksum")) {
+      program_ = "cksum";
+    } else if (tools.has("md5sum") && md5_algorithm() != nullptr) {
+      program_ = "md5sum";
+      kind_ = ChecksumKind::md5;
+    } else if (tools.has("sha256sum")) {
+      program_ = "sha256sum";
+      kind_ = ChecksumKind::sha256;
+    }
   }
 
-  [[nodiscard]] bool has_checksum() const { return kind_.has_value(); }
+  [[nodiscard]] bool has_checksum() const { return program_ != ":"; }
 
   /// The program for `ss_digest`.
-  [[nodiscard]] std::string program() const {
-    if (!kind_) return ":";
-    return kind_ == ChecksumKind::cksum ? "cksum" : "sha256sum";
-  }
+  [[nodiscard]] const std::string& program() const { return program_; }
 
   /// What `ss_digest` gives for the bytes that `produce` writes.
   [[nodiscard]] std::string of(const Producer& produce) const {
-    std::optional<Checksum> sum;
-    if (kind_) sum.emplace(*kind_);
+    Checksum sum(kind_);
     std::uint64_t size = 0;
     produce([&](std::string_view bytes) {
       size += bytes.size();
-      if (sum) sum->update(bytes);
+      if (has_checksum()) sum.update(bytes);
     });
-    return std::to_string(size) + " " + (sum ? sum->finish() : "");
+    return std::to_string(size) + " " + (has_checksum() ? sum.finish() : "");
   }
 
   [[nodiscard]] std::string of(std::string_view bytes) const {
@@ -44,7 +47,8 @@ class TransitCheck {
   }
 
  private:
-  std::optional<ChecksumKind> kind_;
+  std::string program_ = ":";
+  ChecksumKind kind_ = ChecksumKind::cksum;
 };
 
 }  // namespace sandsync::detail

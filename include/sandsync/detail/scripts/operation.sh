@@ -29,10 +29,9 @@ ss_operation_step() {
 }
 
 # ss_run_file FILE
-# Runs a script that was too long for a command, and removes it.
+# Runs a script that was too long for a command. Removing it first leaves nothing after a kill.
 ss_run_file() {
-  sh "$1"
-  ss_status=$?
+  ss_script=$(cat "$1") || exit
   rm -f "$1"
-  return "$ss_status"
+  eval "$ss_script"
 }

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/detail/archive/hasher.hpp"
+#include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/tree/line_diff.hpp"
 #include "sandsync/protocol/operation.hpp"
 

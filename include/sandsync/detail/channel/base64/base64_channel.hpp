@@ -85,7 +85,7 @@ class Base64Channel : public ProbedChannel {
                        {"checksum", check.has_checksum() ? check.program() : "none"}};
     auto& advice = diagnosis.advice;
     if (!check.has_checksum()) {
-      advice.emplace_back("Install cksum or sha256sum in the sandbox to check transfers.");
+      advice.emplace_back("Install cksum or md5sum in the sandbox to check transfers.");
     }
     if (!tools.has("setsid")) {
       advice.emplace_back("Install setsid in the sandbox, so that commands outlive a lost call.");

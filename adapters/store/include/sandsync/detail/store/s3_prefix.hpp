@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/detail/archive/hasher.hpp"
+#include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_bucket.hpp"
 #include "sandsync/store/conduit.hpp"
