@@ -1,9 +1,9 @@
 #pragma once
 
 #include "archive_targets.hpp"
-#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/base64/job.hpp"
+#include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/framing.hpp"
-#include "sandsync/detail/channel/probe.hpp"
 #include "sandsync/detail/endpoint/shell/listing.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
 
@@ -17,10 +17,12 @@ inline void read_marks(std::string_view input) {
   require(body_size <= input.size(), "a frame lies within the output");
   require_any_division(input, [&](std::size_t piece) {
     std::string again;
-    MarkReader reader(
-        "n", [&](std::string_view bytes) { again += bytes; },
-        [&](std::string_view words) { again.append("~#n ").append(words).append(";"); });
-    in_pieces(input, piece, [&](std::string_view part) { reader.write(part); });
+    MarkReader reader("n");
+    const auto on_bytes = [&](std::string_view bytes) { again += bytes; };
+    const auto on_mark = [&](std::string_view words) {
+      again.append("~#n ").append(words).append(";");
+    };
+    in_pieces(input, piece, [&](std::string_view part) { reader.write(part, on_bytes, on_mark); });
     require(input.starts_with(again), "marks and bytes make up the output");
     return again;
   });

@@ -1,6 +1,6 @@
 #include "sandsync/detail/channel/framing.hpp"
 
-#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/base64/job.hpp"
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/transport/process_runner.hpp"
@@ -16,10 +16,14 @@ BOOST_AUTO_TEST_CASE(marks_are_found_wherever_the_output_is_split) {
   const std::string_view output = "a~#no~~#nonce one 1;b;~#other x;~#nonce two;c";
   for (std::size_t size = 1; size <= output.size(); ++size) {
     std::string seen;
-    MarkReader reader(
-        "nonce", [&](std::string_view bytes) { seen += bytes; },
-        [&](std::string_view words) { seen.append("[").append(words).append("]"); });
-    for (std::size_t at = 0; at < output.size(); at += size) reader.write(output.substr(at, size));
+    MarkReader reader("nonce");
+    const auto on_bytes = [&](std::string_view bytes) { seen += bytes; };
+    const auto on_mark = [&](std::string_view words) {
+      seen.append("[").append(words).append("]");
+    };
+    for (std::size_t at = 0; at < output.size(); at += size) {
+      reader.write(output.substr(at, size), on_bytes, on_mark);
+    }
     BOOST_TEST(seen == "a~#no~[one 1]b;~#other x;[two]c");
   }
 }

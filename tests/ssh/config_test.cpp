@@ -1,4 +1,5 @@
-#include "sandsync/detail/ssh/account.hpp"
+#include "sandsync/detail/ssh/config.hpp"
+
 #include "sandsync/ssh.hpp"
 #include "support/ssh_server.hpp"
 

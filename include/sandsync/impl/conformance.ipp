@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sandsync/detail/testing/stream_checks.hpp"
+#include "sandsync/detail/testing/runner_checks.hpp"
 #include "sandsync/detail/testing/transport_checks.hpp"
 #include "sandsync/testing/conformance.hpp"
 
@@ -20,8 +20,12 @@ SANDSYNC_DECL ConformanceReport check_runner(const detail::Adapter& adapter,
   const detail::RunnerChecks checks(examiner, runner);
   if (checks.run_basics()) {
     examiner.in_scratch([&] {
-      checks.run_rest();
-      if (runner.has_streams()) detail::StreamChecks(examiner, runner).run();
+      checks.run_commands();
+      checks.run_limits();
+      if (runner.has_streams()) {
+        detail::check_stream_data(examiner, runner);
+        detail::check_stream_callbacks(examiner, runner);
+      }
       if (adapter.files.upload) detail::check_file_calls(examiner, adapter.files);
     });
   }

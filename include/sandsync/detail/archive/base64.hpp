@@ -36,47 +36,38 @@ inline std::string base64_encode(std::string_view bytes) {
   return text;
 }
 
-/// Decodes groups of four digits for as long as nothing else comes between them.
-inline void base64_decode_run(const unsigned char*& in, const unsigned char* end, char*& out) {
-  const auto* const values = base64_values.data();
-  const unsigned char* from = in;
-  char* to = out;
-  for (; end - from >= 4; from += 4, to += 3) {
-    const unsigned a = values[from[0]];
-    const unsigned b = values[from[1]];
-    const unsigned c = values[from[2]];
-    const unsigned d = values[from[3]];
-    if ((a | b | c | d) > 63) break;
-    const unsigned group = a << 18U | b << 12U | c << 6U | d;
-    to[0] = static_cast<char>(group >> 16U);
-    to[1] = static_cast<char>(group >> 8U);
-    to[2] = static_cast<char>(group);
-  }
-  in = from;
-  out = to;
-}
-
 /// Skips CR and LF. Gives nothing for any other stray byte, or for a group that is cut short. Like
 /// `base64 -d`, it reads on after a padded group.
 inline std::optional<std::string> base64_decode(std::string_view text) {
   std::string bytes(text.size() / 4 * 3, '\0');
   const auto* in = reinterpret_cast<const unsigned char*>(text.data());
   const auto* const end = in + text.size();
+  const auto* const values = base64_values.data();
   char* out = bytes.data();
   unsigned group = 0;
   unsigned count = 0;
   unsigned padding = 0;
   while (in != end) {
-    if (count == 0) base64_decode_run(in, end, out);
+    // Most of the text is groups of four digits with nothing between them.
+    for (; count == 0 && end - in >= 4; in += 4, out += 3) {
+      const unsigned a = values[in[0]];
+      const unsigned b = values[in[1]];
+      const unsigned c = values[in[2]];
+      const unsigned d = values[in[3]];
+      if ((a | b | c | d) > 63) break;
+      out[0] = static_cast<char>(a << 2U | b >> 4U);
+      out[1] = static_cast<char>(b << 4U | c >> 2U);
+      out[2] = static_cast<char>(c << 6U | d);
+    }
     if (in == end) break;
     const unsigned char byte = *in++;
     if (byte == '\r' || byte == '\n') continue;
     if (byte == '=' && count >= 2) {
       ++padding;
-    } else if (base64_values[byte] > 63 || padding != 0) {
+    } else if (values[byte] > 63 || padding != 0) {
       return std::nullopt;
     }
-    group = group << 6U | (base64_values[byte] & 63U);
+    group = group << 6U | (values[byte] & 63U);
     if (++count < 4) continue;
     for (unsigned at = 0; at < 3 - padding; ++at)
       *out++ = static_cast<char>(group >> (16 - 8 * at));

@@ -15,8 +15,14 @@ enum class Codec : std::uint8_t { none, gzip, zstd };
 
 /// A filter joined to its sink, which is called only inside `write` and `finish`, on their thread.
 /// Once it has finished or thrown, it takes nothing more.
+template <class Gzip, class Zstd>
 class CodecStream {
  public:
+  CodecStream(Codec codec, Sink out) : out_(std::move(out)) {
+    if (codec == Codec::gzip) filter_ = std::make_unique<Gzip>();
+    if (codec == Codec::zstd) filter_ = std::make_unique<Zstd>();
+  }
+
   void write(std::string_view bytes) {
     if (bytes.empty()) return;
     close();
@@ -33,10 +39,6 @@ class CodecStream {
     if (const auto filter = std::move(filter_)) filter->finish(out_);
   }
 
- protected:
-  CodecStream(std::unique_ptr<Filter> filter, Sink out)
-      : filter_(std::move(filter)), out_(std::move(out)) {}
-
  private:
   void close() {
     if (std::exchange(open_, false)) return;
@@ -49,30 +51,10 @@ class CodecStream {
 };
 
 /// Compresses on several threads, in memory that depends on neither the input nor the machine.
-class Compressor : public CodecStream {
- public:
-  Compressor(Codec codec, Sink out) : CodecStream(make(codec), std::move(out)) {}
-
- private:
-  static std::unique_ptr<Filter> make(Codec codec) {
-    if (codec == Codec::none) return nullptr;
-    if (codec == Codec::gzip) return std::make_unique<GzipCompressor>();
-    return std::make_unique<ZstdCompressor>();
-  }
-};
+using Compressor = CodecStream<GzipCompressor, ZstdCompressor>;
 
 /// Reads one or more frames or members, and emits them in pieces of at most `codec_piece_size`, so
 /// that the sink can stop a bomb. `finish` throws `corrupt_data` when the last is cut short.
-class Decompressor : public CodecStream {
- public:
-  Decompressor(Codec codec, Sink out) : CodecStream(make(codec), std::move(out)) {}
-
- private:
-  static std::unique_ptr<Filter> make(Codec codec) {
-    if (codec == Codec::none) return nullptr;
-    if (codec == Codec::gzip) return std::make_unique<GzipDecompressor>();
-    return std::make_unique<ZstdDecompressor>();
-  }
-};
+using Decompressor = CodecStream<GzipDecompressor, ZstdDecompressor>;
 
 }  // namespace sandsync::detail

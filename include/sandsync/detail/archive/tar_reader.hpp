@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "sandsync/detail/archive/filter.hpp"
-#include "sandsync/detail/archive/tar_entry.hpp"
 #include "sandsync/detail/archive/tar_header.hpp"
 
 namespace sandsync::detail {

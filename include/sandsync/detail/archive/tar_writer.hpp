@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandsync/detail/archive/tar_entry.hpp"
+#include "sandsync/detail/archive/tar_header.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/error.hpp"
 

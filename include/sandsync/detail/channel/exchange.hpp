@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <span>
@@ -8,13 +9,21 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/detail/channel/tools.hpp"
 #include "sandsync/protocol/operation.hpp"
 #include "sandsync/protocol/report.hpp"
 #include "sandsync/protocol/runner.hpp"
 #include "sandsync/transport/diagnosis.hpp"
 
 namespace sandsync::detail {
+
+/// What the probe found in a sandbox: programs by name, and the features `gnu-tar` and `gnu-find`.
+struct Tools {
+  std::vector<std::string> names{};
+
+  [[nodiscard]] bool has(std::string_view name) const {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  }
+};
 
 /// Writes a whole upload, uncompressed. It may be called on another thread, and again for a retry;
 /// the last call is the one that the sandbox saw.

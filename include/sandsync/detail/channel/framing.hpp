@@ -17,16 +17,17 @@ namespace sandsync::detail {
 /// Splits output, as it comes, into marks and the bytes between them.
 class MarkReader {
  public:
-  MarkReader(std::string_view nonce, Sink on_bytes, Sink on_mark)
-      : opening_("~#" + std::string(nonce) + " "),
-        on_bytes_(std::move(on_bytes)),
-        on_mark_(std::move(on_mark)) {}
+  explicit MarkReader(std::string_view nonce) : opening_("~#" + std::string(nonce) + " ") {}
 
-  void write(std::string_view bytes) {
+  void write(std::string_view bytes, const Sink& on_bytes, const Sink& on_mark) {
+    const auto pass = [&](std::size_t count) {
+      if (count != 0) on_bytes(bytes.substr(0, count));
+      bytes.remove_prefix(count);
+    };
     std::string joined = std::exchange(held_, {});
     if (!joined.empty()) bytes = joined.append(bytes);
     for (auto at = bytes.find(opening_); at != std::string_view::npos; at = bytes.find(opening_)) {
-      pass(bytes, at);
+      pass(at);
       const auto end = bytes.substr(0, longest_mark).find(';');
       if (end == std::string_view::npos) {
         if (bytes.size() >= longest_mark) {
@@ -35,29 +36,22 @@ class MarkReader {
         held_ = bytes;
         return;
       }
-      on_mark_(bytes.substr(opening_.size(), end - opening_.size()));
+      on_mark(bytes.substr(opening_.size(), end - opening_.size()));
       bytes.remove_prefix(end + 1);
     }
     auto kept = std::min(bytes.size(), opening_.size() - 1);
     while (!opening_.starts_with(bytes.substr(bytes.size() - kept))) --kept;
-    pass(bytes, bytes.size() - kept);
+    pass(bytes.size() - kept);
     held_ = bytes;
   }
 
-  /// For output that ended early: passes on what was held back.
-  void finish() { on_bytes_(std::exchange(held_, {})); }
+  /// For output that ended early: what was held back.
+  std::string take_held() { return std::exchange(held_, {}); }
 
  private:
   static constexpr std::size_t longest_mark = 256;
 
-  void pass(std::string_view& bytes, std::size_t count) const {
-    if (count != 0) on_bytes_(bytes.substr(0, count));
-    bytes.remove_prefix(count);
-  }
-
   std::string opening_;
-  Sink on_bytes_;
-  Sink on_mark_;
   std::string held_;  // What may turn out to be the start of a mark.
 };
 
@@ -73,16 +67,13 @@ class MarkedStream {
  public:
   /// `sink` gets what lies between the marks. `after_mark` gets the first word of every mark.
   MarkedStream(std::string_view nonce, Sink sink, Sink after_mark = {})
-      : sink_(std::move(sink)),
-        after_mark_(std::move(after_mark)),
-        marks_(
-            nonce, [this](std::string_view bytes) { on_bytes(bytes); },
-            [this](std::string_view words) { on_mark(words); }) {}
-  MarkedStream(const MarkedStream&) = delete;
-  MarkedStream& operator=(const MarkedStream&) = delete;
+      : sink_(std::move(sink)), after_mark_(std::move(after_mark)), marks_(nonce) {}
 
-  void write(std::string_view bytes) { marks_.write(bytes); }
-  void finish() { marks_.finish(); }
+  void write(std::string_view bytes) {
+    marks_.write(
+        bytes, [this](auto text) { on_bytes(text); }, [this](auto text) { on_mark(text); });
+  }
+  void finish() { on_bytes(marks_.take_held()); }
   void mute() { sink_ = nullptr; }
 
   [[nodiscard]] bool has_begun() const { return begun_; }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <condition_variable>
-#include <exception>
+#include <future>
 #include <mutex>
 #include <span>
 #include <string>
@@ -19,15 +19,11 @@ class ProducerThread {
  public:
   explicit ProducerThread(Producer produce)
       : thread_([this, produce = std::move(produce)](const std::stop_token& abandoned) {
-          std::exception_ptr failure;
-          try {
-            produce([&](std::string_view bytes) { write(bytes, abandoned); });
-          } catch (...) {
-            failure = std::current_exception();
-          }
+          std::packaged_task<void()> task(
+              [&] { produce([&](auto bytes) { write(bytes, abandoned); }); });
+          task();
           const std::lock_guard lock(mutex_);
-          failure_ = std::move(failure);
-          ended_ = true;
+          outcome_ = task.get_future();
           changed_.notify_all();
         }) {}
 
@@ -35,9 +31,9 @@ class ProducerThread {
   std::size_t read(std::span<char> buffer, const std::stop_token& stop) {
     if (unread_.empty()) {
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, stop, [&] { return ended_ || !filling_.empty(); });
+      changed_.wait(lock, stop, [&] { return outcome_.valid() || !filling_.empty(); });
       throw_if_stopped(stop);
-      if (failure_) std::rethrow_exception(failure_);
+      if (outcome_.valid()) outcome_.get();
       draining_.clear();
       draining_.swap(filling_);
       unread_ = draining_;
@@ -69,9 +65,8 @@ class ProducerThread {
   std::string filling_;
   std::string draining_;
   std::string_view unread_;
-  std::exception_ptr failure_;
-  bool ended_ = false;
-  std::jthread thread_;  // Last, so that it ends before what it uses.
+  std::shared_future<void> outcome_;  // Valid once the producer has ended.
+  std::jthread thread_;               // Last, so that it ends before what it uses.
 };
 
 }  // namespace sandsync::detail

@@ -19,10 +19,7 @@ class HeldOutput {
 
   void write(std::string_view bytes) {
     if (bytes.empty()) return;
-    if (live_) {
-      live_(bytes);
-      return;
-    }
+    if (live_) return live_(bytes);
     text_ += bytes;
     if (text_.size() > most_ && text_.size() - most_ > most_ / 2) trim();
   }

@@ -81,11 +81,25 @@ class RunnerClient {
   [[nodiscard]] const TransportOptions& options() const { return options_; }
   [[nodiscard]] const RunnerLimits& limits() const { return options_.limits; }
 
+  /// Any call to the provider. Returns what `action` does.
+  auto call(const std::stop_token& stop, const auto& action) {
+    const auto lock = call_mutex_.lock(stop);
+    ++calls_;
+    try {
+      return action();
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw Error(Errc::outcome_unknown, "a call to the sandbox failed", {.output = error.what()});
+    } catch (...) {
+      throw Error(Errc::outcome_unknown, "a call to the sandbox failed");
+    }
+  }
+
   ExecResult exec(const ExecRequest& request) {
-    ExecResult result;
-    call(request.stop, [&] {
+    auto result = call(request.stop, [&] {
       count(request.command.size() + request.input.size(), 0);
-      result = runner_.exec(request);
+      return runner_.exec(request);
     });
     count(0, result.out.size() + result.err.size());
     return result;
@@ -103,29 +117,12 @@ class RunnerClient {
       count(size, 0);
       return size;
     };
-    int status = 0;
-    call(request.stop, [&] {
+    return call(request.stop, [&] {
       count(request.command.size(), 0);
-      status = runner_.exec_stream(request, {.input = streams.input ? input : Source(),
-                                             .out = counted(streams.out),
-                                             .err = counted(streams.err)});
+      return runner_.exec_stream(request, {.input = streams.input ? input : Source(),
+                                           .out = counted(streams.out),
+                                           .err = counted(streams.err)});
     });
-    return status;
-  }
-
-  /// Any other call to the same provider.
-  void call(const std::stop_token& stop, const std::function<void()>& action) {
-    const auto lock = call_mutex_.lock(stop);
-    ++calls_;
-    try {
-      action();
-    } catch (const Error&) {
-      throw;
-    } catch (const std::exception& error) {
-      throw Error(Errc::outcome_unknown, "a call to the sandbox failed", {.output = error.what()});
-    } catch (...) {
-      throw Error(Errc::outcome_unknown, "a call to the sandbox failed");
-    }
   }
 
   void count(std::uint64_t sent, std::uint64_t received) {

@@ -68,15 +68,12 @@ inline void produce_compressed(const Upload& upload, Codec codec, const Sink& ou
 class StepReader {
  public:
   StepReader(std::string_view nonce, std::span<const Step> steps, Codec codec)
-      : steps_(steps),
-        codec_(codec),
-        marks_(
-            nonce, [this](std::string_view bytes) { on_bytes(bytes); },
-            [this](std::string_view words) { on_mark(words); }) {}
-  StepReader(const StepReader&) = delete;
-  StepReader& operator=(const StepReader&) = delete;
+      : steps_(steps), codec_(codec), marks_(nonce) {}
 
-  void write(std::string_view bytes) { marks_.write(bytes); }
+  void write(std::string_view bytes) {
+    const auto on_bytes = [this](auto text) { reply_ ? reply_->write(text) : note(text); };
+    marks_.write(bytes, on_bytes, [this](auto words) { on_mark(words); });
+  }
 
   /// Takes what the steps printed on standard error.
   void note(std::string_view bytes) {
@@ -101,14 +98,6 @@ class StepReader {
   }
 
  private:
-  void on_bytes(std::string_view bytes) {
-    if (reply_) {
-      reply_->write(bytes);
-    } else {
-      note(bytes);
-    }
-  }
-
   void on_mark(std::string_view words) {
     const auto name = take_until(words, ' ');
     if (name == "stale") throw StaleFacts();

@@ -10,7 +10,6 @@
 
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/framing.hpp"
-#include "sandsync/detail/channel/probe.hpp"
 #include "sandsync/detail/channel/runner_client.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/escape.hpp"
@@ -122,6 +121,13 @@ class TextClient : public RunnerClient {
         retries.after(error);
       }
     }
+  }
+
+  /// The output of a repeatable script that has no input.
+  std::string ask(const Script& script, const std::stop_token& stop) {
+    std::string answer;
+    with_retries(stop, [&](unsigned /*failures*/) { answer = attempt(script.text(), {}, stop); });
+    return answer;
   }
 
   /// Probes even when the runner declares its tools.

@@ -68,10 +68,7 @@ class Dir {
 
   [[nodiscard]] Status status(std::string_view name) const {
     struct stat raw{};
-    const auto result = at("stat", name, [&](const char* text) {
-      return ::fstatat(fd_.get(), text, &raw, AT_SYMLINK_NOFOLLOW);
-    });
-    if (result == 0) return to_status(raw);
+    if (at("stat", name, ::fstatat, &raw, AT_SYMLINK_NOFOLLOW) == 0) return to_status(raw);
     if (errno != ENOENT) fail_io("inspect", path(name));
     return {};
   }
@@ -79,7 +76,8 @@ class Dir {
   /// Calls `visit` with each name and its `DT_` type, which may be `DT_UNKNOWN`.
   void for_each_name(const std::function<void(std::string_view, unsigned char)>& visit) const {
     Fd copy = open_at(".", directory_flags);
-    const std::unique_ptr<DIR, int (*)(DIR*)> stream(copy ? ::fdopendir(copy.get()) : nullptr, ::closedir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(copy ? ::fdopendir(copy.get()) : nullptr,
+                                                     ::closedir);
     if (!stream) fail_io("list", path_);
     static_cast<void>(copy.release());
     for (;;) {
@@ -100,7 +98,9 @@ class Dir {
     return found;
   }
 
-  [[nodiscard]] bool has(std::string_view name) const { return status(name).kind != EntryKind::absent; }
+  [[nodiscard]] bool has(std::string_view name) const {
+    return status(name).kind != EntryKind::absent;
+  }
 
   struct OpenFile {
     Fd fd;
@@ -154,8 +154,8 @@ class Dir {
 
   [[nodiscard]] std::optional<std::string> read_link(std::string_view name) const {
     std::string target(PATH_MAX, '\0');
-    const auto length = at("readlink", name, [&](const char* text) {
-      return static_cast<int>(::readlinkat(fd_.get(), text, target.data(), target.size()));
+    const auto length = at("readlink", name, [&](int dir, const char* text) {
+      return static_cast<int>(::readlinkat(dir, text, target.data(), target.size()));
     });
     if (length >= 0) return target.substr(0, static_cast<std::size_t>(length));
     if (errno != ENOENT && errno != EINVAL) fail_io("read the link", path(name));
@@ -163,16 +163,13 @@ class Dir {
   }
 
   void make_link(std::string_view name, const std::string& target) const {
-    const auto link = [&](const char* text) {
-      return ::symlinkat(target.c_str(), fd_.get(), text);
-    };
+    const auto link = [&](int dir, auto text) { return ::symlinkat(target.c_str(), dir, text); };
     if (at("symlink", name, link) != 0) fail_io("create the link", path(name));
   }
 
   /// False if the name is taken. The umask applies to `mode`.
   bool make_dir(std::string_view name, Mode mode = 0777) const {
-    const auto make_one = [&](const char* text) { return ::mkdirat(fd_.get(), text, mode); };
-    if (at("mkdir", name, make_one) == 0) return true;
+    if (at("mkdir", name, ::mkdirat, mode) == 0) return true;
     if (errno != EEXIST) fail_io("create the directory", path(name));
     return false;
   }
@@ -180,43 +177,36 @@ class Dir {
   /// Gives a file a second name; false if that cannot be done, for whatever reason.
   [[nodiscard]] bool hard_link(std::string_view name, const Dir& to,
                                const std::string& to_name) const {
-    return at("link", name, [&](const char* text) {
-             return ::linkat(fd_.get(), text, to.fd_.get(), to_name.c_str(), 0);
-           }) == 0;
+    return at("link", name, ::linkat, to.fd_.get(), to_name.c_str(), 0) == 0;
   }
 
   void rename(std::string_view name, const Dir& to, std::string_view to_name) const {
     const std::string target(to_name);
-    const auto move = [&](const char* text) {
-      return ::renameat(fd_.get(), text, to.fd_.get(), target.c_str());
-    };
-    if (at("rename", name, move) != 0) fail_io("replace", to.path(to_name));
+    if (at("rename", name, ::renameat, to.fd_.get(), target.c_str()) == 0) return;
+    fail_io("replace", to.path(to_name));
   }
 
   /// False if the new name is taken.
   [[nodiscard]] bool rename_if_absent(std::string_view name, const Dir& to,
                                       std::string_view to_name) const {
     const std::string target(to_name);
-    const auto move = [&](const char* text) {
-      return fast::rename_if_absent(fd_.get(), text, to.fd_.get(), target.c_str());
-    };
-    if (at("rename", name, move) == 0) return true;
+    if (at("rename", name, fast::rename_if_absent, to.fd_.get(), target.c_str()) == 0) return true;
     if (errno == EEXIST) return false;
     if (errno != ENOSYS && errno != EINVAL) fail_io("create", to.path(to_name));
     // Without the kernel's help, a file made between this check and the rename is replaced.
-    if (to.status(to_name).kind != EntryKind::absent) return false;
+    if (to.has(to_name)) return false;
     rename(name, to, to_name);
     return true;
   }
 
   /// Removes anything but a directory.
   void remove_file(std::string_view name) const {
-    if (unlink(name, 0) != 0 && errno != ENOENT) fail_io("remove", path(name));
+    if (at("unlink", name, ::unlinkat, 0) != 0 && errno != ENOENT) fail_io("remove", path(name));
   }
 
   /// False if the directory is not empty, or is no directory.
   bool remove_dir(std::string_view name) const {
-    if (unlink(name, AT_REMOVEDIR) == 0 || errno == ENOENT) return true;
+    if (at("unlink", name, ::unlinkat, AT_REMOVEDIR) == 0 || errno == ENOENT) return true;
     if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail_io("remove", path(name));
     return false;
   }
@@ -236,23 +226,19 @@ class Dir {
 
   Dir(Fd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
 
-  template <class Call>
-  int at(const char* operation, std::string_view name, Call call) const {
+  /// Makes a system call whose first arguments are a directory and a name in it.
+  int at(const char* operation, std::string_view name, auto call, auto... rest) const {
     if (name.empty() || name == ".." || name.find('/') != std::string_view::npos ||
         name.find('\0') != std::string_view::npos) {
       fail(Errc::not_confined, name, "is not a name inside " + in_quotes(path_));
     }
     const std::string text(name);
-    return system_call(operation, [&] { return call(text.c_str()); });
+    return system_call(operation, [&] { return call(fd_.get(), text.c_str(), rest...); });
   }
 
   [[nodiscard]] Fd open_at(std::string_view name, int flags, Mode mode = 0) const {
-    return Fd(
-        at("open", name, [&](const char* text) { return ::openat(fd_.get(), text, flags, mode); }));
-  }
-
-  [[nodiscard]] int unlink(std::string_view name, int flags) const {
-    return at("unlink", name, [&](const char* text) { return ::unlinkat(fd_.get(), text, flags); });
+    const auto call = [&](int dir, const char* text) { return ::openat(dir, text, flags, mode); };
+    return Fd(at("open", name, call));
   }
 
   [[nodiscard]] std::optional<Dir> child(std::string_view name) const {

@@ -27,8 +27,6 @@ class Fd {
     other.reset();
     return *this;
   }
-  Fd(const Fd&) = delete;
-  Fd& operator=(const Fd&) = delete;
   ~Fd() { reset(); }
 
   [[nodiscard]] int get() const { return fd_; }

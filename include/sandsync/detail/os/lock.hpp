@@ -34,8 +34,6 @@ class DirLock {
   }
   DirLock(const DirLock&) = delete;
   DirLock& operator=(const DirLock&) = delete;
-  DirLock(DirLock&&) = delete;
-  DirLock& operator=(DirLock&&) = delete;
   // A child that another thread is starting may hold a copy of the descriptor for a moment.
   ~DirLock() { ::flock(own_.fd().get(), LOCK_UN); }
 

@@ -35,8 +35,6 @@ class ProcessRun {
   }
   ProcessRun(const ProcessRun&) = delete;
   ProcessRun& operator=(const ProcessRun&) = delete;
-  ProcessRun(ProcessRun&&) = delete;
-  ProcessRun& operator=(ProcessRun&&) = delete;
   /// The child ends before its input is closed, so it never takes a cut stream for a whole one.
   ~ProcessRun() { child_.end(); }
 

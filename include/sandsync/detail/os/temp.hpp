@@ -29,7 +29,8 @@ inline std::string environment(const char* name) {
 /// A new directory that only this user can enter, removed with its contents.
 class TempDir {
  public:
-  explicit TempDir(std::string parent = environment("TMPDIR"), std::string_view prefix = "sandsync-") {
+  explicit TempDir(std::string parent = environment("TMPDIR"),
+                   std::string_view prefix = "sandsync-") {
     if (parent.empty()) parent = "/tmp";
     path_ = join_path(parent, std::string(prefix) + "XXXXXX");
     if (::mkdtemp(path_.data()) == nullptr) fail_io("create a directory in", parent);
@@ -39,8 +40,6 @@ class TempDir {
     std::swap(path_, other.path_);
     return *this;
   }
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
   ~TempDir() {
     std::error_code ignored;
     if (!path_.empty()) std::filesystem::remove_all(path_, ignored);

@@ -131,11 +131,7 @@ class Examiner {
 
   /// Runs a script in the scratch directory.
   [[nodiscard]] std::string sh(const std::string& script) const {
-    return shell_(in_dir(script), options_.stop);
-  }
-
-  [[nodiscard]] std::string in_dir(const std::string& script) const {
-    return "cd " + shell_quote(dir_) + " || exit 126; " + script;
+    return shell_("cd " + shell_quote(dir_) + " || exit 126; " + script, options_.stop);
   }
 
   [[nodiscard]] std::string box(std::string_view name = {}) const { return join_path(dir_, name); }

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "sandsync/detail/channel/exec_by_stream.hpp"
 #include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/detail/testing/examiner.hpp"
 #include "sandsync/impl/adapter.hpp"
@@ -25,21 +29,97 @@ class RunnerChecks {
 
   /// The checks that every other one leans on.
   [[nodiscard]] bool run_basics() const {
-    return examiner_.check("runner.output", [&] { output(); }) &&
-           examiner_.check("runner.verbatim", [&] { verbatim(); });
+    const bool answers = examiner_.check("runner.output", [&] {
+      const auto result = exec("echo answer-$((6 * 7))");
+      expect(mentions(result.out, "answer-42"),
+             "`out` must hold what a POSIX sh printed: expected 'answer-42', got " +
+                 excerpt(result.out) + ", with " + excerpt(result.err) + " in `err`");
+    });
+    return answers && examiner_.check("runner.verbatim", [&] {
+      const std::string text = R"(a  'b' "c" $HOME `d` \\e \n %s * ~ ! # & ; | + %20)";
+      const auto result = exec("# a comment\nx=" + shell_quote(text) + "\nprintf '<%s>' \"$x\"");
+      expect_text(result.out + result.err, "<" + text + ">",
+                  "the command must reach `sh -c` unchanged, as one argument");
+    });
   }
 
-  void run_rest() const {
-    examiner_.check("runner.exit-status", [&] { exit_status(); });
-    examiner_.check("runner.killed", [&] { killed(); });
-    examiner_.check("runner.waits", [&] { waits(); });
-    examiner_.check("runner.same-files", [&] { same_files(); });
-    examiner_.check("runner.at-most-once", [&] { at_most_once(); });
-    examiner_.check("limits.input", [&] { input(); });
-    examiner_.check("limits.command-size", [&] { command_size(); });
-    examiner_.check("limits.output-size", [&] { output_size(); });
-    examiner_.check("limits.overlap", [&] { overlap(); });
-    examiner_.check("limits.tools", [&] { tools(); });
+  void run_commands() const {
+    examiner_.check("runner.exit-status", [&] {
+      for (const int status : {0, 1, 42}) {
+        const auto script = "sh -c 'exit " + std::to_string(status) + "'";
+        int found = 0;
+        expect(!throws([&] { found = exec(script).status; }),
+               "`" + script + "` threw, but a command's status is a result");
+        expect(found == status, "`" + script + "` gave the status " + std::to_string(found));
+      }
+    });
+    examiner_.check("runner.killed", [&] {
+      int status = -1;
+      const bool threw = throws([&] { status = exec("sh -c 'kill -9 $$'").status; });
+      expect(threw || status != 0, "a command that was killed gave the status 0");
+    });
+    examiner_.check("runner.waits", [&] {
+      expect_text(exec("echo early; sleep 1; echo late-$((1 + 1))").out, "late-2",
+                  "`exec` must return only when the command has ended");
+    });
+    examiner_.check("runner.same-files", [&] {
+      std::ignore = examiner_.sh("echo kept-$((1 + 2)) > kept");
+      expect_text(examiner_.sh("cat kept"), "kept-3", "a file must outlive the call that wrote it");
+    });
+    examiner_.check("runner.at-most-once", [&] {
+      for (const char* ending : {"exit 0", "exit 1", "kill -9 $$"}) {
+        throws(
+            [&] { std::ignore = examiner_.sh("printf x >> runs; sh -c " + shell_quote(ending)); });
+      }
+      expect_text(examiner_.sh("echo \"<$(cat runs)>\""), "<xxx>",
+                  "three commands must run once each, whatever their status");
+    });
+  }
+
+  void run_limits() const {
+    examiner_.check("limits.input", [&] {
+      const auto& limits = runner_.limits();
+      applies_if(limits.has_stdin.value_or(limits.max_input_bytes.has_value()), "not declared");
+      const auto size = std::to_string(tried(limits.max_input_bytes.value_or(100'000)));
+      auto request = request_for(examiner_, "echo \"<$(($(head -c " + size + " | wc -c)))>\"");
+      request.input.assign(std::stoul(size), 'x');
+      expect_text(runner_.exec(request).out, "<" + size + ">", "declared input must arrive whole");
+    });
+    examiner_.check("limits.command-size", [&] {
+      applies_if(runner_.limits().max_command_bytes.has_value(), "not declared");
+      const auto size = tried(*runner_.limits().max_command_bytes);
+      const auto result = exec("x=" + std::string(size, 'x') + "; echo \"<${#x}>\"");
+      expect_text(result.out + result.err, "<" + std::to_string(size) + ">",
+                  "a command within max_command_bytes must run");
+    });
+    examiner_.check("limits.output-size", [&] {
+      applies_if(runner_.limits().max_output_bytes.has_value(), "not declared");
+      const auto size = tried(*runner_.limits().max_output_bytes);
+      const auto out = exec("head -c " + std::to_string(size) + " /dev/zero | tr '\\0' @").out;
+      const auto arrived = static_cast<std::size_t>(std::count(out.begin(), out.end(), '@'));
+      expect(arrived >= size, "of " + std::to_string(size) + " bytes, within max_output_bytes, " +
+                                  std::to_string(arrived) + " arrived");
+    });
+    examiner_.check("limits.overlap", [&] {
+      const std::size_t calls = std::min(runner_.limits().max_concurrent_calls.value_or(1), 8U);
+      applies_if(calls > 1, "not declared");
+      const auto call = [&](std::size_t index) {
+        const auto own = std::to_string(index);
+        expect_text(exec("sleep 1; printf '<%s>' " + own).out, "<" + own + ">",
+                    "each of several calls at once must get its own reply");
+      };
+      parallel_for(calls, call, calls);
+    });
+    examiner_.check("limits.tools", [&] {
+      applies_if(runner_.limits().tools.has_value(), "not declared");
+      for (const auto& name : *runner_.limits().tools) {
+        const bool gnu = name.starts_with("gnu-");
+        const auto test = gnu ? shell_quote(name.substr(4)) + " --version | grep GNU"
+                              : "command -v " + shell_quote(name);
+        expect(mentions(exec(test + " && printf '<%s>' found").out, "<found>"),
+               in_quotes(name) + " is declared, and the sandbox lacks it");
+      }
+    });
   }
 
  private:
@@ -53,105 +133,81 @@ class RunnerChecks {
     return runner_.exec(request_for(examiner_, std::move(script)));
   }
 
-  void output() const {
-    const auto result = exec("echo answer-$((6 * 7))");
-    expect(mentions(result.out, "answer-42"),
-           "`out` must hold what a POSIX sh printed: expected 'answer-42', got " +
-               excerpt(result.out) + ", with " + excerpt(result.err) + " in `err`");
-  }
-
-  void verbatim() const {
-    const std::string text = R"(a  'b' "c" $HOME `d` \\e \n %s * ~ ! # & ; | + %20)";
-    const auto result = exec("# a comment\nx=" + shell_quote(text) + "\nprintf '<%s>' \"$x\"");
-    expect_text(result.out + result.err, "<" + text + ">",
-                "the command must reach `sh -c` unchanged, as one argument");
-  }
-
-  void exit_status() const {
-    for (const int status : {0, 1, 42}) {
-      const auto script = "sh -c 'exit " + std::to_string(status) + "'";
-      int found = 0;
-      expect(!throws([&] { found = exec(script).status; }),
-             "`" + script + "` threw, but a command's status is a result");
-      expect(found == status, "`" + script + "` gave the status " + std::to_string(found));
-    }
-  }
-
-  void killed() const {
-    int status = -1;
-    const bool threw = throws([&] { status = exec("sh -c 'kill -9 $$'").status; });
-    expect(threw || status != 0, "a command that was killed gave the status 0");
-  }
-
-  void waits() const {
-    expect_text(exec("echo early; sleep 1; echo late-$((1 + 1))").out, "late-2",
-                "`exec` must return only when the command has ended");
-  }
-
-  void same_files() const {
-    std::ignore = examiner_.sh("echo kept-$((1 + 2)) > kept");
-    expect_text(examiner_.sh("cat kept"), "kept-3", "a file must outlive the call that wrote it");
-  }
-
-  void at_most_once() const {
-    for (const char* ending : {"exit 0", "exit 1", "kill -9 $$"}) {
-      throws([&] { std::ignore = examiner_.sh("printf x >> runs; sh -c " + shell_quote(ending)); });
-    }
-    expect_text(examiner_.sh("echo \"<$(cat runs)>\""), "<xxx>",
-                "three commands must run once each, whatever their status");
-  }
-
-  void input() const {
-    const auto& limits = runner_.limits();
-    applies_if(limits.has_stdin.value_or(limits.max_input_bytes.has_value()), "not declared");
-    const auto size = std::to_string(tried(limits.max_input_bytes.value_or(100'000)));
-    auto request = request_for(examiner_, "echo \"<$(($(head -c " + size + " | wc -c)))>\"");
-    request.input.assign(std::stoul(size), 'x');
-    expect_text(runner_.exec(request).out, "<" + size + ">", "declared input must arrive whole");
-  }
-
-  void command_size() const {
-    applies_if(runner_.limits().max_command_bytes.has_value(), "not declared");
-    const auto size = tried(*runner_.limits().max_command_bytes);
-    const auto result = exec("x=" + std::string(size, 'x') + "; echo \"<${#x}>\"");
-    expect_text(result.out + result.err, "<" + std::to_string(size) + ">",
-                "a command within max_command_bytes must run");
-  }
-
-  void output_size() const {
-    applies_if(runner_.limits().max_output_bytes.has_value(), "not declared");
-    const auto size = tried(*runner_.limits().max_output_bytes);
-    const auto out = exec("head -c " + std::to_string(size) + " /dev/zero | tr '\\0' @").out;
-    const auto arrived = static_cast<std::size_t>(std::count(out.begin(), out.end(), '@'));
-    expect(arrived >= size, "of " + std::to_string(size) + " bytes, within max_output_bytes, " +
-                                std::to_string(arrived) + " arrived");
-  }
-
-  void overlap() const {
-    const std::size_t calls = std::min(runner_.limits().max_concurrent_calls.value_or(1), 8U);
-    applies_if(calls > 1, "not declared");
-    const auto call = [&](std::size_t index) {
-      const auto own = std::to_string(index);
-      expect_text(exec("sleep 1; printf '<%s>' " + own).out, "<" + own + ">",
-                  "each of several calls at once must get its own reply");
-    };
-    parallel_for(calls, call, calls);
-  }
-
-  void tools() const {
-    applies_if(runner_.limits().tools.has_value(), "not declared");
-    for (const auto& name : *runner_.limits().tools) {
-      const bool gnu = name.starts_with("gnu-");
-      const auto test = gnu ? shell_quote(name.substr(4)) + " --version | grep GNU"
-                            : "command -v " + shell_quote(name);
-      expect(mentions(exec(test + " && printf '<%s>' found").out, "<found>"),
-             in_quotes(name) + " is declared, and the sandbox lacks it");
-    }
-  }
-
   Examiner& examiner_;
   const AnyRunner& runner_;
 };
+
+inline std::string patience_in_seconds(const Examiner& examiner) {
+  const auto patience = examiner.options().patience;
+  return std::to_string(std::chrono::ceil<std::chrono::seconds>(patience).count());
+}
+
+/// The requirements of `StreamRunner`. Each command ends by itself, so that no fault hangs a check.
+inline void check_stream_data(Examiner& examiner, const AnyRunner& runner) {
+  const auto exec = [&](const std::string& script, std::string input = {}) {
+    auto request = request_for(examiner, script);
+    request.input = std::move(input);
+    return exec_by_stream(runner, request, std::size_t{16} << 20U);
+  };
+  examiner.check("stream.separate", [&] {
+    const auto result = exec("printf '<%s>' out; printf '<%s>' err >&2; exit 3");
+    expect_text(result.out, "<out>", "standard output must reach `out`");
+    expect(!mentions(result.out, "<err>"), "standard error is mixed into `out`");
+    expect(result.status == 3, "`exit 3` gave the status " + std::to_string(result.status));
+  });
+  const bool input_ends = examiner.check("stream.end-of-input", [&] {
+    const auto script = "if command -v timeout >/dev/null; then timeout " +
+                        patience_in_seconds(examiner) + " cat; else cat; fi && printf '<%s>' ended";
+    expect_text(exec(script, "input").out, "input<ended>", "input must arrive, and then its end");
+  });
+  if (!input_ends) return;
+  examiner.check("stream.bytes", [&] {
+    // Larger than pipes and SSH's window, so that it hangs a runner that writes before it reads.
+    const auto sent = noise(std::size_t{5} << 20U);
+    const auto out = exec("printf '<%s>' begin; cat; printf '<%s>' end", sent).out;
+    const auto begin = out.find("<begin>");
+    const auto end = out.rfind("<end>");
+    expect(begin < end && end != std::string::npos, "a long stream was cut short");
+    const auto first = begin + std::string_view("<begin>").size();
+    expect_bytes(std::string_view(out).substr(first, end - first), sent, "a stream");
+  });
+}
+
+/// What a `StreamRunner` owes to the sinks and the source that it is given.
+inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) {
+  struct Marker : std::runtime_error {
+    Marker() : std::runtime_error("thrown by a stream") {}
+  };
+  examiner.check("stream.live", [&] {
+    // The command has not ended when its first output arrives, so ending it then is quick.
+    using Clock = std::chrono::steady_clock;
+    const auto patience = examiner.options().patience;
+    const auto started = Clock::now();
+    auto request = request_for(examiner, "echo first; sleep " + patience_in_seconds(examiner));
+    request.timeout = 2 * patience;
+    const Sink leave = [](std::string_view) { throw Marker(); };
+    throws([&] { std::ignore = runner.exec_stream(request, {.out = leave}); });
+    expect(Clock::now() - started < patience,
+           "output must be delivered as it comes, and a sink that throws must end the call");
+  });
+  examiner.check("stream.exceptions", [&] {
+    const auto passes_on = [&](const std::string& script, const ExecStreams& streams) {
+      try {
+        std::ignore = runner.exec_stream(request_for(examiner, script), streams);
+      } catch (const Marker&) {
+        return true;
+      } catch (const std::exception&) {
+        return false;
+      }
+      return false;
+    };
+    expect(passes_on("echo x", {.out = [](std::string_view) { throw Marker(); }}),
+           "an exception from a sink must reach the caller as it is");
+    expect(
+        passes_on("head -c 1", {.input = [](std::span<char>) -> std::size_t { throw Marker(); }}),
+        "an exception from the source must reach the caller as it is");
+  });
+}
 
 /// The requirements of `FileProvider`.
 inline void check_file_calls(Examiner& examiner, const FileCalls& provider) {

@@ -33,26 +33,35 @@ class Base64Channel : public ProbedChannel {
   }
 
  private:
-  Job make_job(const std::string& owner, const std::string& scratch, const Tools& tools,
-               const std::stop_token& stop) {
+  /// Runs `action` on a new job and then removes the job, whatever happened.
+  void with_job(const Exchange& exchange, const Tools& tools, const std::stop_token& stop,
+                const std::function<void(Job&)>& action) {
     // Declared tools are taken as a list of extras: these four are in every base system.
     if (!client().limits().tools) {
       for (const auto* name : {"base64", "head", "tail", "wc"}) require_tool(tools, name);
     }
-    return {calls_,
-            {.owner = owner,
-             .scratch = scratch,
-             .tools = tools,
-             .codecs = choose_codecs(tools, client().options().compression),
-             .unconfirmed_programs = unconfirmed_programs(),
-             .stop = stop}};
+    Job job(calls_, {.owner = exchange.owner,
+                     .scratch = exchange.scratch,
+                     .tools = tools,
+                     .codecs = choose_codecs(tools, client().options().compression),
+                     .unconfirmed_programs = unconfirmed_programs(),
+                     .stop = stop});
+    try {
+      action(job);
+    } catch (const Error& error) {
+      job.discard(!is_transient(error));
+      throw;
+    } catch (...) {
+      job.discard(true);
+      throw;
+    }
+    job.discard(true);
   }
 
   void carry_out(const Exchange& exchange, const Tools& tools, const std::stop_token& stop) {
     for (Retries retries(client().options(), stop);;) {
-      auto job = make_job(exchange.owner, exchange.scratch, tools, stop);
       try {
-        with_job(job, [&] { run_steps(job, exchange.steps, files_); });
+        with_job(exchange, tools, stop, [&](Job& job) { run_steps(job, exchange.steps, files_); });
         return;
       } catch (const JobLost&) {
         retries.after({Errc::outcome_unknown,
@@ -67,8 +76,8 @@ class Base64Channel : public ProbedChannel {
                    const RunOptions& options) {
     RunResult result;
     with_tools(options.stop, [&](const Tools& tools) {
-      auto job = make_job(owner, {}, tools, options.stop);
-      with_job(job, [&] { result = CommandJob(job, options).run(command); });
+      with_job({.owner = owner}, tools, options.stop,
+               [&](Job& job) { result = CommandJob(job, options).run(command); });
     });
     return result;
   }

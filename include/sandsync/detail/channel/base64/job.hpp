@@ -7,9 +7,11 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/archive/base64.hpp"
 #include "sandsync/detail/channel/base64/call_sizer.hpp"
-#include "sandsync/detail/channel/base64/job_report.hpp"
+#include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/probed_channel.hpp"
+#include "sandsync/detail/channel/transit_check.hpp"
 #include "sandsync/detail/scripts/job.sh.hpp"
 
 namespace sandsync::detail {
@@ -33,6 +35,50 @@ struct JobQuery {
   Duration wait{};
   std::size_t most = SIZE_MAX;
 };
+
+/// One answer of `ss_report`.
+struct JobReport {
+  bool gone = false;  ///< No status, and no process that could still write one.
+  std::optional<int> status{};
+  std::uint64_t out_size = 0;
+  std::uint64_t err_size = 0;
+  std::string out{};
+  std::string err{};
+};
+
+/// Gives nothing for a report that is damaged.
+inline std::optional<JobReport> parse_report(std::string_view text, const TransitCheck& check) {
+  const auto heading = take_line(text);
+  const auto decoded = base64_decode(text);
+  if (!decoded || heading != "report " + check.of(*decoded)) return std::nullopt;
+  std::string_view bytes = *decoded;
+  auto fields = take_until(bytes, '\n');
+  const auto state = take_until(fields, ' ');
+  const auto number = [&] { return parse_number<std::uint64_t>(take_until(fields, ' ')); };
+  const auto out_size = number();
+  const auto out_count = number();
+  const auto err_size = number();
+  const auto err_count = number();
+  const auto status = parse_number<int>(state);
+  if (!out_size || !out_count || !err_size || *out_count > bytes.size() ||
+      err_count != bytes.size() - *out_count ||
+      (!status && state != "running" && state != "gone")) {
+    return std::nullopt;
+  }
+  return JobReport{.gone = state == "gone",
+                   .status = status,
+                   .out_size = *out_size,
+                   .err_size = *err_size,
+                   .out = std::string(bytes.substr(0, *out_count)),
+                   .err = std::string(bytes.substr(*out_count))};
+}
+
+/// Whether a damaged report is much shorter than it says, as when a provider drops its middle.
+inline bool report_is_short(std::string_view text) {
+  auto heading = take_line(text);
+  take_until(heading, ' ');
+  return parse_number<std::size_t>(take_until(heading, ' ')).value_or(0) / 3 > text.size() / 4;
+}
 
 /// The end of a payload that has not been sent yet.
 struct PayloadTail {
@@ -83,7 +129,7 @@ class Job {
 
   /// Creates the job's directory, and returns its path.
   std::string open() {
-    const auto answer = ask(created().run(sh::job::ss_print_directory), spec_.stop);
+    const auto answer = client().ask(created().run(sh::job::ss_print_directory), spec_.stop);
     const auto path = base64_decode(answer);
     if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
       throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
@@ -93,13 +139,13 @@ class Job {
 
   /// Makes the file `upload` in the job's directory the whole payload, if it has this digest.
   void adopt_upload(const std::string& digest) {
-    expect_stored(
-        ask(selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest}), spec_.stop));
+    expect_stored(client().ask(
+        selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest}), spec_.stop));
   }
 
   /// The digest of all that the job printed.
   std::string digest_of_out() {
-    const auto answer = ask(selected().run(sh::job::ss_print_output_digest), spec_.stop);
+    const auto answer = client().ask(selected().run(sh::job::ss_print_output_digest), spec_.stop);
     std::string_view text = answer;
     return std::string(take_line(text));
   }
@@ -146,7 +192,7 @@ class Job {
   }
 
   /// Ends the job's processes and keeps its output. Like `discard`, it works after a stop.
-  void end() { ask(selected().run(sh::job::ss_halt), {}); }
+  void end() { client().ask(selected().run(sh::job::ss_halt), {}); }
 
   /// Ends the job and removes it. If that fails, a later job does it.
   void discard(bool with_retries) noexcept {
@@ -154,7 +200,7 @@ class Job {
     try {
       const auto script = selected().run(sh::job::ss_discard);
       if (with_retries) {
-        ask(script, {});
+        client().ask(script, {});
       } else {
         client().attempt(script.text(), {}, {});
       }
@@ -243,13 +289,6 @@ class Job {
     };
     calls_.call(build, accept, spec_.stop);
     return std::move(*report);
-  }
-
-  std::string ask(const Script& script, const std::stop_token& stop) {
-    std::string answer;
-    client().with_retries(
-        stop, [&](unsigned /*failures*/) { answer = client().attempt(script.text(), {}, stop); });
-    return answer;
   }
 
   CallSizer& calls_;

@@ -13,20 +13,6 @@
 // The two kinds of job: an exchange's steps, and a user's command.
 namespace sandsync::detail {
 
-/// Runs `action` and then removes the job, whatever happened.
-inline void with_job(Job& job, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    job.discard(!is_transient(error));
-    throw;
-  } catch (...) {
-    job.discard(true);
-    throw;
-  }
-  job.discard(true);
-}
-
 inline std::string compressed(const Script& script, Codec codec) {
   std::string packed;
   produce_compressed({.produce = [&](const Sink& out) { out(script.text()); }}, codec,

@@ -87,12 +87,9 @@ inline PayloadTail send_file(Job& job, PayloadReader& payload, const FileCalls& 
   if (!chunk) return payload.take_tail();
   const TempDir folder;
   const auto spool = folder / "upload";
-  std::uint64_t size = 0;
-  write_spool(spool, [&](const Sink& out) {
+  const auto size = write_spool(spool, [&](const Sink& out) {
     for (; chunk; chunk = payload.next(256 * 1024)) out(chunk->bytes);
-    const auto tail = payload.take_tail();
-    out(tail.bytes);
-    size = tail.offset + tail.bytes.size();
+    out(payload.take_tail().bytes);
   });
   const auto digest = job.check().of([&](const Sink& sink) { read_spool(spool, sink); });
   const auto target = job.open() + "/upload";
@@ -146,12 +143,8 @@ inline void fetch_file(Job& job, const JobQuery& had, const Sink& sink, const Fi
   job.client().with_retries(job.spec().stop, [&](unsigned /*failures*/) {
     const auto spool = folder.emplace() / "reply";
     job.client().call(job.spec().stop, [&] { files.download(source, spool); });
-    const auto digest = job.check().of([&](const Sink& sum) {
-      read_spool(spool, [&](std::string_view bytes) {
-        job.client().count(0, bytes.size());
-        sum(bytes);
-      });
-    });
+    const auto read = [&](const Sink& sum) { job.client().count(0, read_spool(spool, sum)); };
+    const auto digest = job.check().of(read);
     if (digest != job.digest_of_out()) {
       throw Error(Errc::corrupt_data, "a download was damaged on its way from the sandbox");
     }

@@ -52,8 +52,7 @@ class OperationChannel final : public Base64Channel {
   static constexpr std::uint64_t largest_left_behind = 64 * 1024;
 
   static bool has_commands(std::span<const Exchange> exchanges) {
-    return std::any_of(exchanges.begin(), exchanges.end(),
-                       [](const Exchange& exchange) { return !exchange.commands.empty(); });
+    return std::ranges::any_of(exchanges, [](const auto& one) { return !one.commands.empty(); });
   }
 
   void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
@@ -99,11 +98,8 @@ class OperationChannel final : public Base64Channel {
 
   /// Returns the reply's size.
   std::uint64_t read_reply(const PlannedExchange& plan, const TempDir& folder, StepReader& reader) {
-    std::uint64_t size = 0;
-    read_spool(folder / plan.operation.id, [&](std::string_view bytes) {
-      size += bytes.size();
-      reader.write(bytes);
-    });
+    const auto size =
+        read_spool(folder / plan.operation.id, [&](auto bytes) { reader.write(bytes); });
     client().count(0, size);
     return size;
   }

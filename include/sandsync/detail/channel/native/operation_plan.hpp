@@ -96,13 +96,8 @@ class OperationPlanner {
 
   const FileMapping& add_file(PlannedExchange& plan, const Upload& upload, Codec codec) {
     const auto name = std::to_string(files_++);
-    write_spool(folder_ / name, [&](const Sink& out) {
-      const Sink counted = [&](std::string_view bytes) {
-        bytes_ += bytes.size();
-        out(bytes);
-      };
-      produce_compressed(upload, codec, counted, stop_);
-    });
+    bytes_ += write_spool(folder_ / name,
+                          [&](const Sink& out) { produce_compressed(upload, codec, out, stop_); });
     return plan.operation.files.emplace_back(FileMapping{
         .source_path = folder_ / name,
         .target_path = upload.path.empty() ? join_path(plan.directory, name) : upload.path,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sandsync/detail/channel/text_client.hpp"
+#include "sandsync/detail/os/process.hpp"
 #include "sandsync/detail/scripts/stream.sh.hpp"
 
 namespace sandsync::detail {
@@ -39,12 +40,9 @@ inline StreamOutcome stream_call(TextClient& client, const std::string& nonce, E
       }
     };
   };
-  std::string_view ahead = script;
-  const Source input = [&](std::span<char> buffer) -> std::size_t {
-    if (ahead.empty()) return streams.input ? streams.input(buffer) : 0;
-    const auto count = ahead.copy(buffer.data(), buffer.size());
-    ahead.remove_prefix(count);
-    return count;
+  const Source input = [&, ahead = source_of(script)](std::span<char> buffer) {
+    const auto count = ahead(buffer);
+    return count == 0 && streams.input ? streams.input(buffer) : count;
   };
   StreamOutcome outcome;
   try {

@@ -102,9 +102,8 @@ class StreamRun {
   /// Closing a call does not end what it started on another machine, so that takes a second call.
   void end_group() {
     if (!group_) return;
-    const auto script = Script().run(sh::process::ss_end, {std::to_string(*group_), "10"}).text();
     try {
-      client_.with_retries({}, [&](unsigned /*failures*/) { client_.attempt(script, {}, {}); });
+      client_.ask(Script().run(sh::process::ss_end, {std::to_string(*group_), "10"}), {});
     } catch (const Error& error) {
       throw Error(Errc::outcome_unknown,
                   "a command may still be running in the sandbox: " + error.message(),

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/channel/tools.hpp"
+#include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
 #include "sandsync/detail/scripts/any_find.sh.hpp"
 #include "sandsync/detail/scripts/gnu_find.sh.hpp"

@@ -8,7 +8,7 @@
 #include <new>
 #include <string>
 
-#include "sandsync/detail/archive/deflate.hpp"
+#include "sandsync/detail/archive/gzip.hpp"
 #include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/os/fd.hpp"
 

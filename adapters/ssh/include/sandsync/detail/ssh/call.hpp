@@ -2,6 +2,7 @@
 
 #include <libssh2.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -18,7 +19,7 @@
 #include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/detail/scripts/process.sh.hpp"
 #include "sandsync/detail/ssh/connection.hpp"
-#include "sandsync/detail/ssh/envelope.hpp"
+#include "sandsync/detail/ssh/envelope.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -77,7 +78,7 @@ class SshCall {
 
   int carry_out(const WaitLimit& limit) {
     start(limit);
-    if (input_ || !envelope_.preamble.empty()) feeder_ = std::jthread([this] { feed(); });
+    if (input_ || !preamble_.empty()) feeder_ = std::jthread([this] { feed(); });
     while (!ended_ && !(streams_[0].status() && streams_[1].status())) receive(limit);
     const int status = streams_[0].status() ? *streams_[0].status() : status_without_mark(limit);
     close();
@@ -96,12 +97,11 @@ class SshCall {
         channel_ = connection_.ended() ? nullptr : channels.take();
         connection_.wake();
         if (channel_ == nullptr) return false;
-        envelope_ = wrap_for_ssh(script_, nonce_, bool(input_), longest_command(session));
-        may_have_run_ = envelope_.preamble.empty();
+        wrap_script(session);
+        may_have_run_ = preamble_.empty();
       }
-      const auto& command = envelope_.command;
-      const int result = ::libssh2_channel_process_startup(channel_, "exec", 4, command.data(),
-                                                           static_cast<unsigned>(command.size()));
+      const int result = ::libssh2_channel_process_startup(channel_, "exec", 4, command_.data(),
+                                                           static_cast<unsigned>(command_.size()));
       if (result == LIBSSH2_ERROR_EAGAIN && ::libssh2_channel_eof(channel_) != 0) {
         ended_ = true;
         throw Error(Errc::outcome_unknown,
@@ -113,9 +113,21 @@ class SshCall {
     });
   }
 
-  /// A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
-  static std::size_t longest_command(const SshSession& session) {
-    return session.server_is_openssh() ? 32'000 : 8'000;
+  /// Prepares the script for its way through the user's login shell (see envelope.sh).
+  void wrap_script(const SshSession& session) {
+    command_ =
+        command_line({"exec", "sh", "-c", as_program(sh::envelope::lead_group),
+                      as_program(sh::envelope::supervise), nonce_,
+                      as_program(sh::envelope::run_escaped), "sh", input_ ? "input" : "no-input"});
+    command_.pop_back();
+    std::ranges::replace(command_, '\n', ';');
+    const auto argument = " '" + script_ + ".'";
+    // A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
+    if (command_.size() + argument.size() <= (session.server_is_openssh() ? 32'000U : 8'000U)) {
+      command_ += argument;
+    } else {
+      preamble_ = script_ + ".\n";
+    }
   }
 
   /// Delivers the next output of each stream. They share a window, so neither may be left unread.
@@ -164,7 +176,7 @@ class SshCall {
   void feed() noexcept {
     try {
       const WaitLimit limit{.stop = interrupt_.get_token()};
-      if (!send(envelope_.preamble, limit)) return;
+      if (!send(preamble_, limit)) return;
       may_have_run_ = true;
       if (!input_) return;
       const auto buffer = std::make_unique_for_overwrite<SshBuffer>();
@@ -238,7 +250,8 @@ class SshCall {
   std::array<MarkedStream, 2> streams_;
   std::unique_ptr<std::array<SshBuffer, 2>> buffers_ =
       std::make_unique_for_overwrite<std::array<SshBuffer, 2>>();
-  SshEnvelope envelope_;
+  std::string command_;   ///< For the login shell.
+  std::string preamble_;  ///< To send before the input: a script too long for the command.
   LIBSSH2_CHANNEL* channel_ = nullptr;
   bool ended_ = false;
   std::atomic<bool> may_have_run_ = false;

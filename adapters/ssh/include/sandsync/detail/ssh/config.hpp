@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,11 +15,28 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/process.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
-#include "sandsync/detail/ssh/account.hpp"
 #include "sandsync/ssh/options.hpp"
 
 namespace sandsync::detail {
+
+struct LocalAccount {
+  std::string name{};
+  std::string home{};
+};
+
+/// As for OpenSSH, the password database counts; the environment serves a user who is not in it.
+inline LocalAccount local_account() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> buffer(64 * 1024);
+  if (::getpwuid_r(::getuid(), &entry, buffer.data(), buffer.size(), &found) != 0 ||
+      found == nullptr) {
+    return {.name = environment("USER"), .home = environment("HOME")};
+  }
+  return {.name = entry.pw_name, .home = entry.pw_dir};
+}
 
 struct SshDestination {
   std::string user{};
@@ -193,18 +211,17 @@ class SshSettings {
     for (const char* name : {"userknownhostsfile", "globalknownhostsfile"}) {
       // The client joins the names with spaces and quotes nothing, so only a word that starts as a
       // path does is taken to start one.
-      std::vector<std::string> files;
+      auto& files = options_.known_hosts_files;
+      const auto earlier = files.size();
       const auto joined = value(name);
       for (std::string_view rest = joined; !rest.empty();) {
         const std::string word(take_until(rest, ' '));
-        if (files.empty() || word.starts_with('/') || word.starts_with("~/")) {
+        if (files.size() == earlier || word.starts_with('/') || word.starts_with("~/")) {
           files.push_back(word == "none" ? "/dev/null" : from_home(word));
         } else {
           files.back() += " " + word;
         }
       }
-      options_.known_hosts_files.insert(options_.known_hosts_files.end(), files.begin(),
-                                        files.end());
     }
     const auto checking = value("stricthostkeychecking");
     options_.accept_new_host = checking == "accept-new" || checking == "false";

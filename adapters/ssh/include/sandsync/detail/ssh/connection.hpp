@@ -93,10 +93,6 @@ class SshConnection {
   void wake() { loop_.wake(); }
 
  private:
-  [[nodiscard]] std::string place() const {
-    return in_quotes(options_.host) + " port " + std::to_string(options_.port);
-  }
-
   void live() noexcept {
     try {
       log_in();
@@ -118,7 +114,8 @@ class SshConnection {
 
   void lose(const std::string& cause, const ErrorDetails& details = {}) {
     const std::string what = channels_ ? "lost the connection to " : "cannot connect to ";
-    end(std::make_exception_ptr(Error(Errc::not_started, what + place() + ": " + cause, details)));
+    const auto place = in_quotes(options_.host) + " port " + std::to_string(options_.port);
+    end(std::make_exception_ptr(Error(Errc::not_started, what + place + ": " + cause, details)));
   }
 
   void refuse() {

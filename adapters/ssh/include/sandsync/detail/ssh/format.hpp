@@ -13,8 +13,9 @@
 #include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/fd.hpp"
+#include "sandsync/ssh/options.hpp"
 
-// SSH's binary fields (RFC 4251), and the public keys and files that are made of them.
+// SSH's binary fields (RFC 4251), and the keys and key files that are made of them.
 namespace sandsync::detail {
 
 inline std::string ssh_number(std::size_t value) {
@@ -28,14 +29,11 @@ inline std::string ssh_string(std::string_view text) {
 
 /// Like `take_ssh_string`, it gives an empty value and empties `bytes` when they are too few.
 inline std::uint32_t take_ssh_number(std::string_view& bytes) {
+  const auto digits = bytes.substr(0, 4);
+  bytes.remove_prefix(digits.size());
   std::uint32_t value = 0;
-  if (bytes.size() < 4) {
-    bytes = {};
-    return 0;
-  }
-  for (const char byte : bytes.substr(0, 4)) value = value << 8U | static_cast<unsigned char>(byte);
-  bytes.remove_prefix(4);
-  return value;
+  for (const char byte : digits) value = value << 8U | static_cast<unsigned char>(byte);
+  return digits.size() == 4 ? value : 0;
 }
 
 inline std::string_view take_ssh_string(std::string_view& bytes) {
@@ -87,6 +85,57 @@ inline std::optional<std::string> read_key_file(const std::string& path) {
     content.append(piece.data(), static_cast<std::size_t>(count));
   }
   fail(Errc::limit_exceeded, path, "is too large for a file of keys");
+}
+
+/// One of the user's keys, and what can be told about it without its passphrase.
+struct SshIdentity {
+  std::string name{};         ///< For messages.
+  std::string private_key{};  ///< Empty when the file only names a key of the agent.
+  std::string public_key{};   ///< Empty when it is not known.
+  std::optional<std::string> passphrase{};
+  bool encrypted = false;
+  bool rsa = false;
+};
+
+inline void describe_private_key(SshIdentity& identity) {
+  std::string_view text = identity.private_key;
+  text.remove_prefix(text.find("-----BEGIN"));
+  const auto label = take_until(text, '\n');
+  const auto body = base64_decode(text.substr(0, text.find("-----END"))).value_or("");
+  constexpr std::string_view magic("openssh-key-v1\0", 15);
+  if (!body.starts_with(magic)) {
+    constexpr std::string_view rsa_oid = "\x2A\x86\x48\x86\xF7\x0D\x01\x01\x01";
+    identity.encrypted = label.find("ENCRYPTED") != std::string_view::npos ||
+                         text.starts_with("Proc-Type: 4,ENCRYPTED");
+    identity.rsa =
+        label.find("RSA") != std::string_view::npos || body.find(rsa_oid) != std::string::npos;
+    return;
+  }
+  auto fields = std::string_view(body).substr(magic.size());
+  identity.encrypted = take_ssh_string(fields) != "none";
+  take_ssh_string(fields);  // How the passphrase becomes a key,
+  take_ssh_string(fields);  // the settings for that,
+  take_ssh_number(fields);  // and the number of keys.
+  identity.public_key = take_ssh_string(fields);
+}
+
+inline SshIdentity load_identity(const SshKey& key) {
+  SshIdentity identity{.name = key.file.empty() ? "the key in memory" : in_quotes(key.file),
+                       .passphrase = key.passphrase};
+  auto text = key.file.empty() ? key.text : read_key_file(key.file);
+  if (!text) fail(Errc::not_found, key.file, "does not exist; it was named as an SSH key");
+  std::erase(*text, '\r');
+  if (const auto begin = text->find("-----BEGIN"); begin != std::string::npos) {
+    identity.private_key = text->substr(begin);
+    describe_private_key(identity);
+    if (identity.public_key.empty() && !key.file.empty()) {
+      identity.public_key = parse_public_key(read_key_file(key.file + ".pub").value_or(""));
+    }
+  } else {
+    identity.public_key = parse_public_key(*text);
+  }
+  identity.rsa = identity.rsa || ssh_key_type(identity.public_key) == "ssh-rsa";
+  return identity;
 }
 
 }  // namespace sandsync::detail

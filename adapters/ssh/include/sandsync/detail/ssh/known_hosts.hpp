@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "sandsync/detail/os/dir.hpp"
-#include "sandsync/detail/ssh/account.hpp"
+#include "sandsync/detail/ssh/config.hpp"
 #include "sandsync/detail/ssh/format.hpp"
 #include "sandsync/ssh/options.hpp"
 
@@ -72,8 +72,9 @@ class HostTrust {
   [[nodiscard]] std::vector<std::string> key_types() const {
     std::vector<std::string> types{"ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
                                    "ecdsa-sha2-nistp521", "ssh-rsa"};
-    std::stable_partition(types.begin(), types.end(),
-                          [&](const auto& type) { return listing_of(type) != nullptr; });
+    std::stable_partition(types.begin(), types.end(), [&](const auto& type) {
+      return find(known_, type, &Listing::type) != nullptr;
+    });
     return types;
   }
 
@@ -87,13 +88,13 @@ class HostTrust {
       throw Error(Errc::host_key_rejected, shown + " is not the pinned " + pinned);
     }
     if (find(known_, key) != nullptr) return;
-    if (const auto* listing = listing_of(ssh_key_type(key))) {
+    if (const auto* listing = find(known_, ssh_key_type(key), &Listing::type)) {
       reject(shown + " has changed, so this may be another machine; if the change is expected, " +
                  "remove the old key from",
              *listing);
     }
     if (!known_.empty()) {
-      reject(shown + " is not of the type " + ssh_key_type(known_[0].key) +
+      reject(shown + " is not of the type " + known_[0].type +
                  ", which the server or libssh2 does not offer, and which is listed in",
              known_[0]);
     }
@@ -112,6 +113,7 @@ class HostTrust {
  private:
   struct Listing {
     std::string key;
+    std::string type;
     std::string file;
     std::size_t line;
   };
@@ -122,16 +124,10 @@ class HostTrust {
     return options.port == 22 ? host : "[" + host + "]:" + std::to_string(options.port);
   }
 
-  static const Listing* find(const std::vector<Listing>& listings, const std::string& key) {
-    const auto found = std::ranges::find(listings, key, &Listing::key);
+  static const Listing* find(const std::vector<Listing>& listings, const std::string& value,
+                             std::string Listing::* member = &Listing::key) {
+    const auto found = std::ranges::find(listings, value, member);
     return found == listings.end() ? nullptr : &*found;
-  }
-
-  [[nodiscard]] const Listing* listing_of(const std::string& type) const {
-    const auto found = std::find_if(known_.begin(), known_.end(), [&](const auto& listing) {
-      return ssh_key_type(listing.key) == type;
-    });
-    return found == known_.end() ? nullptr : &*found;
   }
 
   [[noreturn]] static void reject(const std::string& cause, const Listing& listing) {
@@ -154,8 +150,9 @@ class HostTrust {
           matches_host(patterns, name_) ||
           (first == "@revoked" && matches_host(patterns, host_in_lower_case(options_.host)));
       if (!applies) continue;
-      Listing listing{.key = parse_public_key(line), .file = file, .line = number};
-      if (listing.key.empty()) continue;
+      const auto key = parse_public_key(line);
+      if (key.empty()) continue;
+      Listing listing{.key = key, .type = ssh_key_type(key), .file = file, .line = number};
       if (first == "@revoked") {
         revoked_.push_back(std::move(listing));
       } else if (first == "@cert-authority") {

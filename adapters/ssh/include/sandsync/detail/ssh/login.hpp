@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "sandsync/detail/ssh/account.hpp"
 #include "sandsync/detail/ssh/agent.hpp"
-#include "sandsync/detail/ssh/identity.hpp"
+#include "sandsync/detail/ssh/config.hpp"
+#include "sandsync/detail/ssh/format.hpp"
 #include "sandsync/detail/ssh/session.hpp"
 
 namespace sandsync::detail {
@@ -35,8 +35,7 @@ class SshLogin {
     std::stable_partition(identities_.begin(), identities_.end(), [](const auto& identity) {
       return !identity.rsa || libssh2_has_rsa_sha2();
     });
-    if (try_keys(false) || try_agent() || try_keys(true) || try_the_rest()) return;
-    give_up();
+    if (!try_keys(false) && !try_agent() && !try_keys(true) && !try_the_rest()) give_up();
   }
 
  private:
@@ -133,30 +132,19 @@ class SshLogin {
       return false;
     }
     const auto others = std::stable_partition(keys.begin(), keys.end(), [&](const auto& key) {
-      return std::any_of(identities_.begin(), identities_.end(),
-                         [&](const auto& identity) { return identity.public_key == key; });
+      return std::ranges::count(identities_, key, &SshIdentity::public_key) != 0;
     });
     if (options_.listed_keys_only) keys.erase(others, keys.end());
     if (keys.empty()) note("the agent has no key to offer");
-    return std::any_of(keys.begin(), keys.end(),
-                       [&](const auto& key) { return try_agent_key(*agent, key); });
+    return std::ranges::any_of(keys, [&](const auto& key) { return try_agent_key(*agent, key); });
   }
 
-  struct Signer {
-    SshLogin& login;
-    SshAgent& agent;
-    const std::string& key;
-  };
-
   static int on_sign(LIBSSH2_SESSION* /*session*/, unsigned char** signature, std::size_t* size,
-                     const unsigned char* request, std::size_t request_size, void** context) {
-    auto& signer = *static_cast<Signer*>(*context);
-    auto& session = signer.login.session_;
+                     const unsigned char* request, std::size_t request_size, void** abstract) {
+    auto& session = SshSession::of(abstract);
     *size = 0;
     session.guard([&] {
-      const auto bytes =
-          signer.agent.sign(signer.key, {reinterpret_cast<const char*>(request), request_size},
-                            signer.login.deadline_);
+      const auto bytes = session.answer({reinterpret_cast<const char*>(request), request_size});
       if (!bytes.empty()) *signature = reinterpret_cast<unsigned char*>(session.give(bytes));
       *size = bytes.size();
     });
@@ -164,12 +152,11 @@ class SshLogin {
   }
 
   bool try_agent_key(SshAgent& agent, const std::string& key) {
-    Signer signer{.login = *this, .agent = agent, .key = key};
-    void* context = &signer;
+    session_.answer = [&](std::string_view request) { return agent.sign(key, request, deadline_); };
     const int result = attempt([&] {
-      return ::libssh2_userauth_publickey(session_.get(), user_.c_str(),
-                                          reinterpret_cast<const unsigned char*>(key.data()),
-                                          key.size(), on_sign, &context);
+      return ::libssh2_userauth_publickey(
+          session_.get(), user_.c_str(), reinterpret_cast<const unsigned char*>(key.data()),
+          key.size(), on_sign, ::libssh2_session_abstract(session_.get()));
     });
     if (result == 0) return true;
     note_refusal("the agent's key " + ssh_fingerprint(key), ssh_key_type(key) == "ssh-rsa");

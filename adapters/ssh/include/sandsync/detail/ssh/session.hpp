@@ -103,7 +103,7 @@ class SshSession {
 
   static SshSession& of(void** abstract) { return *static_cast<SshSession*>(*abstract); }
 
-  /// Answers one keyboard-interactive question; libssh2's callback has no argument for it.
+  /// For libssh2's login callbacks: answers one question, or signs one request.
   std::function<std::string(std::string_view question)> answer;
 
  private:
