@@ -33,8 +33,8 @@ class GitPaths {
   GitPaths(std::string root, const std::vector<std::string>& below, const std::stop_token& stop,
            const std::string& named_as = {})
       : root_(std::move(root)) {
-    std::vector<std::string> tops;
-    for (const auto& path : below) tops.push_back(join_path(root_, path));
+    auto tops = below;
+    for (auto& top : tops) top = join_path(root_, top);
     for (auto top :
          {root_, std::filesystem::absolute(named_as.empty() ? root_ : named_as).string()}) {
       for (; top != "/"; top.resize(parent_path(top).size()))

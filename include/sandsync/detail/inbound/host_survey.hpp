@@ -30,22 +30,23 @@ inline HostSurvey survey_host(const Dir& root, const PathFilter& filter,
                               const std::stop_token& stop) {
   HostSurvey survey;
   std::mutex mutex;
-  for (std::vector<std::string> next{""}; !next.empty();) {
+  std::vector<std::string> next{""};
+  const auto visit = [&](const std::string& path, const Dir& directory) {
+    directory.for_each_name([&](std::string_view name, unsigned char type) {
+      const bool marks_repository = name == ".git" || name == "HEAD";
+      if (type == DT_REG && !marks_repository) return;
+      const auto kind = type == DT_DIR ? EntryKind::directory : directory.status(name).kind;
+      const bool enters = kind == EntryKind::directory && name != ".git" &&
+                          (default_excludes().match(name, true) == Match::none ||
+                           filter.check(join_path(path, name), true).travels());
+      const std::lock_guard lock(mutex);
+      if (marks_repository && !path.empty()) survey.repositories.push_back(path);
+      if (kind == EntryKind::symlink) survey.links.push_back(join_path(path, name));
+      if (enters) next.push_back(join_path(path, name));
+    });
+  };
+  while (!next.empty()) {
     const auto level = std::exchange(next, {});
-    const auto visit = [&](const std::string& path, const Dir& directory) {
-      directory.for_each_name([&](std::string_view name, unsigned char type) {
-        const bool marks_repository = name == ".git" || name == "HEAD";
-        if (type == DT_REG && !marks_repository) return;
-        const auto kind = type == DT_DIR ? EntryKind::directory : directory.status(name).kind;
-        const bool enters = kind == EntryKind::directory && name != ".git" &&
-                            (default_excludes().match(name, true) == Match::none ||
-                             filter.check(join_path(path, name), true).travels());
-        const std::lock_guard lock(mutex);
-        if (marks_repository && !path.empty()) survey.repositories.push_back(path);
-        if (kind == EntryKind::symlink) survey.links.push_back(join_path(path, name));
-        if (enters) next.push_back(join_path(path, name));
-      });
-    };
     parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {
       Walker walker(root);
       for (const auto& path : std::span(level).subspan(first, last - first)) {

@@ -23,8 +23,8 @@ SANDSYNC_DECL Report put_dir(const StoreLocation& location, const std::string& d
       fail(Errc::not_found, root.path(path), "does not exist, or lies behind a link");
     }
   }
-  std::vector<std::string> listed;
-  for (const auto& text : options.protect) listed.push_back(inner_path(text));
+  auto listed = options.protect;
+  for (auto& path : listed) path = inner_path(path);
   const PathSet protect(std::move(listed));
   FilterSpec spec{.exclude = options.exclude, .keep_contents = false};
   const auto& paths = protect.paths();

@@ -39,7 +39,7 @@ inline std::string archive_name(const std::string& key) { return key + "-upload.
 
 /// A project travels under the rules of a git workspace, also where it is in no repository.
 inline FilterSpec project_filter(const ExtrasContext& context, const Project& project) {
-  const FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root)))};
+  FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root)))};
   if (status_through_links(project.dir).kind != EntryKind::directory) return spec;
   return git::ignore_filter(project.dir, spec, context.stop);
 }

@@ -26,6 +26,7 @@ inline ConflictCode code_of_reason(std::string_view reason) {
 inline void report_actions(const Journal& journal, const std::vector<Conflict>& conflicts,
                            Report& report) {
   std::vector<std::string> paths;
+  paths.reserve(conflicts.size());
   for (const auto& conflict : conflicts) paths.push_back(conflict.kept_at);
   const PathSet copies(std::move(paths));
   for (const auto& action : journal.actions) {
