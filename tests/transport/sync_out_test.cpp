@@ -151,7 +151,9 @@ BOOST_AUTO_TEST_CASE(a_sandbox_that_answers_with_other_files_lands_none_of_them)
   BOOST_TEST(error_with("tar", "tar -cf - b.log") == Errc::busy);
   BOOST_TEST(error_with("tar", "tar -cf - a | head -c 600") == Errc::corrupt_data);
   w.sh("rm bin/tar");
-  BOOST_TEST(error_with("find", "printf '../x\\000'") == Errc::not_confined);
+  BOOST_TEST(error_with("find", "printf '%s\\000' '-rw------- 1 1 1 1 ./../x'") ==
+             Errc::not_confined);
+  BOOST_TEST(error_with("find", "printf '../x\\000'") == Errc::corrupt_data);
   BOOST_TEST(error_with("find", "exit 1") == Errc::sandbox_failed);
   BOOST_TEST(w.tree("host") == "");
   w.sh("rm bin/find");

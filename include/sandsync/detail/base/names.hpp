@@ -21,16 +21,15 @@ inline constexpr std::string_view ignore_file_name = ".gitignore";
 
 /// What a filesystem that ignores case may take a character for, where that is ASCII or nothing.
 inline std::optional<std::string_view> ascii_form(std::string_view character) {
-  constexpr std::array<std::pair<char32_t, std::string_view>, 13> forms{
-      {{0xDF, "ss"}, {0x130, "i"}, {0x131, "i"}, {0x17F, "s"}, {0x1E9E, "ss"}, {0x212A, "k"},
-       {0xFB00, "ff"}, {0xFB01, "fi"}, {0xFB02, "fl"}, {0xFB03, "ffi"}, {0xFB04, "ffl"},
-       {0xFB05, "st"}, {0xFB06, "st"}}};
+  constexpr std::u32string_view known =
+      U"\u00DF\u0130\u0131\u017F\u1E9E\u212A\uFB00\uFB01\uFB02\uFB03\uFB04\uFB05\uFB06";
+  constexpr std::array<std::string_view, known.size()> forms{
+      "ss", "i", "i", "s", "ss", "k", "ff", "fi", "fl", "ffi", "ffl", "st", "st"};
   const auto code = code_point(character);
-  for (const auto& [known, form] : forms) {
-    if (known == code) return form;
-  }
+  if (const auto at = known.find(code); at != known.npos) return forms[at];
   const bool skipped_by_hfs = (code >= 0x200C && code <= 0x200F) || code == 0xFEFF ||
-                              (code >= 0x202A && code <= 0x202E) || (code >= 0x206A && code <= 0x206F);
+                              (code >= 0x202A && code <= 0x202E) ||
+                              (code >= 0x206A && code <= 0x206F);
   return skipped_by_hfs ? std::optional<std::string_view>("") : std::nullopt;
 }
 
@@ -77,6 +76,5 @@ inline std::string conflict_name(std::string_view name, std::string_view tag) {
   while (length > 0 && length < name.size() && continues()) --length;
   return std::string(name.substr(0, length)).append(conflict_marker).append(tag);
 }
-
 
 }  // namespace sandsync::detail

@@ -211,7 +211,8 @@ class Glob {
       if (!byte) return std::nullopt;
       const bool is_letter = (*byte | 32) >= 'a' && (*byte | 32) <= 'z';
       if (first == '[' || (ignore_case && is_letter)) {
-        const auto set = first == '[' ? take_byte_set(text, ignore_case) : in_both_cases(ByteSet().set(*byte));
+        const auto set =
+            first == '[' ? take_byte_set(text, ignore_case) : in_both_cases(ByteSet().set(*byte));
         if (!set) return std::nullopt;
         name.tokens.push_back(NameGlob::first_set + static_cast<NameGlob::Token>(name.sets.size()));
         name.sets.push_back(*set);

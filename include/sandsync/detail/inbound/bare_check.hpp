@@ -16,7 +16,8 @@ namespace sandsync::detail {
 /// Finds the entries that would make or change a bare repository in a host tree.
 class BareRepositoryCheck {
  public:
-  BareRepositoryCheck(const Manifest& changes, const Dir& root) : changes_(&changes), walker_(root) {}
+  BareRepositoryCheck(const Manifest& changes, const Dir& root)
+      : changes_(&changes), walker_(root) {}
 
   /// git takes any directory with these names for a repository, and obeys the config in it.
   bool completes_repository(std::string_view path) {

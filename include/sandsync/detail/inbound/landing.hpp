@@ -43,7 +43,8 @@ inline void land_whole(const Admitted& admitted, Report& report) {
   ProblemList problems;
   for (const auto& skip : report.skipped) {
     if (skip.code != SkipCode::unwritable) continue;
-    problems.add_path(Errc::io_error, admitted.root().path(skip.path), "was refused: " + skip.reason);
+    problems.add_path(Errc::io_error, admitted.root().path(skip.path),
+                      "was refused: " + skip.reason);
   }
   problems.throw_if_any("not everything could be written", report);
 }

@@ -12,27 +12,26 @@
 
 namespace sandsync::detail {
 
-
 /// Finds the new links that would lead out of a host tree, alone or in a chain.
 class LinkCheck {
  public:
   /// `changes` has its bytes in `spool`; absent entries are deletions. `known` are the links that
   /// the tree already has, since a new link can change where an old one leads.
-  LinkCheck(const Manifest& changes, Spool& spool, const Dir& root, const std::vector<std::string>& known)
+  LinkCheck(const Manifest& changes, Spool& spool, const Dir& root,
+            const std::vector<std::string>& known)
       : changes_(&changes), spool_(&spool), walker_(root) {
     std::vector<std::string> redirecting;
     for (const auto& path : known) {
       if (find_entry(changes, path) != nullptr) continue;
       std::vector<std::string> passed;
-      if (leads_out(path, Outcome::applied, &passed) &&
-          !leads_out(path, Outcome::untouched)) {
+      if (leads_out(path, Outcome::applied, &passed) && !leads_out(path, Outcome::untouched)) {
         append(redirecting, passed);
       }
     }
     redirecting_ = PathSet(std::move(redirecting));
   }
 
-   bool is_unsafe(const Entry& link) {
+  bool is_unsafe(const Entry& link) {
     if (redirecting_.contains(link.path)) return true;
     // After a name, ".." means something else as soon as that name becomes a link.
     const auto target = spool_->read(link.content);
@@ -52,7 +51,7 @@ class LinkCheck {
   /// What the tree may look like afterwards: a change that meets a conflict is not applied.
   enum class Outcome : std::uint8_t { applied, host_wins, untouched };
 
-    /// Resolves a path as the kernel would, taking its first `real` bytes as directories. The new
+  /// Resolves a path as the kernel would, taking its first `real` bytes as directories. The new
   /// links that it goes through are added to `passed`.
   bool leads_out(const std::string& path, Outcome outcome,
                  std::vector<std::string>* passed = nullptr, std::size_t real = 0) {
@@ -93,12 +92,10 @@ class LinkCheck {
     return spool_->read(change->content);
   }
 
-      const Manifest* changes_;
+  const Manifest* changes_;
   Spool* spool_;
   Walker walker_;
   PathSet redirecting_;  ///< New links that would take an old one out.
-  
 };
-
 
 }  // namespace sandsync::detail

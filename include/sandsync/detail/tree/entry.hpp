@@ -187,5 +187,4 @@ inline void overlay(Manifest& entries, Manifest updates) {
   }
 }
 
-
 }  // namespace sandsync::detail

@@ -22,7 +22,7 @@ struct Versions {
   Content to{};
   std::optional<Content> merged{};  ///< Both sides' edits in one text, where they do not overlap.
   std::uint64_t stamp = 0;          ///< Of `to`, where the receiver is the host.
-  std::int64_t mtime = 0;  ///< Likewise.
+  std::int64_t mtime = 0;           ///< Likewise.
   bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
   bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
 
@@ -105,7 +105,8 @@ class Reconciler {
     const auto& v = versions_[tree.root];
     const bool is_new = !v.base.is_directory();
     if (!is_new && count_below(tree, brings_something) == 0) return;
-    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, ConflictCode::different_types)) return;
+    if (v.to.exists() && v.receiver_changed() && !sender_wins(tree, ConflictCode::different_types))
+      return;
     const auto earlier = result_.writes.size();
     visit_children(tree);
     // A directory that the receiver deleted comes back only to hold something.
@@ -190,7 +191,7 @@ class Reconciler {
     result_.writes.push_back({.index = index, .content = content});
   }
 
-    std::span<const Versions> versions_;
+  std::span<const Versions> versions_;
   Winner winner_;
   Reconciliation result_;
 };

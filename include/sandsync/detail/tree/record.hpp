@@ -193,7 +193,7 @@ class RecordReader {
     return entries;
   }
 
- IgnoreRules rules() {
+  IgnoreRules rules() {
     IgnoreRules value{.prefix = text()};
     for (auto* files : {&value.inner, &value.outer}) {
       for (auto left = count(); left > 0; --left) {

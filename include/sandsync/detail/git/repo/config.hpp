@@ -60,7 +60,8 @@ class Config {
 
   [[nodiscard]] bool is_true(std::string_view key) const {
     const auto value = folded(get(key).value_or(""));
-    return value == "true" || value == "yes" || value == "on" || parse_number<int>(value).value_or(0) != 0;
+    return value == "true" || value == "yes" || value == "on" ||
+           parse_number<int>(value).value_or(0) != 0;
   }
 
   /// The names of the content filters, such as `lfs`.
@@ -77,7 +78,8 @@ class Config {
   }
 
   /// The path of the user's file that `key` names: by default `git/NAME` in their configuration.
-  [[nodiscard]] std::string user_file(std::string_view key, std::string_view name, std::string_view top) const {
+  [[nodiscard]] std::string user_file(std::string_view key, std::string_view name,
+                                      std::string_view top) const {
     const auto home = environment("XDG_CONFIG_HOME");
     const auto usual = join_path(home.empty() ? "~/.config" : home, join_path("git", name));
     const auto value = get(key).value_or(usual);
@@ -87,7 +89,5 @@ class Config {
  private:
   std::vector<Setting> settings_;
 };
-
-
 
 }  // namespace sandsync::detail::git

@@ -100,7 +100,8 @@ inline std::string sandbox_excludes(const Repository& repository, std::string_vi
 }
 
 inline std::string sandbox_attributes(const Repository& repository) {
-  return read_own_file(repository.config().user_file("core.attributesfile", "attributes", repository.top())) +
+  return read_own_file(
+             repository.config().user_file("core.attributesfile", "attributes", repository.top())) +
          "\n" + read_own_file(repository.common_dir() + "/info/attributes");
 }
 

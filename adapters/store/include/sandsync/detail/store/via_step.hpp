@@ -30,6 +30,9 @@ struct ViaTools {
     if (!tools.has("wc")) return;
     if (tools.has("sha256sum")) {
       checksum_program = "sha256sum";
+    } else if (tools.has("md5sum") && md5_algorithm() != nullptr) {
+      checksum_program = "md5sum";
+      checksum = ChecksumKind::md5;
     } else if (tools.has("cksum")) {
       checksum_program = "cksum";
       checksum = ChecksumKind::cksum;
@@ -39,7 +42,7 @@ struct ViaTools {
   /// Why they do not suffice, or "".
   [[nodiscard]] std::string_view lack() const {
     if (client.empty()) return "the sandbox has neither curl nor wget";
-    return checksum_program.empty() ? "the sandbox needs wc, and sha256sum or cksum" : "";
+    return checksum_program.empty() ? "the sandbox needs wc, and sha256sum, md5sum or cksum" : "";
   }
 };
 
