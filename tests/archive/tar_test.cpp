@@ -37,7 +37,7 @@ std::string archive_of(const Members& members) {
     append_tar_header(bytes, entry);
     bytes.append(content).append(tar_padding(content.size()), '\0');
   }
-  append_tar_end(bytes);
+  bytes += tar_end();
   return bytes;
 }
 

@@ -64,7 +64,7 @@ inline std::string rewritten_tar(std::string_view bytes, std::size_t piece) {
   TarReader reader({begin, data, end});
   in_pieces(bytes, piece, [&](std::string_view part) { reader.write(part); });
   reader.finish();
-  append_tar_end(out);
+  out += tar_end();
   return out;
 }
 

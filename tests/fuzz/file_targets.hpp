@@ -50,7 +50,8 @@ inline Inputs state_seeds() {
               .selection = {.exclude = {"*.log"}},
               .baseline = entries,
               .pending = entries};
-  state.rules.emplace();
+  state.rules = {.inner = {{"d", Patterns({"*.o"})}},
+                 .outer = {{"", Patterns({"x"}, true)}, {"d", {}}}};
   state.ignore_texts[sha256("a")] = "build/\n";
   state.blocks[sha256("a")] = {sha256("block")};
   return {without_checksum(state)};

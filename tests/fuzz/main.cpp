@@ -22,7 +22,7 @@ constexpr auto targets = std::to_array<Target>({
     {"listing", read_listing, listing_seeds},
     {"path", read_path, path_seeds},
     {"journal", read_record<Journal>, journal_seeds},
-    {"state", read_record<sandsync::detail::workspace::State>, state_seeds},
+    {"state", read_record<sandsync::detail::State>, state_seeds},
     {"patterns", read_patterns, pattern_seeds},
     {"operations", read_operations, operation_seeds},
     {"words", read_words, word_seeds},

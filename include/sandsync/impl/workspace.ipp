@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/workspace/stage/shared_snapshots.hpp"
+#include "sandsync/detail/workspace/host_scan.hpp"
 #include "sandsync/detail/workspace/workspace_impl.hpp"
 #include "sandsync/workspace/workspace.hpp"
 

@@ -102,6 +102,6 @@ inline void append_tar_header(std::string& out, const TarEntry& entry) {
   header.seal(entry.mode, static_cast<std::int64_t>(size), entry.mtime);
 }
 
-inline void append_tar_end(std::string& out) { out.append(2 * tar_block_size, '\0'); }
+inline std::string tar_end() { return std::string(2 * tar_block_size, '\0'); }
 
 }  // namespace sandsync::detail

@@ -84,15 +84,14 @@ inline std::vector<NameGlob> literal_parts(std::string_view path) {
 }
 
 inline bool has_star(GlobParts parts) {
-  return std::any_of(parts.begin(), parts.end(), [](const NameGlob& part) {
+  return std::ranges::any_of(parts, [](const NameGlob& part) {
     return part.recursive || std::count(part.tokens.begin(), part.tokens.end(), NameGlob::star) > 0;
   });
 }
 
 inline std::size_t first_recursive(GlobParts parts) {
   const auto recursive = [](const NameGlob& part) { return part.recursive; };
-  return static_cast<std::size_t>(std::find_if(parts.begin(), parts.end(), recursive) -
-                                  parts.begin());
+  return static_cast<std::size_t>(std::ranges::find_if(parts, recursive) - parts.begin());
 }
 
 /// For parts without `**`. In a path with no spare slash, no star can cross one.

@@ -130,7 +130,7 @@ class Patterns {
     const auto leads = [&](const auto& rule) {
       return !rule.negated && rule.leads_into(directory);
     };
-    return std::any_of(rules_.begin(), rules_.end(), leads) || covers(directory, true);
+    return std::ranges::any_of(rules_, leads) || covers(directory, true);
   }
 
   [[nodiscard]] bool ignores_case() const { return ignores_case_; }

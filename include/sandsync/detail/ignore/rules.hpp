@@ -74,16 +74,15 @@ class IgnoreRules {
     const auto ignores = [](const std::string& line) { return !line.starts_with('!'); };
     for (const auto& line : pattern_lines(text)) {
       // Dropping a negation releases nothing, so those may be passed over.
-      const auto same = std::find_if(old.begin(), old.end(), [&](const std::string& known) {
-        return known == line || ignores(known);
-      });
+      const auto same = std::ranges::find_if(
+          old, [&](const std::string& known) { return known == line || ignores(known); });
       if (same != old.end() && *same == line) {
         old = {same + 1, old.end()};
       } else if (!ignores(line) && meets_a_rule(key, line)) {
         return true;
       }
     }
-    return std::any_of(old.begin(), old.end(), ignores);
+    return std::ranges::any_of(old, ignores);
   }
 
   /// The rules as files for `prune_tests`, with `defaults` in force throughout each repository.

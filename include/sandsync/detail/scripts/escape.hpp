@@ -35,7 +35,7 @@ inline std::string escape_script(std::string_view script) {
 /// The same script in printable ASCII, which every provider carries unchanged.
 inline std::string in_ascii(std::string_view script) {
   const auto plain = [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); };
-  if (std::all_of(script.begin(), script.end(), plain)) return std::string(script);
+  if (std::ranges::all_of(script, plain)) return std::string(script);
   return "eval \"$(printf %b '" + escape_script(script) + "')\"\n";
 }
 

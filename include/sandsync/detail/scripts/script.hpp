@@ -24,7 +24,7 @@ inline std::string assign(std::string_view name, std::string_view value) {
 
 /// Whether `text` holds only ASCII letters, digits and characters of `also`.
 inline bool is_alphanumeric(std::string_view text, std::string_view also = {}) {
-  return std::all_of(text.begin(), text.end(), [&](char c) {
+  return std::ranges::all_of(text, [&](char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
            also.find(c) != std::string_view::npos;
   });

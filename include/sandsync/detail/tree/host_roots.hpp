@@ -95,8 +95,8 @@ class HostRoots {
 
  private:
   [[nodiscard]] const std::string* root_of(const std::string& real) const {
-    const auto found = std::find_if(roots_.begin(), roots_.end(),
-                                    [&](const std::string& root) { return is_within(real, root); });
+    const auto found = std::ranges::find_if(
+        roots_, [&](const std::string& root) { return is_within(real, root); });
     return found != roots_.end() ? &*found : nullptr;
   }
 

@@ -25,12 +25,6 @@ inline void append_tar_file(std::string& out, std::string path, std::string_view
   out.append(tar_padding(bytes.size()), '\0');
 }
 
-inline std::string tar_end() {
-  std::string end;
-  append_tar_end(end);
-  return end;
-}
-
 struct PackOptions {
   std::string prefix{};  ///< A directory to put before each name.
   /// Told of the bytes of file content as they are written, a lot at a time.

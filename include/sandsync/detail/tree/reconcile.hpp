@@ -184,7 +184,7 @@ class Reconciler {
 
   std::size_t count_below(Subtree tree, bool (*test)(const Versions&)) const {
     const auto below = versions_.subspan(tree.root + 1, tree.end - tree.root - 1);
-    return static_cast<std::size_t>(std::count_if(below.begin(), below.end(), test));
+    return static_cast<std::size_t>(std::ranges::count_if(below, test));
   }
 
   void write(std::size_t index, const Content& content) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sandsync/detail/inbound/landing.hpp"
-#include "sandsync/detail/tree/note.hpp"
+#include "sandsync/detail/tree/record.hpp"
 #include "sandsync/detail/workspace/assets/upload.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 

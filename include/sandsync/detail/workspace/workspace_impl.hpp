@@ -157,7 +157,7 @@ class WorkspaceImpl {
   [[nodiscard]] std::vector<Asset> with_assets(std::vector<Asset> given) const {
     for (const auto& known : assets_) {
       const auto is_it = [&](const Asset& asset) { return asset.key == known.key; };
-      if (std::none_of(given.begin(), given.end(), is_it)) given.push_back(known);
+      if (std::ranges::none_of(given, is_it)) given.push_back(known);
     }
     return given;
   }

@@ -70,7 +70,7 @@ class StreamChannel final : public ProbedChannel {
   static std::span<const Step> one_calls_worth(std::span<const Step> steps) {
     unsigned uploads = 0;
     const auto second = [&](const Step& step) { return step.upload && ++uploads == 2; };
-    return {steps.begin(), std::find_if(steps.begin(), steps.end(), second)};
+    return {steps.begin(), std::ranges::find_if(steps, second)};
   }
 
   Codecs codecs_for(const Tools& tools) {

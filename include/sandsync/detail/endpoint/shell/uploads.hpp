@@ -34,8 +34,7 @@ inline std::string query_archive(const ContentQuery& query) {
   append_tar_file(archive, "hash", hash);
   append_tar_file(archive, "fetch", fetch);
   append_tar_file(archive, "blocks", blocks);
-  append_tar_end(archive);
-  return archive;
+  return archive + tar_end();
 }
 
 /// False if the file no longer has the blocks that were planned.
@@ -72,8 +71,7 @@ inline void write_updates(Delivery& delivery, const Sink& out) {
   for (std::size_t at = 0; at < whole.size(); ++at) senders[at]->note_read(std::move(whole[at]));
   std::string end;
   append_tar_file(end, "plan", DeliveryPlan(delivery).script());
-  append_tar_end(end);
-  out(end);
+  out(end + tar_end());
 }
 
 }  // namespace sandsync::detail

@@ -18,7 +18,7 @@
 #include "sandsync/detail/endpoint/shell/inspection.hpp"
 #include "sandsync/detail/endpoint/shell/uploads.hpp"
 #include "sandsync/detail/scripts/workspace.sh.hpp"
-#include "sandsync/detail/tree/note.hpp"
+#include "sandsync/detail/tree/record.hpp"
 
 namespace sandsync::detail {
 

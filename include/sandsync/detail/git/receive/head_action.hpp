@@ -74,7 +74,7 @@ class HeadActionDecider {
   [[nodiscard]] bool is_mid_operation() const {
     const auto parts = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge",
                         "rebase-apply"};
-    return std::any_of(parts.begin(), parts.end(), [&](const char* part) {
+    return std::ranges::any_of(parts, [&](const char* part) {
       return path_exists(join_path(store_.repository().git_dir(), part));
     });
   }

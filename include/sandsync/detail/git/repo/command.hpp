@@ -22,7 +22,7 @@ inline bool is_foreign_variable(std::string_view name) {
   constexpr std::array<std::string_view, 4> kept{"GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_",
                                                  "GIT_EXEC_PATH"};
   const auto starts = [&](std::string_view start) { return name.starts_with(start); };
-  return starts("GIT_") && std::none_of(kept.begin(), kept.end(), starts);
+  return starts("GIT_") && std::ranges::none_of(kept, starts);
 }
 
 /// Makes git read no configuration but the repository's own.

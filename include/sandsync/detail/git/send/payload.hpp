@@ -65,8 +65,7 @@ inline std::vector<std::string> edges_of(const Repository& repository, const Gra
   const auto is_outside = [&](const std::string& id) { return !graph.contains(id); };
   std::vector<std::string> edges;
   for (const auto& [id, parents] : graph) {
-    if (std::any_of(parents.begin(), parents.end(), is_outside) ||
-        (parents.empty() && holds(cut, id))) {
+    if (std::ranges::any_of(parents, is_outside) || (parents.empty() && holds(cut, id))) {
       edges.push_back(id);
     }
   }

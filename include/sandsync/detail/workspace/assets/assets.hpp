@@ -139,9 +139,8 @@ inline void restore_extras(const ExtrasContext& context, const std::vector<Asset
   const auto ledger = ExtrasLedger::parse(remembered);
   std::exception_ptr failure;
   for (const auto& sent : ledger.sent) {
-    const auto asset = std::find_if(assets.begin(), assets.end(), [&](const Asset& given) {
-      return given.key == sent.first && given.restore;
-    });
+    const auto asset = std::ranges::find_if(
+        assets, [&](const Asset& given) { return given.key == sent.first && given.restore; });
     if (asset == assets.end()) {
       if (!sent.second.has_hook) continue;
       report.warnings.push_back("the asset " + in_quotes(sent.first) +

@@ -169,7 +169,7 @@ class SandboxObserver {
         return (mark == Mark::pruned_file || mark == Mark::pruned_directory) &&
                filter_->check(entry.path, mark == Mark::pruned_directory).travels();
       };
-      if (std::none_of(state_->pending.begin(), state_->pending.end(), was_pruned_in_vain)) return;
+      if (std::ranges::none_of(state_->pending, was_pruned_in_vain)) return;
       tracker_.survey(found_.scope, {.with_content = only_.empty()});
     }
   }

@@ -109,7 +109,7 @@ struct StagePlan {
     const auto is_uncertain = [](const Versions& v) {
       return !same(v.to, v.base) || (v.to.is_directory() && !v.from.is_directory());
     };
-    return std::any_of(versions.begin(), versions.end(), is_uncertain);
+    return std::ranges::any_of(versions, is_uncertain);
   }
 
   /// Advances the state over what was delivered, and what the sandbox turned out to have already.

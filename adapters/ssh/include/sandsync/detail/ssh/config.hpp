@@ -47,7 +47,7 @@ struct SshDestination {
 /// Names reach `ssh`, a proxy's shell command and known_hosts, so none may be an option, shell
 /// syntax or a pattern.
 inline bool is_plain_ssh_name(std::string_view name) {
-  return !name.empty() && name[0] != '-' && std::all_of(name.begin(), name.end(), [](char c) {
+  return !name.empty() && name[0] != '-' && std::ranges::all_of(name, [](char c) {
     return static_cast<unsigned char>(c) >= 0x80 || is_alphanumeric({&c, 1}, "._-+:@%=/");
   });
 }

@@ -79,7 +79,7 @@ class SshLogin {
   }
 
   bool try_keys(bool with_prompt) {
-    return std::any_of(identities_.begin(), identities_.end(), [&](const auto& identity) {
+    return std::ranges::any_of(identities_, [&](const auto& identity) {
       return (identity.encrypted && !identity.passphrase) == with_prompt && try_key(identity);
     });
   }
