@@ -70,5 +70,5 @@ add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/la
 set(core_includes $<TARGET_PROPERTY:sandsync::core,INTERFACE_INCLUDE_DIRECTORIES>)
 add_test(NAME misuse
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/misuse/check ${CMAKE_CXX_COMPILER}
-                 "-I$<JOIN:${core_includes},;-I>"
+                 "-I$<JOIN:$<FILTER:${core_includes},EXCLUDE,^/usr/include$>,;-I>"
          COMMAND_EXPAND_LISTS)

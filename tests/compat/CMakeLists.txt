@@ -15,7 +15,8 @@ foreach(name IN LISTS names)
   else()
     target_link_libraries(released_${name} PRIVATE ${compiled})
   endif()
-  file(GLOB wrapper ${examples}/${name}.sh)
+  # The scripts that start a server find it from their own place.
+  file(GLOB wrapper ${PROJECT_SOURCE_DIR}/examples/${name}.sh)
   add_test(NAME released_${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-empty-directory
            ${wrapper} $<TARGET_FILE:released_${name}>)
   set_tests_properties(released_${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)

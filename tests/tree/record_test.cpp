@@ -31,7 +31,8 @@ BOOST_AUTO_TEST_CASE(the_bytes_are_a_header_leb128_fields_and_a_crc32) {
   out.number(624'485);
   out.texts({"a\0b"s, ""});
   out.flag(true);
-  BOOST_TEST(std::move(out).finish() == "sandsync note 1\n\xE5\x8E\x26\2\3a\0b\0\1"s + "5addebc9");
+  const auto bytes = std::move(out).finish();
+  BOOST_TEST(bytes == "sandsync note 1\n\xE5\x8E\x26\2\3a\0b\0\1"s + "5addebc9");
 }
 
 BOOST_AUTO_TEST_CASE(numbers_of_every_width_come_back) {
