@@ -151,6 +151,19 @@ BOOST_FIXTURE_TEST_CASE(only_allowed_paths_arrive_and_the_rest_is_reported, Worl
   BOOST_TEST(files("none") == "");
 }
 
+BOOST_FIXTURE_TEST_CASE(the_parent_of_an_allowed_path_replaces_nothing_on_the_host, World) {
+  make("guest", {"Makefile/a.xml", "door/b.xml", "new/c.xml"});
+  make("host", {"Makefile"});
+  run("ln -s elsewhere host/door");
+  collect_outputs(location, top / "guest");
+  const auto report = fetch_outputs(location, top / "host", {.allowed_paths = {"**/*.xml"}});
+  BOOST_TEST(run("cat host/Makefile") == "Makefile");
+  BOOST_TEST(run("readlink host/door") == "elsewhere");
+  BOOST_TEST(paths_of(report.conflicts) == "Makefile/a.xml door/b.xml");
+  BOOST_TEST(paths_of(report.added) == "new/c.xml");
+  BOOST_TEST(paths_of(report.modified) == "");
+}
+
 BOOST_FIXTURE_TEST_CASE(outputs_cannot_reach_outside_or_into_git, World) {
   if (!have_tool("python3")) return;
   run("mkdir outside; ln -s ../outside host/door");

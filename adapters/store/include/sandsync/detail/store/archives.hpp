@@ -93,12 +93,27 @@ class BoxContents {
 
   /// Writes what the policy of `root` admits.
   Report land_in(const Dir& root, InboundOptions options) && {
+    if (options.only) drop_leading_directories(*options.only);
     InboundPolicy policy(root, std::move(options));
     land(policy.admit(std::move(entries_), {}, spool_, report_.skipped), report_);
     return std::move(report_);
   }
 
  private:
+  /// A directory that only leads to allowed paths may not replace what the host has in its place.
+  /// Landing makes the parents that are missing.
+  void drop_leading_directories(const std::vector<PathGlob>& allowed) {
+    std::vector<std::string> paths;
+    for (const auto& entry : entries_) {
+      if (any_covers(allowed, entry.path)) paths.push_back(entry.path);
+    }
+    const PathSet wanted(std::move(paths));
+    std::erase_if(entries_, [&](const Entry& entry) {
+      return entry.content.is_directory() && !wanted.contains(entry.path) &&
+             wanted.reaches_into(entry.path);
+    });
+  }
+
   void read(const Store& store, const std::string& key, Unpacker& unpacker, const Limits& limits,
             const std::stop_token& stop) {
     std::uint64_t packed = 0;
