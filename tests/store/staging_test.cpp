@@ -133,6 +133,7 @@ BOOST_FIXTURE_TEST_CASE(bad_arguments_are_refused_before_anything_is_stored, Wor
   const auto error = error_of(
       [&] { collect_outputs(location, top / "host", {.paths = {"a", "*.xml", "out/x"}}); });
   BOOST_TEST(paths_of(error.details().problems) == "*.xml out/x");
+  BOOST_TEST(error.details().path == top / "host");
   BOOST_TEST(error_of([&] { fetch_outputs(location, top / "new"); }).errc() == Errc::not_found);
   BOOST_TEST(error_of([&] { stage_inputs(location, top / "new"); }).errc() == Errc::not_found);
   BOOST_TEST(run("ls | xargs") == "guest host store");

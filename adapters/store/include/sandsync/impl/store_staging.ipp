@@ -59,13 +59,17 @@ SANDSYNC_DECL Report collect_outputs(const StoreLocation& location, const std::s
   auto found = scan_subtrees(root, {.exclude = options.exclude}, std::move(subtrees), options.stop);
   std::erase_if(found.entries, [&](const Entry& one) { return !any_covers(globs, one.path); });
   std::erase_if(found.skipped, [&](const Skipped& one) { return !any_covers(globs, one.path); });
-  ProblemList problems;
+  std::vector<Problem> problems;
   for (std::size_t index = 0; index < globs.size(); ++index) {
     const auto covered = [&](const Entry& entry) { return globs[index].covers(entry.path); };
     if (globs[index].covers("") || std::ranges::any_of(found.entries, covered)) continue;
-    problems.add_path(Errc::not_found, options.paths[index], "matches nothing");
+    const auto& text = options.paths[index];
+    problems.push_back({text, in_quotes(text) + " matches nothing"});
   }
-  problems.throw_if_any("outputs are missing from " + in_quotes(directory));
+  if (!problems.empty()) {
+    throw Error(Errc::not_found, "outputs are missing from " + in_quotes(directory),
+                {.path = directory, .problems = std::move(problems)});
+  }
   return put_archive(location.store, key, root, std::move(found), options.stop);
 }
 
