@@ -1,3 +1,10 @@
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <future>
+
 #include "toolkit/scene.hpp"
 
 BOOST_AUTO_TEST_SUITE(tree_copies)
@@ -92,6 +99,33 @@ BOOST_FIXTURE_TEST_CASE(a_diff_gives_a_code_for_what_it_cannot_compare, Scene) {
       diff_against(Sandbox<>(sandbox.transport(), {.root = root, .max_reply_bytes = 99}), "", host);
   BOOST_TEST(diff.patch == "");
   BOOST_TEST(to_string(diff.skipped.at(0).code) == "too_large");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_diff_tells_an_unreadable_file_from_a_pipe, Scene) {
+  sh(root, "echo new | tee pipe >shut");
+  sh(host, "mkfifo pipe; echo old >shut; chmod 0 shut");
+  const auto diff = std::async(std::launch::async, [&] {
+                      // Permissions bind even root on a thread that has no capabilities.
+                      __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+                      std::array<__user_cap_data_struct, 2> none{};
+                      ::syscall(SYS_capset, &header, none.data());
+                      return diff_against(sandbox, "", host);
+                    }).get();
+  BOOST_TEST(diff.patch == "");
+  std::string codes;
+  for (const auto& skip : diff.skipped)
+    codes.append(skip.path + ":").append(to_string(skip.code)) += ' ';
+  BOOST_TEST(codes == "pipe:special_file shut:unreadable ");
+}
+
+EVERY_USERLAND_CASE(a_replacing_copy_counts_links_as_a_merging_one_does) {
+  const Scene scene(transport);
+  sh(scene.host, "printf 123 >f; ln -s f link");
+  for (const bool replace : {true, false}) {
+    const auto sent = copy_to_sandbox(scene.host, scene.sandbox, "to", {.replace = replace});
+    BOOST_TEST(sent.files_transferred == 2U);
+    BOOST_TEST(sent.bytes_transferred == 3U);
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(a_bad_copy_moves_nothing, Scene) {

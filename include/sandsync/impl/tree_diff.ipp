@@ -50,8 +50,10 @@ inline void add_difference(TreeDiff& diff, const std::string& path, TreeView& be
   const auto now = after.look(path).content;
   if (same(old, now)) return;
   if (old.is_special() || now.is_special()) {
+    // No special file is downloaded, and `look` also calls special what may not be read.
+    const bool is_special = before.status(path).kind == EntryKind::special;
     diff.skipped.push_back(
-        make_skip(path, SkipCode::special_file, "unreadable, or not a file, directory or link"));
+        make_skip(path, is_special ? SkipCode::special_file : SkipCode::unreadable));
   } else if (std::max(old.size, now.size) > max_bytes) {
     diff.skipped.push_back(make_skip(
         path, SkipCode::too_large, "differs, and is larger than SandboxOptions::max_reply_bytes"));
