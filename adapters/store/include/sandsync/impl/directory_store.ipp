@@ -26,9 +26,8 @@ inline Status stored_status(const Dir& directory, std::string_view name) {
 /// Appends the objects in `directory`, whose key is `prefix`, and in those below it.
 inline void list_objects(const Dir& directory, const std::string& prefix,
                          std::vector<ObjectInfo>& objects, const std::stop_token& stop) {
-  if (static_cast<std::size_t>(std::count(prefix.begin(), prefix.end(), '/')) >= max_key_depth) {
+  if (depth_of(prefix) > max_key_depth)
     fail(Errc::limit_exceeded, directory.path(), "is nested too deeply");
-  }
   for (const auto& name : directory.names()) {
     throw_if_stopped(stop);
     const auto status = stored_status(directory, name);
@@ -128,7 +127,7 @@ SANDSYNC_DECL std::vector<ObjectInfo> DirectoryStore::list_prefix(const std::str
   std::vector<ObjectInfo> objects;
   if (const auto top = detail::find_prefix(root_, base))
     detail::list_objects(*top, base, objects, stop);
-  detail::sort_by_key(objects);
+  std::ranges::sort(objects, {}, &ObjectInfo::key);
   return objects;
 }
 

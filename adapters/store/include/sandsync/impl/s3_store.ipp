@@ -48,7 +48,7 @@ SANDSYNC_DECL std::vector<ObjectInfo> S3Store::list_prefix(const std::string& pr
                                                            std::stop_token stop) const {
   auto objects = detail::s3_list(*bucket_, detail::checked_prefix(prefix), stop);
   std::erase_if(objects, detail::is_folder_marker);
-  detail::sort_by_key(objects);
+  std::ranges::sort(objects, {}, &ObjectInfo::key);
   return objects;
 }
 

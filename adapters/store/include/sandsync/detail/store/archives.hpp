@@ -43,7 +43,7 @@ inline Scan scan_subtrees(const Dir& root, FilterSpec spec, std::vector<std::str
 inline Report put_archive(const Store& store, const std::string& key, const Dir& root, Scan found,
                           const std::stop_token& stop) {
   Report report{.skipped = std::move(found.skipped), .traffic = {.calls = 1}};
-  report.skipped.insert(report.skipped.end(), found.unreadable.begin(), found.unreadable.end());
+  append(report.skipped, found.unreadable);
   const auto produce = [&](const Sink& sink) {
     Compressor gzip(Codec::gzip, [&](std::string_view bytes) {
       report.traffic.bytes_sent += bytes.size();
@@ -66,15 +66,6 @@ inline Report put_archive(const Store& store, const std::string& key, const Dir&
   return report;
 }
 
-inline std::vector<ObjectInfo> archives_in(const StoreLocation& location, std::string_view box,
-                                           const std::stop_token& stop) {
-  auto objects = location.store.list_prefix(location.key(box), stop);
-  std::erase_if(objects, [](const ObjectInfo& object) {
-    return !object.key.ends_with(".tar.gz") && !object.key.ends_with(".tgz");
-  });
-  return objects;
-}
-
 /// Every archive of one box, downloaded whole and within limits before any tree is touched. Later
 /// keys override earlier ones.
 class BoxContents {
@@ -82,7 +73,10 @@ class BoxContents {
   BoxContents(const StoreLocation& location, std::string_view box, const Limits& limits,
               const std::stop_token& stop)
       : spool_(Dir::open(directory_.path())) {
-    const auto archives = archives_in(location, box, stop);
+    auto archives = location.store.list_prefix(location.key(box), stop);
+    std::erase_if(archives, [](const ObjectInfo& object) {
+      return !object.key.ends_with(".tar.gz") && !object.key.ends_with(".tgz");
+    });
     if (archives.empty()) fail(Errc::not_found, location.key(box), "holds no archive in the store");
     check_file_count(archives.size(), limits);
     report_.traffic.calls = 1 + archives.size();

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/path.hpp"
-#include "sandsync/store/conduit.hpp"
 
 // One set of rules for every store, so that a key that works on one works on all.
 namespace sandsync::detail {
@@ -29,9 +26,7 @@ inline void check_key(std::string_view key) {
   };
   if (key.empty() || *normal != key) refuse("one of its components is empty or '.'");
   if (key.size() > max_key_bytes) refuse("it is longer than 1024 bytes");
-  if (static_cast<std::size_t>(std::count(key.begin(), key.end(), '/')) >= max_key_depth) {
-    refuse("it has more than 128 components");
-  }
+  if (depth_of(key) > max_key_depth) refuse("it has more than 128 components");
   if (key.ends_with(partial_suffix)) refuse("that ending marks unfinished objects");
   if (!is_utf8(key)) refuse("it is not UTF-8");
 }
@@ -48,11 +43,6 @@ inline std::string checked_prefix_to_delete(std::string_view prefix) {
     throw Error(Errc::invalid_argument, "an empty prefix would delete the whole store");
   }
   return checked_prefix(prefix);
-}
-
-inline void sort_by_key(std::vector<ObjectInfo>& objects) {
-  std::sort(objects.begin(), objects.end(),
-            [](const ObjectInfo& a, const ObjectInfo& b) { return a.key < b.key; });
 }
 
 /// The two ends of a copy, which may not overlap.

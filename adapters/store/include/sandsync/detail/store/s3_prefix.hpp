@@ -1,13 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/detail/archive/digest.hpp"
+#include "sandsync/detail/archive/checksum.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_bucket.hpp"
 #include "sandsync/store/conduit.hpp"
@@ -98,11 +97,9 @@ inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
   }
   if (list.empty()) return;
   list = "<Delete><Quiet>true</Quiet>" + list + "</Delete>";
-  Hasher md5(md5_algorithm, "MD5");
+  Checksum md5(ChecksumKind::md5);
   md5.update(list);
-  std::array<unsigned char, 16> digest{};
-  md5.finish(digest);
-  const auto checksum = base64_encode(std::string(digest.begin(), digest.end()));
+  const auto checksum = base64_encode(from_hex(md5.finish()).value_or(""));
   const auto reply = bucket.call({.action = "delete",
                                   .subject = prefix,
                                   .query = {{"delete", ""}},

@@ -27,7 +27,7 @@ class ViaChannel final : public Channel {
   void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
     std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
     const ViaTools found(inner_->tools(stop));
-    if (!found.lack().empty()) warn_of_fallback(found.lack());
+    if (!found.lack().empty()) warn(via_fallback_warning(found.lack()));
     while (!exchanges.empty() && found.lack().empty() && !abandoned_) {
       if (carry(exchanges.front(), found, stop)) exchanges = exchanges.subspan(1);
     }
@@ -72,7 +72,7 @@ class ViaChannel final : public Channel {
       // An object under the right name may still hold the wrong bytes.
       if (*failure == via_damage && !again) continue;
       abandoned_ = true;
-      warn_of_fallback("in the sandbox, " + *failure);
+      warn(via_fallback_warning("in the sandbox, " + *failure));
       return false;
     }
   }
@@ -81,7 +81,7 @@ class ViaChannel final : public Channel {
                const std::stop_token& stop) const {
     ViaRoute route{.inline_bytes = options_.inline_bytes};
     if (step.upload) {
-      const ViaUpload upload(*step.upload, found, options_.inline_bytes, stop);
+      ViaUpload upload(*step.upload, found, options_.inline_bytes, stop);
       if (upload.is_small()) {
         step.upload->produce = [bytes = upload.small()](const Sink& sink) { sink(bytes); };
       } else {
@@ -144,8 +144,6 @@ class ViaChannel final : public Channel {
       }
     }
   }
-
-  void warn_of_fallback(std::string_view cause) { warn(via_fallback_warning(cause)); }
 
   void warn(const std::string& text) {
     const std::lock_guard lock(mutex_);

@@ -1,58 +1,27 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <array>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "sandsync/detail/archive/base64.hpp"
-#include "sandsync/detail/archive/digest.hpp"
-#include "sandsync/detail/os/dir.hpp"
+#include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/detail/store/secrets.hpp"
 #include "sandsync/detail/store/via_step.hpp"
+#include "sandsync/detail/tree/spool.hpp"
 #include "sandsync/store/store.hpp"
 
 // The host's end of a transfer through a store.
 namespace sandsync::detail {
 
 /// The sole right, in this process, to write a key. Sandboxes that are staged at the same time
-/// wait for one upload, and then find it there.
-class KeyClaim {
- public:
-  KeyClaim(std::string key, const std::stop_token& stop) : key_(std::move(key)) {
-    auto& all = claims();
-    std::unique_lock lock(all.mutex);
-    if (!all.freed.wait(lock, stop, [&] { return !all.keys.contains(key_); })) {
-      throw_if_stopped(stop);
-    }
-    all.keys.insert(key_);
-  }
-  KeyClaim(const KeyClaim&) = delete;
-  KeyClaim& operator=(const KeyClaim&) = delete;
-  KeyClaim(KeyClaim&&) = delete;
-  KeyClaim& operator=(KeyClaim&&) = delete;
-  ~KeyClaim() {
-    const std::lock_guard lock(claims().mutex);
-    claims().keys.erase(key_);
-    claims().freed.notify_all();
-  }
-
- private:
-  struct Claims {
-    std::mutex mutex;
-    std::condition_variable_any freed;
-    std::set<std::string> keys;
-  };
-  static Claims& claims() {
-    static Claims all;
-    return all;
-  }
-
-  std::string key_;
-};
+/// wait for one upload, and then find it there. Two keys seldom share a mutex, and then take turns.
+inline FifoMutex::Lock claim_key(const std::string& key, const std::stop_token& stop) {
+  static std::array<FifoMutex, 256> mutexes;
+  return mutexes.at(std::hash<std::string>()(key) % mutexes.size()).lock(stop);
+}
 
 /// One upload, produced once: as it is while small, and otherwise compressed in a temporary file,
 /// because its name depends on all of it.
@@ -60,14 +29,11 @@ class ViaUpload {
  public:
   ViaUpload(const Upload& upload, const ViaTools& tools, std::size_t inline_bytes,
             const std::stop_token& stop) {
-    Sha256 name;
     Checksum sum(tools.checksum);
     const bool sum_is_name = tools.checksum == ChecksumKind::sha256;
     const Sink save = [&](std::string_view bytes) {
-      name.update(bytes);
+      spool_->append(bytes);
       if (!sum_is_name) sum.update(bytes);
-      write_all(file_, bytes, path_);
-      size_ += bytes.size();
     };
     std::optional<Compressor> compressor;
     upload.produce([&](std::string_view bytes) {
@@ -77,46 +43,37 @@ class ViaUpload {
         return;
       }
       if (!compressor) {
-        open_file();
+        // The file loses its name at once, so that nothing is left of it after a crash.
+        spool_.emplace(Dir::open(TempDir().path()));
         compressor.emplace(tools.codecs.upload, save).write(std::exchange(small_, {}));
       }
       compressor->write(bytes);
     });
     if (!compressor) return;
     compressor->finish();
-    digest_ = to_hex(name.finish());
-    sum_ = sum_is_name ? digest_ : sum.finish();
+    spool_->end(content_);
+    sum_ = sum_is_name ? to_hex(content_.digest) : sum.finish();
   }
 
-  [[nodiscard]] bool is_small() const { return !file_; }
+  [[nodiscard]] bool is_small() const { return !spool_; }
   [[nodiscard]] const std::string& small() const { return small_; }
   [[nodiscard]] const std::string& sum() const { return sum_; }
 
   /// Puts it in the store unless it is there, or in any case with `again`. Returns its key.
   [[nodiscard]] std::string publish(const StoreLocation& location, bool again,
-                                    const std::stop_token& stop) const {
-    auto key = location.key("via/sha256/" + digest_);
-    const KeyClaim claim(key, stop);
-    if (again || location.store.size_of(key, stop) != size_) {
-      const auto produce = [&](const Sink& sink) { read_range(file_, 0, size_, path_, sink); };
-      location.store.put(key, produce, stop);
+                                    const std::stop_token& stop) {
+    auto key = location.key("via/sha256/" + to_hex(content_.digest));
+    const auto claim = claim_key(key, stop);
+    if (again || location.store.size_of(key, stop) != content_.size) {
+      location.store.put(key, [&](const Sink& sink) { spool_->read(content_, sink); }, stop);
     }
     return key;
   }
 
  private:
-  /// The file loses its name at once, so that nothing is left of it after a crash.
-  void open_file() {
-    const TempDir directory;
-    path_ = directory / "upload";
-    file_ = Dir::open(directory.path()).create_file("upload");
-  }
-
   std::string small_;
-  Fd file_;
-  std::string path_;
-  std::uint64_t size_ = 0;
-  std::string digest_;
+  std::optional<Spool> spool_;
+  Content content_;
   std::string sum_;
 };
 
