@@ -12,6 +12,7 @@
 
 #include <asio/any_io_executor.hpp>
 #include <string>
+#include <utility>
 
 #include "sandsync/async/runner.hpp"
 #include "sandsync/transport/transport.hpp"
@@ -24,14 +25,20 @@ template <class Token>
 auto async_stage(const asio::any_io_executor& executor, Workspace& workspace,
                  const StageOptions& options, Token&& token);
 template <class Token>
-auto async_stage(const asio::any_io_executor& executor, Workspace& workspace, Token&& token);
+auto async_stage(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const StageOptions options;
+  return async_stage(executor, workspace, options, std::forward<Token>(token));
+}
 
 /// Completes with a `Report`.
 template <class Token>
 auto async_restore(const asio::any_io_executor& executor, Workspace& workspace,
                    const RestoreOptions& options, Token&& token);
 template <class Token>
-auto async_restore(const asio::any_io_executor& executor, Workspace& workspace, Token&& token);
+auto async_restore(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const RestoreOptions options;
+  return async_restore(executor, workspace, options, std::forward<Token>(token));
+}
 
 /// Completes with a `RunResult`.
 template <class Token>
@@ -39,7 +46,10 @@ auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std:
                const RunOptions& options, Token&& token);
 template <class Token>
 auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,
-               Token&& token);
+               Token&& token) {
+  const RunOptions options;
+  return async_run(executor, workspace, std::move(command), options, std::forward<Token>(token));
+}
 
 /// Completes with a `SyncResult`.
 template <class Token>
@@ -47,7 +57,11 @@ auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
                    Confined<Direction::in> batch, const SyncOptions& options, Token&& token);
 template <class Token>
 auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
-                   Confined<Direction::in> batch, Token&& token);
+                   Confined<Direction::in> batch, Token&& token) {
+  const SyncOptions options;
+  return async_sync_in(executor, std::move(transport), std::move(batch), options,
+                       std::forward<Token>(token));
+}
 
 /// Completes with a `SyncResult`.
 template <class Token>
@@ -55,7 +69,11 @@ auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
                     Confined<Direction::out> batch, const SyncOptions& options, Token&& token);
 template <class Token>
 auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
-                    Confined<Direction::out> batch, Token&& token);
+                    Confined<Direction::out> batch, Token&& token) {
+  const SyncOptions options;
+  return async_sync_out(executor, std::move(transport), std::move(batch), options,
+                        std::forward<Token>(token));
+}
 
 }  // namespace sandsync
 

@@ -16,22 +16,10 @@ auto async_stage(const asio::any_io_executor& executor, Workspace& workspace,
 }
 
 template <class Token>
-auto async_stage(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
-  const StageOptions options;
-  return async_stage(executor, workspace, options, std::forward<Token>(token));
-}
-
-template <class Token>
 auto async_restore(const asio::any_io_executor& executor, Workspace& workspace,
                    const RestoreOptions& options, Token&& token) {
   auto call = [&workspace](const auto& all) { return workspace.restore(all); };
   return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
-}
-
-template <class Token>
-auto async_restore(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
-  const RestoreOptions options;
-  return async_restore(executor, workspace, options, std::forward<Token>(token));
 }
 
 template <class Token>
@@ -44,13 +32,6 @@ auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std:
 }
 
 template <class Token>
-auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,
-               Token&& token) {
-  const RunOptions options;
-  return async_run(executor, workspace, std::move(command), options, std::forward<Token>(token));
-}
-
-template <class Token>
 auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
                    Confined<Direction::in> batch, const SyncOptions& options, Token&& token) {
   auto call = [transport = std::move(transport), batch = std::move(batch)](const auto& all) {
@@ -60,28 +41,12 @@ auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
 }
 
 template <class Token>
-auto async_sync_in(const asio::any_io_executor& executor, Transport transport,
-                   Confined<Direction::in> batch, Token&& token) {
-  const SyncOptions options;
-  return async_sync_in(executor, std::move(transport), std::move(batch), options,
-                       std::forward<Token>(token));
-}
-
-template <class Token>
 auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
                     Confined<Direction::out> batch, const SyncOptions& options, Token&& token) {
   auto call = [transport = std::move(transport), batch = std::move(batch)](const auto& all) {
     return transport.sync_out(batch, all);
   };
   return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
-}
-
-template <class Token>
-auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
-                    Confined<Direction::out> batch, Token&& token) {
-  const SyncOptions options;
-  return async_sync_out(executor, std::move(transport), std::move(batch), options,
-                        std::forward<Token>(token));
 }
 
 // These overloads take temporary options, so that the warning is at the caller's line.

@@ -91,6 +91,15 @@ class ManagerImpl : public ManagerContext {
     }
   }
 
+  /// What `action(managed, sandbox, workspace)` gives on the user's sandbox, once that is staged.
+  template <class Result, class Action>
+  Result use(const std::string& user, const std::stop_token& stop, const Action& action) {
+    const auto locked = lock(user, stop);
+    Result result;
+    locked.sandbox->use([&](auto&... both) { result = action(*locked.sandbox, both...); }, stop);
+    return result;
+  }
+
   void forget(const std::string& owner) {
     const std::lock_guard guard(mutex_);
     owners.change([&](auto& records) { records.erase(owner); });
@@ -170,14 +179,9 @@ SANDSYNC_DECL void SandboxManager::share(const std::string& owner, const std::st
 
 SANDSYNC_DECL CommandResult SandboxManager::run(const std::string& user, const std::string& command,
                                                 const RunOptions& options) {
-  const auto locked = impl_->lock(user, options.stop);
-  CommandResult result;
-  locked.sandbox->use(
-      [&](const Sandbox<>& sandbox, Workspace&) {
-        result = detail::run_logged(*locked.sandbox, sandbox, user, command, options);
-      },
-      options.stop);
-  return result;
+  return impl_->use<CommandResult>(user, options.stop, [&](auto& managed, auto& sandbox, auto&) {
+    return detail::run_logged(managed, sandbox, user, command, options);
+  });
 }
 
 SANDSYNC_DECL void SandboxManager::use(const std::string& user,
@@ -188,26 +192,16 @@ SANDSYNC_DECL void SandboxManager::use(const std::string& user,
 }
 
 SANDSYNC_DECL Report SandboxManager::stage(const std::string& user, std::stop_token stop) {
-  const auto locked = impl_->lock(user, stop);
-  Report report;
-  locked.sandbox->use(
-      [&](const Sandbox<>&, Workspace& workspace) {
-        report = workspace.stage(locked.sandbox->stage_options(stop));
-      },
-      stop);
-  return report;
+  return impl_->use<Report>(user, stop, [&](auto& managed, auto&, auto& workspace) {
+    return workspace.stage(managed.stage_options(stop));
+  });
 }
 
 SANDSYNC_DECL Report SandboxManager::restore(const std::string& user,
                                              const RestoreOptions& options) {
-  const auto locked = impl_->lock(user, options.stop);
-  Report report;
-  locked.sandbox->use(
-      [&](const Sandbox<>&, Workspace& workspace) {
-        report = locked.sandbox->restore(workspace, options);
-      },
-      options.stop);
-  return report;
+  return impl_->use<Report>(user, options.stop, [&](auto& managed, auto&, auto& workspace) {
+    return managed.restore(workspace, options);
+  });
 }
 
 SANDSYNC_DECL Report SandboxManager::release(const std::string& user,

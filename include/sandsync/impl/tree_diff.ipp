@@ -79,10 +79,9 @@ SANDSYNC_DECL TreeDiff diff_against(const Sandbox<>& sandbox, const std::string&
       reference_dir,
       {.exclude = options.exclude, .include = options.include, .runtime_dir = own.runtime_dir},
       own.stop));
-  auto scanned = scan(reference, filter, own.stop);
+  const auto scanned = scan(reference, filter, own.stop);
 
-  std::vector<std::string> paths;
-  for (auto& entry : scanned.entries) paths.push_back(std::move(entry.path));
+  auto paths = paths_of(scanned.entries).paths();
   const auto top_rules = reference.read(ignore_file_name, largest_host_ignore_file).value_or("");
   const auto patterns = patterns_for(list_working_files(sandbox.transport(), own, path, 0), filter,
                                      pattern_lines(top_rules), paths);
@@ -92,7 +91,7 @@ SANDSYNC_DECL TreeDiff diff_against(const Sandbox<>& sandbox, const std::string&
   std::erase_if(diff.skipped, [&](const Skipped& skip) { return !compared.contains(skip.path); });
   append(diff.skipped, scanned.unreadable);
 
-  const auto left_out = paths_of_skips(diff.skipped);
+  const auto left_out = paths_of(diff.skipped);
   const Dir copy = Dir::open(spool / "tree");
   TreeView before(reference);
   TreeView after(copy);

@@ -29,8 +29,6 @@ class SandboxManager {
   SANDSYNC_DECL explicit SandboxManager(ManagerOptions options);
   SandboxManager(const SandboxManager&) = delete;
   SandboxManager& operator=(const SandboxManager&) = delete;
-  SandboxManager(SandboxManager&&) = delete;
-  SandboxManager& operator=(SandboxManager&&) = delete;
   SANDSYNC_DECL ~SandboxManager();
 
   /// Says what an owner's sandbox is made from, without creating it. Throws `limit_exceeded` with

@@ -19,22 +19,18 @@
 
 namespace sandsync::detail {
 
-/// A blocking call, and the stop token that its caller gave.
+/// A blocking call. It stops when the source does, and may join reasons of its own to that.
 template <class Result>
-struct BlockingCall {
-  std::function<Result(std::stop_token)> run;
-  std::stop_token stop;
-};
+using BlockingCall = std::function<Result(const std::stop_source&)>;
 
-/// Runs the call with every reason to stop joined in `stop`, and then lets go of what it holds.
+/// Runs the call, stopping it if the context is `closing`, and then lets go of what it holds.
 template <class Result>
 std::pair<std::exception_ptr, Result> outcome_of(BlockingCall<Result> call,
                                                  const std::stop_source& stop,
                                                  const std::stop_token& closing) {
   try {
-    const StopRelay from_caller(call.stop, stop);
     const StopRelay from_context(closing, stop);
-    return {nullptr, call.run(stop.get_token())};
+    return {nullptr, call(stop)};
   } catch (...) {
     return {std::current_exception(), Result{}};
   }
@@ -79,12 +75,12 @@ auto initiate(const asio::any_io_executor& executor, BlockingCall<Result> call, 
 template <class Options, class Call, class Token>
 auto async_blocking(const asio::any_io_executor& executor, Options options, Call call,
                     Token&& token) {
-  BlockingCall<decltype(call(options))> blocking{.run = {}, .stop = options.stop};
-  blocking.run = [options = std::move(options), call = std::move(call)](auto stop) mutable {
-    options.stop = std::move(stop);
+  using Result = decltype(call(options));
+  auto run = [options = std::move(options), call = std::move(call)](const auto& stop) mutable {
+    const StopRelay from_caller(std::exchange(options.stop, stop.get_token()), stop);
     return call(options);
   };
-  return detail::initiate(executor, std::move(blocking), std::forward<Token>(token));
+  return detail::initiate<Result>(executor, std::move(run), std::forward<Token>(token));
 }
 
 template <class Token, class Result>

@@ -223,9 +223,6 @@ class JsonDocument {
   }
   JsonDocument(const JsonDocument&) = delete;
   JsonDocument& operator=(const JsonDocument&) = delete;
-  JsonDocument(JsonDocument&&) = delete;
-  JsonDocument& operator=(JsonDocument&&) = delete;
-  ~JsonDocument() = default;
 
   [[nodiscard]] JsonValue root() { return {root_, "", problems_}; }
 

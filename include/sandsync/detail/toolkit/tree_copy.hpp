@@ -113,13 +113,6 @@ inline std::vector<Skipped> pull_tree(const Sandbox<>& sandbox, const std::strin
   return std::move(report.skipped);
 }
 
-inline PathSet paths_of_skips(const std::vector<Skipped>& skipped) {
-  std::vector<std::string> paths;
-  paths.reserve(skipped.size());
-  for (const auto& skip : skipped) paths.push_back(skip.path);
-  return PathSet(std::move(paths));
-}
-
 /// The counts come from a listing, since a pull reports no file that the host had already. The
 /// listing also refuses a source that is no directory.
 inline OperationResult fetch_tree(const Sandbox<>& sandbox, const std::string& path,
@@ -133,7 +126,7 @@ inline OperationResult fetch_tree(const Sandbox<>& sandbox, const std::string& p
       {.exclude = unlisted, .sandbox_root = own.root, .limits = own.limits, .stop = own.stop});
   OperationResult result{.skipped = pull_tree(sandbox, source, host_dir, options)};
   const PathFilter filter({.exclude = options.exclude, .keep = options.include});
-  const auto left_out = paths_of_skips(result.skipped);
+  const auto left_out = paths_of(result.skipped);
   for (const auto& file : files) {
     if (left_out.covers(file.path) || !filter.check(file.path, false).travels()) continue;
     count_transfer(result, file.kind, file.size);
