@@ -128,6 +128,17 @@ EVERY_USERLAND_CASE(a_replacing_copy_counts_links_as_a_merging_one_does) {
   }
 }
 
+EVERY_USERLAND_CASE(limits_on_copying_out_do_not_stop_a_merge_into_the_sandbox) {
+  const Scene scene(transport);
+  sh(scene.host, "mkdir d; touch a b d/c");
+  const Sandbox<> tight(transport,
+                        {.root = scene.root, .limits = {.max_files = 1, .max_depth = 1}});
+  copy_to_sandbox(scene.host, tight, "to");
+  BOOST_TEST(copy_to_sandbox(scene.host, tight, "to").files_transferred == 3U);
+  BOOST_TEST(code_of_failure([&] { copy_from_sandbox(tight, "to", scene.top / "back"); }) ==
+             Errc::limit_exceeded);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_bad_copy_moves_nothing, Scene) {
   write_file(host + "/f", "");
   const FileMap files{{"../up", ""}, {"/abs", ""}, {"a", ""}, {"a/b", ""}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -84,6 +85,14 @@ inline void finish_copy(const Sandbox<>& sandbox, const std::string& target,
   }
 }
 
+/// A merging push lists its target. Tight limits on what is copied out must not make that fail.
+inline Limits no_less_than_usual(Limits limits) {
+  limits.max_files = std::max(limits.max_files, Limits().max_files);
+  limits.max_depth = std::max(limits.max_depth, Limits().max_depth);
+  limits.max_path_length = std::max(limits.max_path_length, Limits().max_path_length);
+  return limits;
+}
+
 /// `source` may be "", for no files.
 inline OperationResult send_tree(const std::string& source, const Sandbox<>& sandbox,
                                  const std::string& target, const TreeCopyOptions& options) {
@@ -91,8 +100,9 @@ inline OperationResult send_tree(const std::string& source, const Sandbox<>& san
   if (!source.empty() || options.replace) {
     const TempDir spool;
     const auto directory = source.empty() ? Dir::create(spool / "empty").path() : source;
-    auto report = push(sandbox.transport(), directory + '/', target,
-                       copy_options_for(sandbox.options(), options));
+    auto copy = copy_options_for(sandbox.options(), options);
+    if (!options.replace) copy.limits = no_less_than_usual(copy.limits);
+    auto report = push(sandbox.transport(), directory + '/', target, copy);
     result.skipped = std::move(report.skipped);
     append(report.added, report.modified);
     for (const auto& change : report.added) count_transfer(result, change.kind, change.size);
