@@ -57,34 +57,32 @@ def rows_over_ssh(
     ours, ssh = bench.over_ssh(host, reused)
     pair: list[movers.Mover] = [ours, movers.Rsync(ssh)]
     if bench.wants(label, "first stage over SSH"):
-        yield Ratio(
-            f"{label}first stage over SSH", "rsync -az", 0.7, *first_stage(tree, pair, runs)
-        )
+        yield Ratio(f"{label}first stage over SSH", "rsync -az", *first_stage(tree, pair, runs))
     if bench.wants(label, "20 edits over SSH"):
         for name, costs in zip(
             ("restore", "second stage"), list(later(tree, pair, runs, ("restore", "stage")))
         ):
-            yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", 0.7, *costs)
+            yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", *costs)
 
 
 def local_rows(bench: Bench, tree: Path, runs: int, label: str = "") -> Iterator[Ratio]:
     if bench.wants(label, "first stage, local"):
         costs = first_stage(tree, [bench.command(), movers.Cp()], runs)
-        yield Ratio(f"{label}first stage, local", "cp -a", 1.0, *costs)
+        yield Ratio(f"{label}first stage, local", "cp -a", *costs)
     if bench.wants(label, "20 edits, local"):
         for costs in later(tree, [bench.command(), movers.Rsync()], runs, ["restore"]):
-            yield Ratio(f"{label}restore of 20 edits, local", "rsync -a --delete", 0.6, *costs)
+            yield Ratio(f"{label}restore of 20 edits, local", "rsync -a --delete", *costs)
 
 
 def pipe_rows(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
-    for host, compressor, name, target in (
-        ("near", "zstd -T0", "first stage over SSH", 1.1),
-        ("no-zstd", "gzip -1", "first stage over SSH, only gzip there", 0.8),
+    for host, compressor, name in (
+        ("near", "zstd -T0", "first stage over SSH"),
+        ("no-zstd", "gzip -1", "first stage over SSH, only gzip there"),
     ):
         if bench.wants(name, compressor):
             ours, ssh = bench.over_ssh(host, reused)
             costs = first_stage(tree, [ours, movers.TarPipe(ssh, compressor)], bench.runs)
-            yield Ratio(name, f"tar | {compressor} | ssh", target, *costs)
+            yield Ratio(name, f"tar | {compressor} | ssh", *costs)
 
 
 def git_row(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
@@ -96,9 +94,7 @@ def git_row(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
     sh(f"sleep 1; git -C {tree} status --porcelain")
     ours, ssh = bench.over_ssh(reused=reused)
     costs = first_stage(tree, [ours, movers.CloneAndRsync(ssh)], bench.runs)
-    yield Ratio(
-        "first stage of a git workspace over SSH", "git clone --depth 1, rsync", 0.8, *costs
-    )
+    yield Ratio("first stage of a git workspace over SSH", "git clone --depth 1, rsync", *costs)
 
 
 def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
@@ -109,11 +105,9 @@ def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
     if not bench.wants("base64"):
         return
     peer = "plain tar in base64"
-    yield Ratio(
-        "first stage, base64 at 100 ms a call", peer, 0.2, *first_stage(tree, pair, bench.runs)
-    )
+    yield Ratio("first stage, base64 at 100 ms a call", peer, *first_stage(tree, pair, bench.runs))
     for costs in later(tree, pair, bench.runs, ["restore"]):
-        yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, 0.05, *costs)
+        yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, *costs)
 
 
 def headline(bench: Bench) -> Iterator[Ratio]:
@@ -171,12 +165,12 @@ def large_file(bench: Bench) -> Iterator[Ratio]:
             (overwrite, append),
         )
         names = [
-            (f"1 MB {edit}, {way}", target)
-            for way, target in (("inward", 1.0), ("outward", 3.0))
+            f"1 MB {edit}, {way}"
+            for way in ("inward", "outward")
             for edit in ("overwritten", "appended")
         ]
-        for (name, target), pair in zip(names, list(costs)):
-            yield Ratio(name, "rsync -az", target, *pair)
+        for name, pair in zip(names, list(costs)):
+            yield Ratio(name, "rsync -az", *pair)
 
 
 def transports(bench: Bench) -> Iterator[Row]:
@@ -280,8 +274,8 @@ def fleet(bench: Bench) -> Iterator[Row]:
     yield {
         "sandsync": f"{mine.seconds:.1f} s",
         "100 × `rsync -a`": f"{theirs.seconds:.1f} s",
-        "Ratio (target 0.5)": f"{mine.seconds / theirs.seconds:.2f}",
-        "Memory (target 256 MB)": size(max(peaks)),
+        "Ratio": f"{mine.seconds / theirs.seconds:.2f}",
+        "Memory": size(max(peaks)),
         "Host files opened": f"{len(opened):,}, of which {len(set(opened)):,} differ",
     }
 

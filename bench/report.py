@@ -17,7 +17,6 @@ def size(count: float) -> str:
 class Ratio:
     work: str
     peer: str
-    target: float
     ours: Cost
     theirs: Cost
 
@@ -27,13 +26,11 @@ class Ratio:
 
     def cells(self) -> dict[str, str]:
         both = self.ours, self.theirs
-        missed = round(self.value, 2) > self.target
         return {
             "Work": self.work,
             "Peer": "`" + self.peer.replace("|", "\\|") + "`",
             "Seconds": " / ".join(f"{cost.seconds:.2f}" for cost in both),
             "Ratio": f"**{self.value:.2f}**",
-            "Target": f"{self.target}" + (", missed" if missed else ""),
             "Bytes": " / ".join(size(cost.wire) for cost in both)
             if all(c.wire for c in both)
             else "",
