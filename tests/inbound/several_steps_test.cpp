@@ -103,4 +103,11 @@ BOOST_AUTO_TEST_CASE(a_file_that_only_an_outer_repository_ignores_is_sent_with_a
   BOOST_TEST(has_warning(s.workspace().stage(), "'lib/.env' was sent"));
 }
 
+BOOST_AUTO_TEST_CASE(an_ignore_file_saved_as_utf16_is_named_in_a_warning) {
+  const InboundScene s(LocalTransport(), "repo .; mkdir d; echo .env > d/.gitignore");
+  BOOST_TEST(!has_warning(s.workspace().stage(), "UTF-16"));
+  s.run(s.host, "echo .env | iconv -t UTF-16 > d/.gitignore");
+  BOOST_TEST(has_warning(s.workspace().stage(), "d/.gitignore' is UTF-16"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

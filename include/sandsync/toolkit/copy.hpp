@@ -6,7 +6,7 @@
 #include "sandsync/toolkit/sandbox.hpp"
 
 // Each function copies the contents of a directory, with modes and links, into another, which it
-// creates if need be. All four follow the same rules. Skipped paths are relative to the source.
+// creates if need be. All four take the same options. Skipped paths are relative to the source.
 namespace SANDSYNC_NAMESPACE {
 
 /// With an empty `host_dir`, it writes `options.files` alone.

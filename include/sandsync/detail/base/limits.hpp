@@ -31,7 +31,7 @@ inline void check_byte_count(std::uint64_t count, const Limits& limits) {
   if (count > limits.max_bytes) fail_limit(limits.max_bytes, "bytes", "Limits::max_bytes");
 }
 
-/// HostRoots the memory that names take: each allowed file has 128 bytes, and all share 16 MiB
+/// Bounds the memory that names take: each allowed file has 128 bytes, and all share 16 MiB
 /// more.
 inline void check_path_bytes(std::uint64_t total, const Limits& limits) {
   constexpr std::uint64_t shared = std::uint64_t{16} << 20U;

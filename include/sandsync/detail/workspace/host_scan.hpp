@@ -48,8 +48,22 @@ inline void warn_of_nested_files(Session& session, const IgnoreRules& rules, Rep
     report.warnings.push_back(
         in_quotes(path) +
         " was sent: as in git, the rules that would ignore it do not reach into the repository " +
-        in_quotes(top) + ". To keep it home, ignore it there or exclude it");
+        in_quotes(top) + ". To stop that, ignore it there or exclude it");
     return;
+  }
+}
+
+/// Git reads an ignore file as bytes, so one that an editor saved as UTF-16 ignores nothing.
+inline void warn_of_utf16_rules(Session& session, const IgnoreRules& rules, Report& report) {
+  for (const auto& [directory, patterns] : rules.inner) {
+    const auto has_mark = [](const std::string& line) {
+      return line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF");
+    };
+    if (std::ranges::none_of(patterns.lines(), has_mark)) continue;
+    report.warnings.push_back(
+        in_quotes(
+            session.host.path(join_path(relative_to(directory, rules.prefix), ignore_file_name))) +
+        " is UTF-16, so git and sandsync ignore nothing by it; save it as UTF-8");
   }
 }
 

@@ -45,6 +45,7 @@ class Stage {
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
+    warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
     append(report_->skipped, snapshot_->found.skipped);
     append(report_->skipped, snapshot_->found.unreadable);
     return true;
