@@ -109,7 +109,7 @@ BOOST_FIXTURE_TEST_CASE(calls_carry_only_commands_whatever_the_tools, World) {
   for (const auto& transport : std::vector<Transport>{
            make_transport(sandbox("curl zstd")), make_transport(TextOnly{sandbox("wget")}),
            make_transport(sandbox("curl", "sha256sum gzip gunzip")),
-           make_transport(TextOnly{sandbox("curl", "sha256sum md5sum")})}) {
+           make_transport(TextOnly{sandbox("curl cksum", "sha256sum md5sum")})}) {
     const WatchedStore store;
     check_echo(through(transport, store));
     BOOST_TEST(transport.traffic().bytes_sent < commands_only);
