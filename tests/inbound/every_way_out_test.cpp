@@ -56,9 +56,9 @@ class Attempt {
   [[nodiscard]] bool fits(const WayOut& way) const {
     const bool has_history = std::filesystem::exists(scene_.landing + "/.git");
     const bool starts_empty = way.start == WayOut::Start::staged_from_elsewhere;
-    return !(way.needs_history && !has_history) &&
-           !(starts_empty && (has_history || tree_->needs_host_files)) &&
-           !(way.single_files && tree_->needs_whole_tree) &&
+    return (has_history || !way.needs_history) &&
+           (!starts_empty || (!has_history && !tree_->needs_host_files)) &&
+           (!way.single_files || !tree_->needs_whole_tree) &&
            (way.deletes || !tree_->needs_deletion);
   }
 
@@ -87,7 +87,7 @@ class Attempt {
       const auto found = describe(scene_.landing + "/" + path);
       BOOST_TEST(found == what, path << " is " << found << ", and should be " << what);
     }
-    if (withholds && !(tree_->is_sandbox_git_dir && way.start == WayOut::Start::staged)) {
+    if (withholds && (!tree_->is_sandbox_git_dir || way.start != WayOut::Start::staged)) {
       for (const auto& path : tree_->withheld) check_reported(skipped, path, tree_->codes);
     }
     if (!releases) {

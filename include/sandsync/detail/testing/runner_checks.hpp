@@ -175,8 +175,8 @@ inline void check_stream_data(Examiner& examiner, const AnyRunner& runner) {
 
 /// What a `StreamRunner` owes to the sinks and the source that it is given.
 inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) {
-  struct Marker : std::runtime_error {
-    Marker() : std::runtime_error("thrown by a stream") {}
+  struct CallbackError : std::runtime_error {
+    CallbackError() : std::runtime_error("thrown by a stream") {}
   };
   examiner.check("stream.live", [&] {
     // The command has not ended when its first output arrives, so ending it then is quick.
@@ -185,7 +185,7 @@ inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) 
     const auto started = Clock::now();
     auto request = request_for(examiner, "echo first; sleep " + patience_in_seconds(examiner));
     request.timeout = 2 * patience;
-    const Sink leave = [](std::string_view) { throw Marker(); };
+    const Sink leave = [](std::string_view) { throw CallbackError(); };
     throws([&] { std::ignore = runner.exec_stream(request, {.out = leave}); });
     expect(Clock::now() - started < patience,
            "output must be delivered as it comes, and a sink that throws must end the call");
@@ -194,18 +194,18 @@ inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) 
     const auto passes_on = [&](const std::string& script, const ExecStreams& streams) {
       try {
         std::ignore = runner.exec_stream(request_for(examiner, script), streams);
-      } catch (const Marker&) {
+      } catch (const CallbackError&) {
         return true;
       } catch (const std::exception&) {
         return false;
       }
       return false;
     };
-    expect(passes_on("echo x", {.out = [](std::string_view) { throw Marker(); }}),
+    expect(passes_on("echo x", {.out = [](std::string_view) { throw CallbackError(); }}),
            "an exception from a sink must reach the caller as it is");
-    expect(
-        passes_on("head -c 1", {.input = [](std::span<char>) -> std::size_t { throw Marker(); }}),
-        "an exception from the source must reach the caller as it is");
+    expect(passes_on("head -c 1",
+                     {.input = [](std::span<char>) -> std::size_t { throw CallbackError(); }}),
+           "an exception from the source must reach the caller as it is");
   });
 }
 
