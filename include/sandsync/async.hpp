@@ -40,6 +40,51 @@ auto async_restore(const asio::any_io_executor& executor, Workspace& workspace, 
   return async_restore(executor, workspace, options, std::forward<Token>(token));
 }
 
+/// Each of these completes with a `Report`.
+template <class Token>
+auto async_diff(const asio::any_io_executor& executor, Workspace& workspace,
+                const DiffOptions& options, Token&& token);
+template <class Token>
+auto async_diff(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const DiffOptions options;
+  return async_diff(executor, workspace, options, std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_save(const asio::any_io_executor& executor, Workspace& workspace,
+                const CallOptions& options, Token&& token);
+template <class Token>
+auto async_save(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const CallOptions options;
+  return async_save(executor, workspace, options, std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_log(const asio::any_io_executor& executor, Workspace& workspace,
+               const CallOptions& options, Token&& token);
+template <class Token>
+auto async_log(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const CallOptions options;
+  return async_log(executor, workspace, options, std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_status(const asio::any_io_executor& executor, Workspace& workspace,
+                  const CallOptions& options, Token&& token);
+template <class Token>
+auto async_status(const asio::any_io_executor& executor, Workspace& workspace, Token&& token) {
+  const CallOptions options;
+  return async_status(executor, workspace, options, std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_rewind(const asio::any_io_executor& executor, Workspace& workspace,
+                  const RewindOptions& options, Token&& token);
+
+template <class Token>
+auto async_resolve(const asio::any_io_executor& executor, Workspace& workspace,
+                   const ResolveOptions& options, Token&& token);
+
 /// Completes with a `RunResult`.
 template <class Token>
 auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,

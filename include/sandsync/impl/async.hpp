@@ -23,6 +23,48 @@ auto async_restore(const asio::any_io_executor& executor, Workspace& workspace,
 }
 
 template <class Token>
+auto async_diff(const asio::any_io_executor& executor, Workspace& workspace,
+                const DiffOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.diff(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_save(const asio::any_io_executor& executor, Workspace& workspace,
+                const CallOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.save(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_log(const asio::any_io_executor& executor, Workspace& workspace,
+               const CallOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.log(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_status(const asio::any_io_executor& executor, Workspace& workspace,
+                  const CallOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.status(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_rewind(const asio::any_io_executor& executor, Workspace& workspace,
+                  const RewindOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.rewind(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
+auto async_resolve(const asio::any_io_executor& executor, Workspace& workspace,
+                   const ResolveOptions& options, Token&& token) {
+  auto call = [&workspace](const auto& all) { return workspace.resolve(all); };
+  return detail::async_blocking(executor, options, std::move(call), std::forward<Token>(token));
+}
+
+template <class Token>
 auto async_run(const asio::any_io_executor& executor, Workspace& workspace, std::string command,
                const RunOptions& options, Token&& token) {
   auto call = [&workspace, text = std::move(command)](const auto& all) {
@@ -56,19 +98,21 @@ auto async_sync_out(const asio::any_io_executor& executor, Transport transport,
       "inside a co_await, this GCC corrupts the heap with temporary options; leave the options " \
       "out, or pass a variable, without std::move")]]
 
-template <detail::MayBeAwaited<Report> Token>
-SANDSYNC_TEMPORARY_OPTIONS auto async_stage(const asio::any_io_executor& executor,
-                                            Workspace& workspace, StageOptions&& options,
-                                            Token&& token) {
-  return async_stage(executor, workspace, options, std::forward<Token>(token));
-}
+#define SANDSYNC_WARN_OF_TEMPORARY(name, Options)                                                \
+  template <detail::MayBeAwaited<Report> Token>                                                  \
+  SANDSYNC_TEMPORARY_OPTIONS auto name(const asio::any_io_executor& executor,                    \
+                                       Workspace& workspace, Options&& options, Token&& token) { \
+    return name(executor, workspace, options, std::forward<Token>(token));                       \
+  }
 
-template <detail::MayBeAwaited<Report> Token>
-SANDSYNC_TEMPORARY_OPTIONS auto async_restore(const asio::any_io_executor& executor,
-                                              Workspace& workspace, RestoreOptions&& options,
-                                              Token&& token) {
-  return async_restore(executor, workspace, options, std::forward<Token>(token));
-}
+SANDSYNC_WARN_OF_TEMPORARY(async_stage, StageOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_restore, RestoreOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_diff, DiffOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_save, CallOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_log, CallOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_status, CallOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_rewind, RewindOptions)
+SANDSYNC_WARN_OF_TEMPORARY(async_resolve, ResolveOptions)
 
 template <detail::MayBeAwaited<RunResult> Token>
 SANDSYNC_TEMPORARY_OPTIONS auto async_run(const asio::any_io_executor& executor,
@@ -93,6 +137,7 @@ SANDSYNC_TEMPORARY_OPTIONS auto async_sync_out(const asio::any_io_executor& exec
                         std::forward<Token>(token));
 }
 
+#undef SANDSYNC_WARN_OF_TEMPORARY
 #undef SANDSYNC_TEMPORARY_OPTIONS
 #endif
 

@@ -49,6 +49,7 @@ constexpr CodeText text_of(SkipCode code) {
     case unwritable: return {"unwritable", "its place cannot be written"};
     case place_taken: return {"place_taken", "its place is taken"};
     case too_large: return {"too_large", "it is too large"};
+    case not_restored: return {"not_restored", "it has not been restored"};
   }
   return {"unknown", ""};
 }

@@ -11,6 +11,7 @@
 #include "sandsync/detail/base/encoding.hpp"
 #include "sandsync/detail/json/lists.hpp"
 #include "sandsync/json/write.hpp"
+#include "sandsync/protocol/text.hpp"
 
 namespace sandsync::detail {
 
@@ -60,6 +61,20 @@ inline void write_operation_result(json::Writer& json, const OperationResult& re
 inline void write_change(json::Writer& json, const Change& change) {
   json.bytes_field("path", change.path);
   json.field("kind", json_name(change.kind)).field("size", change.size);
+}
+
+inline void write_changes(json::Writer& json, const auto& lists) {
+  write_objects(json.key("added"), lists.added, write_change);
+  write_objects(json.key("modified"), lists.modified, write_change);
+  write_objects(json.key("deleted"), lists.deleted, write_change);
+}
+
+inline void write_revision(json::Writer& json, const Revision& revision) {
+  json.field("number", revision.number).field("time", utc_time(revision.time));
+  json.field("kind", to_string(revision.kind)).bytes_field("sandbox", revision.sandbox_id);
+  json.field("added", revision.added).field("modified", revision.modified);
+  json.field("deleted", revision.deleted).field("commit", revision.commit);
+  json.bytes_field("branch", revision.branch).field("from_sandbox", revision.from_sandbox);
 }
 
 inline void write_project_failure(json::Writer& json, const ProjectFailure& failure) {
@@ -134,9 +149,7 @@ SANDSYNC_DECL Writer& Writer::fields(const SyncResult& result) {
 
 SANDSYNC_DECL Writer& Writer::fields(const Report& report) {
   using namespace detail;
-  write_objects(key("added"), report.added, write_change);
-  write_objects(key("modified"), report.modified, write_change);
-  write_objects(key("deleted"), report.deleted, write_change);
+  write_changes(*this, report);
   write_objects(key("conflicts"), report.conflicts, write_conflict);
   write_objects(key("skipped"), report.skipped, write_skip);
   field("warnings", report.warnings).field("bytes_sent", report.traffic.bytes_sent);
@@ -152,6 +165,14 @@ SANDSYNC_DECL Writer& Writer::fields(const Report& report) {
   end().key("projects").begin_object();
   for (const auto& [name, directory] : report.projects) bytes_field(name, directory);
   write_objects(end().key("failed_projects"), report.failed_projects, write_project_failure);
+  report.revision ? field("revision", *report.revision) : key("revision").null();
+  report.displaced ? field("displaced", *report.displaced) : key("displaced").null();
+  write_objects(key("left_behind"), report.left_behind, write_skip);
+  write_objects(key("revisions"), report.revisions, write_revision);
+  if (report.host_changes) {
+    write_changes(key("host_changes").begin_object(), *report.host_changes);
+    end();
+  }
   return report.patch.empty() ? *this : bytes_field("patch", report.patch);
 }
 

@@ -204,6 +204,15 @@ SANDSYNC_DECL Report SandboxManager::restore(const std::string& user,
   });
 }
 
+SANDSYNC_DECL Report SandboxManager::save(const std::string& user, const CallOptions& options) {
+  const auto locked = impl_->lock(user, options.stop);
+  Report report;
+  locked.sandbox->use(
+      [&](const Sandbox<>&, Workspace& workspace) { report = workspace.save(options); },
+      options.stop);
+  return report;
+}
+
 SANDSYNC_DECL Report SandboxManager::release(const std::string& user,
                                              const ReleaseOptions& options) {
   const auto locked = impl_->lock(user, options.stop);

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "sandsync/detail/revisions/prune.hpp"
+#include "sandsync/detail/workspace/conflicts/open.hpp"
 #include "sandsync/detail/workspace/restore/transaction.hpp"
 #include "sandsync/workspace/saved.hpp"
 
@@ -35,6 +38,47 @@ inline SavedState describe_saved(const Dir& folder) {
   return state;
 }
 
+/// Adds the revisions of a host directory to its sandboxes' states. It takes no lock, since a
+/// listing must not wait for a stage.
+inline void describe_revisions(const Dir& shared, std::span<SavedState> states) {
+  using namespace revisions;
+  const auto folder = shared.find(RevisionStore::folder_name);
+  const auto limits = (folder ? Retention::read(*folder) : std::nullopt).value_or(Retention{});
+  for (auto& state : states) {
+    state.keep_days = limits.days;
+    state.keep_bytes = limits.bytes;
+  }
+  for (const auto& name : folder ? folder->names() : std::vector<std::string>()) {
+    const auto number = parse_number<RevisionNumber>(name);
+    const auto header = number ? RevisionStore::find(*folder, *number) : std::nullopt;
+    const auto size = folder->status(name).size;
+    for (auto& state : states) {
+      state.revision_bytes += size;
+      state.revision_count += number ? 1U : 0U;
+      if (header && header->holds_work && header->sandbox_key == base_name(state.path))
+        state.holds_losers = true;
+    }
+  }
+}
+
+/// Once no sandbox of a host directory is left.
+inline void remove_revisions(const Dir& shared, const std::string& host_dir) {
+  using revisions::RevisionStore;
+  const auto is_sandbox = [&](const std::string& name) {
+    return name != RevisionStore::folder_name && shared.find(name);
+  };
+  if (std::ranges::any_of(shared.names(), is_sandbox)) return;
+  shared.remove_file(OpenConflicts::file_name);
+  if (!shared.has(RevisionStore::folder_name)) return;
+  RevisionStore store(shared, {}, {});
+  const RevisionStore::Lock lock(store);
+  if (status_through_links(host_dir).kind == EntryKind::directory) {
+    if (const auto repository = git::Repository::find(host_dir))
+      store.pins(*repository).keep_only({});
+  }
+  shared.remove_tree(RevisionStore::folder_name);
+}
+
 }  // namespace sandsync::detail::workspace
 
 namespace SANDSYNC_NAMESPACE {
@@ -49,11 +93,13 @@ SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_
   const auto top = Dir::open(path);
   for (const auto& host : top.names()) {
     const auto shared = top.find(host);
+    const auto earlier = found.size();
     for (const auto& sandbox : shared ? shared->names() : std::vector<std::string>{}) {
       const auto folder = shared->find(sandbox);
       if (!folder || !folder->has("about")) continue;
       found.push_back(workspace::describe_saved(*folder));
     }
+    if (shared) workspace::describe_revisions(*shared, std::span(found).subspan(earlier));
   }
   return found;
 }
@@ -69,6 +115,7 @@ SANDSYNC_DECL void remove_saved_state(const SavedState& state) {
   }
   saved.folder().remove_file(State::file_name);
   saved.shared().remove_tree(base_name(state.path));
+  workspace::remove_revisions(saved.shared(), state.host_dir);
   static_cast<void>(::rmdir(std::string(parent_path(state.path)).c_str()));
 }
 

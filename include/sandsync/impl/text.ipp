@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <chrono>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -31,6 +34,14 @@ inline std::string decode_text_file(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE")) return detail::utf16_to_utf8(bytes.substr(2), false);
   if (bytes.starts_with("\xFE\xFF")) return detail::utf16_to_utf8(bytes.substr(2), true);
   return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+}
+
+inline std::string utc_time(std::chrono::system_clock::time_point time) {
+  const auto seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  ::gmtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
 }  // namespace sandsync

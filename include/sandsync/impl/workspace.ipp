@@ -24,6 +24,24 @@ SANDSYNC_DECL Report Workspace::restore(const RestoreOptions& options) {
 }
 SANDSYNC_DECL Report Workspace::diff(const DiffOptions& options) { return impl_->diff(options); }
 SANDSYNC_DECL Report Workspace::undo(const std::stop_token& stop) { return impl_->undo(stop); }
+SANDSYNC_DECL Report Workspace::save(const CallOptions& options) { return impl_->save(options); }
+
+SANDSYNC_DECL Report Workspace::log(const CallOptions& options) const {
+  return detail::workspace::log(impl_->options, options.stop);
+}
+
+SANDSYNC_DECL Report Workspace::rewind(const RewindOptions& options) {
+  return impl_->rewind(options);
+}
+
+SANDSYNC_DECL Report Workspace::status(const CallOptions& options) {
+  return impl_->status(options);
+}
+
+SANDSYNC_DECL Report Workspace::resolve(const ResolveOptions& options) {
+  return impl_->resolve(options);
+}
+
 SANDSYNC_DECL const Transport& Workspace::transport() const { return impl_->transport; }
 SANDSYNC_DECL const WorkspaceOptions& Workspace::options() const { return impl_->options; }
 

@@ -35,6 +35,7 @@ enum class SkipCode : std::uint8_t {
   unwritable,            ///< The host's filesystem will not take it.
   place_taken,           ///< It was put beside what holds its place.
   too_large,
+  not_restored,  ///< Only in `left_behind`: nothing holds it back, but it has not come yet.
 };
 
 /// What two sides disagree about.

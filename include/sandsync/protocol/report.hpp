@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandsync/protocol/codes.hpp"
+#include "sandsync/protocol/revision.hpp"
 
 namespace sandsync {
 
@@ -63,7 +64,13 @@ struct Traffic {
   }
 };
 
-/// What a stage, restore, diff or undo did, or would do.
+struct HostChanges {
+  std::vector<Change> added{};
+  std::vector<Change> modified{};
+  std::vector<Change> deleted{};
+};
+
+/// What a command on a workspace did, or would do.
 struct Report {
   std::vector<Change> added{};
   std::vector<Change> modified{};
@@ -76,7 +83,15 @@ struct Report {
   std::map<std::string, std::string> assets{};    ///< Asset key to sandbox directory.
   std::map<std::string, std::string> projects{};  ///< Project id to sandbox directory.
   std::vector<ProjectFailure> failed_projects{};
-  std::string patch{};  ///< A unified diff, when one was asked for.
+  std::string patch{};                       ///< A unified diff, when one was asked for.
+  std::optional<RevisionNumber> revision{};  ///< The one that the command recorded, or went to.
+  /// The revision that holds what the command overwrote or deleted, on either side.
+  std::optional<RevisionNumber> displaced{};
+  /// Work that is still only in the sandbox. When `restore`, `save` or `status` finds none, the
+  /// sandbox may be destroyed. When there is some, the last warning says so.
+  std::vector<Skipped> left_behind{};
+  std::vector<Revision> revisions{};          ///< From `log`, oldest first.
+  std::optional<HostChanges> host_changes{};  ///< From `status`: what a stage would send.
 };
 
 }  // namespace sandsync

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,9 @@ inline std::string printable(std::string_view bytes);
 
 /// A file that a person saved, without its byte-order mark, and as UTF-8 if that mark says UTF-16.
 inline std::string decode_text_file(std::string_view bytes);
+
+/// Such as "2026-01-31T09:30:00Z", as in JSON reports.
+inline std::string utc_time(std::chrono::system_clock::time_point time);
 
 }  // namespace sandsync
 

@@ -15,7 +15,7 @@ enum class SandboxState : std::uint8_t {
   stopped,   ///< There is no sandbox; the next use creates one.
   starting,  ///< Being created and staged.
   ready,
-  lost,  ///< Gone with whatever it did since the last restore; the next use says so.
+  lost,  ///< Gone with whatever it did since the last restore or save; the next use says so.
 };
 
 constexpr std::string_view to_string(SandboxState state) {

@@ -21,8 +21,9 @@ namespace SANDSYNC_NAMESPACE {
 /// take turns, in order of arrival. Sandboxes outlive the manager, and the next one finds them
 /// again.
 ///
-/// `run`, `use`, `stage` and `restore` create and stage the sandbox if there is none. If it was
-/// lost, they create and stage another, and throw `sandbox_lost` once in place of their work.
+/// `run`, `use`, `stage`, `restore` and `save` create and stage the sandbox if there is none. If it
+/// was lost, they start another from its last revision, and throw `sandbox_lost` once in place of
+/// their work.
 class SandboxManager {
  public:
   /// Loads the saved state; makes no call to the provider. Throws `busy` if that state is in use.
@@ -50,12 +51,18 @@ class SandboxManager {
   SANDSYNC_DECL Report stage(const std::string& user, std::stop_token stop = {});
   SANDSYNC_DECL Report restore(const std::string& user, const RestoreOptions& options = {});
 
+  /// Records the sandbox as a revision, from which it is revived if it is lost.
+  SANDSYNC_DECL Report save(const std::string& user, const CallOptions& options = {});
+
   /// Restores, stops and forgets an owner's sandbox; for a guest, it only ends the sharing. If the
-  /// restore fails, all stays as it was. After a loss, it forgets and then throws `sandbox_lost`.
+  /// restore fails, all stays as it was. If it leaves work behind, the sandbox stays too, and
+  /// this throws `conflict` with the report. After a loss, it forgets and then throws
+  /// `sandbox_lost`.
   SANDSYNC_DECL Report release(const std::string& user, const ReleaseOptions& options = {});
 
   /// Restores and stops each idle sandbox, and stops orphans. Call it at startup, and then now and
-  /// again. It never waits for a sandbox that is in use, nor stops one that it could not restore.
+  /// again. It never waits for a sandbox that is in use, nor stops one that it could not restore
+  /// or that has work left behind; those are `failures`.
   SANDSYNC_DECL SweepResult sweep(const std::stop_token& stop = {});
 
   [[nodiscard]] SANDSYNC_DECL std::vector<OwnerStatus> owners() const;

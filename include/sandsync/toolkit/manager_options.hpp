@@ -58,6 +58,7 @@ struct ManagerOptions {
   /// Told of one event at a time, in order. It must not throw, or call the manager.
   std::function<void(const Event&)> on_event{};
   std::function<std::chrono::system_clock::time_point()> clock = std::chrono::system_clock::now;
+  RevisionOptions revisions{};
 };
 
 /// What an owner's sandbox is made from.
@@ -67,7 +68,7 @@ struct Assignment {
 };
 
 struct ReleaseOptions {
-  bool discard = false;  ///< Stops the sandbox without restoring it.
+  bool discard = false;  ///< Stops the sandbox without restoring it, whatever is left in it.
   std::stop_token stop{};
 };
 

@@ -2,11 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "sandsync/protocol/limits.hpp"
+#include "sandsync/protocol/revision.hpp"
 #include "sandsync/protocol/runner.hpp"
 #include "sandsync/workspace/assets.hpp"
 #include "sandsync/workspace/progress.hpp"
@@ -18,7 +20,21 @@ enum class OnConflict : std::uint8_t {
   keep_both,  ///< A restore saves the sandbox's version beside the host's; a stage changes nothing.
   host,
   sandbox,
+  /// As `keep_both`, but a restore gives a text git's conflict markers, and the hunks that merge.
+  markers,
 };
+
+enum class Side : std::uint8_t { host, sandbox };
+
+/// How much history a host directory keeps. A limit that is given is remembered for that directory.
+struct RevisionOptions {
+  bool off = false;  ///< Records none. What a command overwrites or deletes may then be lost.
+  std::optional<unsigned> keep_days{};        ///< At first, 30.
+  std::optional<std::uint64_t> keep_bytes{};  ///< At first, 5 GB.
+};
+
+/// Stands for the revision of a sandbox's first stage.
+inline constexpr RevisionNumber start_revision = 0;
 
 struct WorkspaceOptions {
   std::string host_dir{};
@@ -33,6 +49,7 @@ struct WorkspaceOptions {
   ProgressHandler on_progress{};
   /// How long to wait for another command on the same workspace, before failing with `busy`.
   Duration lock_timeout = std::chrono::minutes(10);
+  RevisionOptions revisions{};
 };
 
 /// `paths` is literal, and the other four lists are in gitignore syntax. All five are remembered,
@@ -55,6 +72,10 @@ struct StageOptions {
   OnConflict on_conflict = OnConflict::keep_both;
   unsigned git_depth = 1;  ///< How many commits of history a first stage sends; 0 for all.
   std::stop_token stop{};
+  /// As `replace`, but towards this revision, from any sandbox of the host directory. A restore
+  /// then brings the work in it that the host has not taken. With `attach`, a new sandbox keeps its
+  /// image.
+  std::optional<RevisionNumber> from{};
 };
 
 struct RestoreOptions {
@@ -67,12 +88,38 @@ struct RestoreOptions {
   std::string to_ref{};  ///< Commits the sandbox's tree to this git ref instead.
   std::vector<Asset> assets{};  ///< Assets whose restore hooks were staged by another process.
   std::stop_token stop{};
+  /// Globs, as `only`, for withheld paths that you have reviewed, such as a git hook. They come
+  /// back with their commits. It never lets `.git` through, nor a link that leads out.
+  std::vector<std::string> accept{};
 };
 
 struct DiffOptions {
   std::vector<std::string> only{};
   bool patch = false;  ///< Fills `Report::patch` with a diff that `git apply` accepts.
   bool adopt = false;
+  std::stop_token stop{};
+  /// Compares the sandbox with this revision or `start_revision`, in place of the host. Paths that
+  /// conflict or are withheld are then included, so read the patch before you apply it.
+  std::optional<RevisionNumber> since{};
+};
+
+/// For `save`, `status` and `log`.
+struct CallOptions {
+  std::stop_token stop{};
+};
+
+struct RewindOptions {
+  std::optional<RevisionNumber> to{};  ///< Required. It may be `start_revision`.
+  /// As for a restore. With any, git's HEAD stays where it is.
+  std::vector<std::string> only{};
+  std::string to_dir{};  ///< Puts the revision's files in this empty directory instead.
+  std::vector<std::string> accept{};  ///< As for a restore.
+  std::stop_token stop{};
+};
+
+struct ResolveOptions {
+  std::optional<Side> take{};       ///< Required.
+  std::vector<std::string> only{};  ///< As for a restore. Each must match an open conflict.
   std::stop_token stop{};
 };
 

@@ -18,7 +18,13 @@ struct SavedState {
   std::uint64_t bytes = 0;
   std::chrono::system_clock::time_point last_used{};
   bool unfinished_restore = false;
-  bool holds_losers = false;  ///< Versions that lost a conflict, or that an undo took out.
+  /// Versions that lost a conflict or that an undo took out, or revisions of displaced work.
+  bool holds_losers = false;
+  /// Of the host directory, whose sandboxes share them. They are not part of `bytes`.
+  std::uint64_t revision_count = 0;
+  std::uint64_t revision_bytes = 0;
+  std::uint64_t keep_days = 0;
+  std::uint64_t keep_bytes = 0;
 };
 
 /// `sandsync` under `$XDG_STATE_HOME`, or under `~/.local/state`.
@@ -27,8 +33,9 @@ SANDSYNC_DECL std::string default_state_dir();
 /// Every sandbox that a state directory knows; by default `default_state_dir()`.
 SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_dir = {});
 
-/// Forgets a sandbox, with its undo and the losers of its conflicts. An interrupted restore is
-/// finished first. Throws `busy` while a command is using it.
+/// Forgets a sandbox, with its undo and the losers of its conflicts. The revisions go with the last
+/// sandbox of their host directory. An interrupted restore is finished first. Throws `busy` while a
+/// command is using it.
 SANDSYNC_DECL void remove_saved_state(const SavedState& state);
 
 }  // namespace SANDSYNC_NAMESPACE

@@ -59,6 +59,24 @@ class Workspace {
   /// nothing, if that would overwrite a later edit.
   SANDSYNC_DECL Report undo(const std::stop_token& stop = {});
 
+  /// Records the sandbox as a revision, withheld paths included. The host's files and branch stay
+  /// as they are; its repository gets the sandbox's commits. It lists the unrestored changes.
+  SANDSYNC_DECL Report save(const CallOptions& options = {});
+
+  /// Fills `Report::revisions` with those of every sandbox of the host directory. It makes no call.
+  SANDSYNC_DECL Report log(const CallOptions& options = {}) const;
+
+  /// Makes the host directory hold a revision, with no call to the sandbox. What it held before is
+  /// `Report::displaced`. Throws `not_found` for a revision that is not kept, and `state_error` if
+  /// a piece that is needed is damaged; nothing is changed then.
+  SANDSYNC_DECL Report rewind(const RewindOptions& options);
+
+  /// Lists the sandbox's unrestored changes, `host_changes`, the open conflicts and `left_behind`.
+  SANDSYNC_DECL Report status(const CallOptions& options = {});
+
+  /// Closes open conflicts, with no call to the sandbox, and lists them as settled.
+  SANDSYNC_DECL Report resolve(const ResolveOptions& options);
+
   /// Runs a command in the sandbox's directory, which a relative `cwd` starts from.
   SANDSYNC_DECL RunResult run(const std::string& command, RunOptions options = {}) const;
 

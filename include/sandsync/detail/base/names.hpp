@@ -77,4 +77,14 @@ inline std::string conflict_name(std::string_view name, std::string_view tag) {
   return std::string(name.substr(0, length)).append(conflict_marker).append(tag);
 }
 
+/// The path that `path` is a conflict copy of, unless it is none, or its name may have been cut.
+inline std::optional<std::string> conflict_origin(std::string_view path) {
+  constexpr std::size_t longest_whole_name = 251;
+  const auto name = path.substr(path.rfind('/') + 1);
+  const auto marker = name.rfind(conflict_marker);
+  if (marker == 0 || marker == std::string_view::npos || name.size() > longest_whole_name)
+    return std::nullopt;
+  return std::string(path.substr(0, path.size() - name.size() + marker));
+}
+
 }  // namespace sandsync::detail

@@ -62,15 +62,33 @@ class History {
     return planner(options).plan(status_ ? &status_->status() : nullptr);
   }
 
+  /// After `plan_push`.
+  [[nodiscard]] const Head& sent_head() const { return position_.value().head; }
+
+  /// After `plan_push`: those of the sandbox's HEAD and tips that are its own unrestored work.
+  [[nodiscard]] std::vector<std::string> own_commits() const {
+    if (!status_ || !state_) return {};
+    const auto& seen = status_->status();
+    const QuarantineStore store(repository_, options_.scratch);
+    auto commits = seen.commits();
+    std::erase_if(commits, [&](const std::string& id) {
+      return id == state_->base || store.is_ancestor(id, position_.value().head.commit) ||
+             (id != seen.head.commit && (holds(state_->known, id) || holds(state_->shared, id)));
+    });
+    return commits;
+  }
+
   /// Checks what came with the status. Throws `corrupt_data`, `limit_exceeded` or `git_failed`.
   [[nodiscard]] FetchedHistory receive() const {
-    return {repository_,  state_.value(),   status_.value(),
+    return {repository_,  state_.value(),   status_.value().status(), status_.value().pack(),
             options_.key, options_.scratch, options_.limits};
   }
 
  private:
   PushPlanner planner(const SendOptions& options) {
-    if (!position_) position_ = Position::read(repository_);
+    if (!position_)
+      position_ =
+          options.head ? Position::at(repository_, *options.head) : Position::read(repository_);
     return {repository_, *position_, state_, options, options_.runtime_dir, options_.scratch};
   }
 

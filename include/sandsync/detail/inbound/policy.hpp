@@ -39,6 +39,9 @@ struct InboundOptions {
   std::stop_token stop{};
   std::string
       named_as{};  ///< The path by which the user named the target, before links were resolved.
+  /// What the user has reviewed. It may land although git would run or obey it.
+  std::vector<PathGlob> accept{};
+  PathSet own_links{};  ///< Links that the host itself made, which may lead anywhere.
 };
 
 /// Entries that passed the `InboundPolicy` of a directory, with their bytes in a spool. Both `land`
@@ -81,7 +84,16 @@ class InboundPolicy {
   /// Takes out what may not land whatever its bytes are, so that it need not be fetched. `before`
   /// is what the sender started from.
   void select(Manifest& changes, const Manifest& before, std::vector<Skipped>& skipped) {
-    withhold(changes, skipped, [&](const Entry& entry) { return refusal(entry, before); });
+    std::vector<std::string> paths;
+    for (const auto& entry : changes) {
+      if (is_accepted(entry.path)) paths.push_back(entry.path);
+    }
+    const PathSet accepted(std::move(paths));
+    withhold(changes, skipped, [&](const Entry& entry) {
+      const auto code = refusal(entry, before);
+      const bool leads = entry.content.is_directory() && accepted.reaches_into(entry.path);
+      return leads && code == SkipCode::used_by_git ? std::nullopt : code;
+    });
     keep_requested(changes, before, skipped);
   }
 
@@ -98,9 +110,12 @@ class InboundPolicy {
       if (entry.content.exists() && !has_directories_above(entry, changes))
         return SkipCode::parent_not_directory;
       if (trusted) return std::nullopt;
-      if (entry.content.is_link() && !links) links.emplace(changes, spool, *root_, host().links);
-      if (entry.content.is_link() && links->is_unsafe(entry)) return SkipCode::unsafe_link;
-      if (entry.content.exists() && bare.completes_repository(entry.path))
+      if (entry.content.is_link() && !options_.own_links.contains(entry.path)) {
+        if (!links) links.emplace(changes, spool, *root_, host().links);
+        if (links->is_unsafe(entry)) return SkipCode::unsafe_link;
+      }
+      if (entry.content.exists() && !is_accepted(entry.path) &&
+          bare.completes_repository(entry.path))
         return SkipCode::bare_repository;
       return check_ignore_file(entry, changes, admitted);
     });
@@ -134,7 +149,7 @@ class InboundPolicy {
       if (!is_requested(path) || !(verdict.travels() || verdict.ignored) ||
           send_only_.covers(path, false) || admitted.withheld().covers(path) ||
           is_used_by_git(path, git::mode_of(change.after) == "120000") ||
-          (!change.after.empty() && bare.completes_repository(path)) ||
+          (!change.after.empty() && !is_accepted(path) && bare.completes_repository(path)) ||
           (is_new && Walker(*root_).has(path) && host_ignores(path))) {
         refused.push_back(path);
       }
@@ -181,6 +196,10 @@ class InboundPolicy {
     return !options_.only || any_covers(*options_.only, path);
   }
 
+  [[nodiscard]] bool is_accepted(std::string_view path) const {
+    return any_covers(options_.accept, path);
+  }
+
   std::optional<SkipCode> refusal(const std::string& path, bool is_directory,
                                   bool is_link = false) {
     if (options_.destination == Destination::storage) return std::nullopt;
@@ -220,8 +239,11 @@ class InboundPolicy {
       return std::nullopt;
     const auto& rules = host_rules(directory);
     if (!rules.spec().rules.repository_of(directory)) return std::nullopt;
-    if (!is_ignore_file(entry) || entry.content.size > largest_ignore_file)
-      return SkipCode::ignore_file_unusable;
+    if (!is_ignore_file(entry) || entry.content.size > largest_ignore_file) {
+      if (!is_accepted(entry.path)) return SkipCode::ignore_file_unusable;
+      admitted.loosens_rules_ = true;
+      return std::nullopt;
+    }
     // A copy deletes a directory only when nothing in it is to stay.
     const Entry* holder = find_entry(changes, directory);
     const bool is_workspace = options_.destination == Destination::workspace;
@@ -230,12 +252,13 @@ class InboundPolicy {
     const bool is_read = entry.content.is_file() && (entry.content.mode & 0400U) != 0;
     if (!would_release(entry.path, is_read ? admitted.spool().read(entry.content) : ""))
       return std::nullopt;
-    if (!is_workspace) return SkipCode::ignore_file_releases;
+    if (!is_workspace && !is_accepted(entry.path)) return SkipCode::ignore_file_releases;
     admitted.loosens_rules_ = true;
     return std::nullopt;
   }
 
   bool is_used_by_git(std::string_view path, bool is_link) {
+    if (is_accepted(path)) return false;
     if (!git_paths_)
       git_paths_.emplace(real_root_, host().repositories, options_.stop, options_.named_as);
     return git_paths_->use_of(path) >= (is_link ? GitPaths::Use::passed : GitPaths::Use::obeyed);

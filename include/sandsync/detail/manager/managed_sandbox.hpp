@@ -80,13 +80,15 @@ class ManagedSandbox {
     return report;
   }
 
-  /// Restores the sandbox and then stops it, unless it turns out to be lost.
+  /// Restores the sandbox and then stops it, unless it turns out to be lost. Throws `conflict`
+  /// if work is left behind in it.
   Report restore_and_stop(const std::string& reason, bool discard, const std::stop_token& stop) {
     Report report;
     if (!discard) check_alive(stop);
     if (record().state != SandboxState::ready) return report;
     try {
       if (!discard) report = restore(*workspace_, {.stop = stop});
+      if (!report.left_behind.empty()) refuse_to_stop(std::move(report), stop);
     } catch (const Error& error) {
       if (is_lost_after(error, stop)) return report;
       throw;
@@ -102,7 +104,7 @@ class ManagedSandbox {
     return options;
   }
 
-  /// One that still holds the loser of a conflict stays.
+  /// One that still holds the loser of a conflict, or displaced work, stays.
   void remove_baselines() const {
     for (const auto& saved : list_saved_state(baselines())) {
       if (saved.sandbox_id == owner_ && !saved.holds_losers) remove_saved_state(saved);
@@ -112,6 +114,38 @@ class ManagedSandbox {
  private:
   [[nodiscard]] std::string baselines() const {
     return context_->owners.directory().path("workspaces");
+  }
+
+  /// What is left is saved first, in case the provider ends the sandbox all the same.
+  [[noreturn]] void refuse_to_stop(Report report, const std::stop_token& stop) {
+    if (!context_->options.revisions.off)
+      report.revision = workspace_->save({.stop = stop}).revision;
+    std::vector<Problem> problems;
+    for (const auto& [path, reason] : report.left_behind)
+      problems.push_back({path, in_quotes(path) + ": " + reason});
+    throw Error(Errc::conflict,
+                "the sandbox of " + in_quotes(owner_) +
+                    " was not stopped, because work is left behind in it; take that with "
+                    "RestoreOptions::accept, remove it there, or release it with "
+                    "ReleaseOptions::discard",
+                {.path = owner_, .problems = std::move(problems), .report = std::move(report)});
+  }
+
+  /// Stages the last revision of a lost sandbox, if that has more than the host does. Should it be
+  /// damaged, the host's files must do.
+  void revive(const std::stop_token& stop) {
+    auto revisions = workspace_->log({.stop = stop}).revisions;
+    std::erase_if(revisions, [&](const Revision& one) { return one.sandbox_id != owner_; });
+    if (revisions.empty() || !revisions.back().from_sandbox) return;
+    auto options = stage_options(stop);
+    options.from = revisions.back().number;
+    try {
+      workspace_->stage(options);
+      revived_from_ = options.from;
+    } catch (const Error& error) {
+      if (error.errc() != Errc::state_error) throw;
+      emit(StateChanged{SandboxState::starting, "it is not revived: " + error.message()});
+    }
   }
 
   /// The saved state goes by the owner, so that what a sandbox did to the ignore rules is still
@@ -126,7 +160,8 @@ class ManagedSandbox {
                                         .state_dir = baselines(),
                                         .runtime_dir = options.runtime_dir,
                                         .limits = options.limits,
-                                        .on_progress = [this](const auto& step) { emit(step); }});
+                                        .on_progress = [this](const auto& step) { emit(step); },
+                                        .revisions = context_->options.revisions});
     sandbox_ = sandbox;
   }
 
@@ -137,8 +172,13 @@ class ManagedSandbox {
     set(SandboxState::starting, spec.id, "");
     try {
       connect(context_->options.factory.create(spec));
-      const auto report = workspace_->stage(stage_options(stop));
-      if (!report.conflicts.empty()) {
+      revived_from_.reset();
+      if (!record().unreported_loss.empty()) revive(stop);
+      // After a revival this sends the host's later changes, unless they conflict with its work.
+      auto options = stage_options(stop);
+      if (revived_from_) options.replace = false;
+      const auto report = workspace_->stage(options);
+      if (!report.conflicts.empty() && !revived_from_) {
         throw Error(Errc::conflict, "the new sandbox already holds other work", {.report = report});
       }
       set(SandboxState::ready, spec.id, "");
@@ -213,7 +253,9 @@ class ManagedSandbox {
     context_->owners.change([&](auto& records) { records.at(owner_).unreported_loss.clear(); });
     throw Error(Errc::sandbox_lost,
                 "the sandbox of " + in_quotes(owner_) + " was lost (" + loss +
-                    "), and a new one holds the last restored state",
+                    "), and a new one holds " +
+                    (revived_from_ ? "revision " + std::to_string(*revived_from_)
+                                   : "the last restored state"),
                 {.path = owner_});
   }
 
@@ -246,6 +288,7 @@ class ManagedSandbox {
   std::chrono::system_clock::time_point last_used_;
   std::optional<Sandbox<>> sandbox_;
   std::optional<Workspace> workspace_;
+  std::optional<RevisionNumber> revived_from_;
 };
 
 }  // namespace sandsync::detail

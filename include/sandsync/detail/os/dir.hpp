@@ -125,6 +125,13 @@ class Dir {
     return file;
   }
 
+  /// Opens one of our own files for reading and writing, creating it if need be.
+  [[nodiscard]] Fd open_for_update(std::string_view name) const {
+    Fd file = open_at(name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (!file) fail_io("open", path(name));
+    return file;
+  }
+
   /// A whole regular file, or nothing. Throws `limit_exceeded` for one larger than `limit`.
   [[nodiscard]] std::optional<std::string> read(std::string_view name,
                                                 std::uint64_t limit = UINT64_MAX) const {

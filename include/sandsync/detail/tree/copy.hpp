@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sandsync/detail/tree/pack.hpp"
 #include "sandsync/detail/tree/scan.hpp"
 
 namespace sandsync::detail {
@@ -22,8 +23,12 @@ class Copier {
  public:
   /// `on_progress` is told of bytes as they are copied, from any of the threads.
   Copier(const Dir& from, const Dir& to, std::function<void(std::uint64_t)> on_progress = {},
-         std::stop_token stop = {})
-      : from_(&from), to_(&to), on_progress_(std::move(on_progress)), stop_(std::move(stop)) {}
+         std::stop_token stop = {}, SentFiles* watcher = nullptr)
+      : from_(&from),
+        to_(&to),
+        on_progress_(std::move(on_progress)),
+        stop_(std::move(stop)),
+        watcher_(watcher) {}
 
   void copy(std::span<Entry> entries) {
     Walker targets(*to_);
@@ -75,13 +80,16 @@ class Copier {
     if (!shared) can_reflink_ = false;
     const auto limit = shared ? status_of(target, path).size : entry.content.size;
     Sha256 hash;
+    std::string whole;
     const auto size = read_range(shared ? target : source->fd, 0, limit, path, [&](auto bytes) {
       throw_if_stopped(stop_);
       hash.update(bytes);
+      if (watcher_ != nullptr && bytes.size() == limit) whole = bytes;
       if (!shared) write_all(target, bytes, path);
       if (on_progress_) on_progress_(bytes.size());
     });
     entry.content.set_bytes(size, hash.finish());
+    if (watcher_ != nullptr && whole.size() == size) watcher_->see(entry, whole);
     set_mode(target, entry.content.mode, path);
     set_mtime(target, entry.mtime, path);
   }
@@ -90,6 +98,7 @@ class Copier {
   const Dir* to_;
   std::function<void(std::uint64_t)> on_progress_;
   std::stop_token stop_;
+  SentFiles* watcher_;
   std::atomic<bool> can_reflink_{true};
 };
 

@@ -35,9 +35,17 @@ class HostSnapshot {
              .spared = PathSet(std::move(found.spared)).paths()};
   }
 
+  /// For a tree that is known already. `files` need hold only those that are sent.
+  HostSnapshot(const Dir& files, Scope known, Manifest entries, std::stop_token stop)
+      : found{.entries = std::move(entries)},
+        scope(std::move(known)),
+        host_(std::make_shared<const Dir>(files.make(""))),
+        stop_(std::move(stop)) {}
+
   Scan found;
   Scope scope;
   BlockIndex blocks;  ///< Of the large files that were read.
+  SentFiles* watcher = nullptr;
 
   [[nodiscard]] const Dir& host() const { return *host_; }
 
@@ -50,10 +58,15 @@ class HostSnapshot {
     if (shared_) return replay(out, on_bytes);
     pack(found.entries, "", out, on_bytes);
     out(tar_end());
+    if (watcher != nullptr) watcher->end();
   }
 
   void copy_all(const Dir& to, const ByteCounter& on_bytes) {
-    if (!shared_) return Copier(*host_, to, on_bytes, stop_).copy(found.entries);
+    if (!shared_) {
+      Copier(*host_, to, on_bytes, stop_, watcher).copy(found.entries);
+      if (watcher != nullptr) watcher->end();
+      return;
+    }
     Extractor extractor(to);
     TarReader reader(extractor.handler());
     replay([&](std::string_view bytes) { reader.write(bytes); }, on_bytes);
@@ -74,8 +87,11 @@ class HostSnapshot {
       watched = &entry;
       return [&](std::string_view bytes) { hasher.update(bytes); };
     };
-    const PackOptions options{
-        .prefix = std::move(prefix), .on_progress = on_bytes, .watch_large = watch, .stop = stop_};
+    const PackOptions options{.prefix = std::move(prefix),
+                              .on_progress = on_bytes,
+                              .watch_large = watch,
+                              .stop = stop_,
+                              .watcher = watcher};
     Packer(*host_, options, out).write(entries);
     end_watch();
   }

@@ -25,6 +25,20 @@ inline void append_tar_file(std::string& out, std::string path, std::string_view
   out.append(tar_padding(bytes.size()), '\0');
 }
 
+/// Sees the bytes of small files as they are read for sending.
+class SentFiles {
+ public:
+  SentFiles() = default;
+  SentFiles(const SentFiles&) = delete;
+  SentFiles& operator=(const SentFiles&) = delete;
+  virtual ~SentFiles() = default;
+
+  /// Called from several threads.
+  virtual void see(const Entry& entry, std::string_view bytes) = 0;
+  /// The whole tree has been read.
+  virtual void end() = 0;
+};
+
 struct PackOptions {
   std::string prefix{};  ///< A directory to put before each name.
   /// Told of the bytes of file content as they are written, a lot at a time.
@@ -33,6 +47,7 @@ struct PackOptions {
   std::function<Sink(const Entry&)> watch_large{};
   std::stop_token stop{};
   std::string sole_name{};  ///< For packing one entry under another name than its own.
+  SentFiles* watcher = nullptr;
 };
 
 /// Writes entries of a tree as tar, without the end marker. Small files are read and hashed on
@@ -114,7 +129,9 @@ class Packer {
     // A file that shrinks meanwhile is padded with zeros; its stamp no longer matches, so the next
     // stage sends it again.
     read_or_fail(file, std::span(out).subspan(start, size), entry.path);
-    entry.content.set_bytes(size, sha256(std::string_view(out).substr(start, size)));
+    const auto bytes = std::string_view(out).substr(start, size);
+    entry.content.set_bytes(size, sha256(bytes));
+    if (options_.watcher != nullptr) options_.watcher->see(entry, bytes);
   }
 
   /// Once a header is written, no failure may pass for a file that was merely skipped.

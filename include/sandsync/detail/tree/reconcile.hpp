@@ -26,6 +26,13 @@ struct Versions {
   bool untouched = false;  ///< The receiver is known to hold `base`, whether or not that was read.
   bool yields = false;     ///< In a clash the receiver's version loses, whoever was to win.
 
+  struct Marked {
+    Content base{};
+    Content ours{};
+  };
+  std::optional<Marked> marked{};  ///< What `merged` was made from, if it has conflict markers.
+  bool too_large = false;          ///< No merge was tried, for its size.
+
   [[nodiscard]] bool changed() const { return !same(from, base); }
   [[nodiscard]] bool receiver_changed() const { return !untouched && !same(to, base); }
 };

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -224,6 +225,17 @@ class RecordReader {
   std::string path_;
   unsigned version_ = 0;
 };
+
+/// Gives nothing, in place of throwing, for stored data that is damaged.
+template <class Read>
+auto unless_damaged(Read read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.errc() != Errc::state_error) throw;
+    return std::nullopt;
+  }
+}
 
 /// A small file that holds a list of texts. A missing one holds none.
 inline std::vector<std::string> read_note(const Dir& folder, std::string_view name) {

@@ -64,6 +64,7 @@ class SandboxChangeTracker {
                                    .scope = &scope,
                                    .state = state_,
                                    .spool = options.with_content ? &session_->spool() : nullptr});
+    is_partial = !survey.warnings.empty();
     for (auto& warning : survey.warnings) {
       warning.insert(0, "not all of the sandbox could be listed: ");
       if (std::ranges::count(*warnings_, warning) == 0) warnings_->push_back(warning);
@@ -117,6 +118,7 @@ class SandboxChangeTracker {
 
   /// The paths that `recover_upload` advanced, with what they held before.
   Manifest landed;
+  bool is_partial = false;  ///< The last survey could not list everything.
 
  private:
   void start_over(Manifest listed) {

@@ -22,6 +22,7 @@ class ContentReader {
   enum class Need : std::uint8_t {
     digests,
     changed_bytes,  ///< In the spool, unless an entry turns out to be as the baseline has it.
+    unsaved_bytes,  ///< The same, or in a revision.
     all_bytes,
   };
 
@@ -33,6 +34,7 @@ class ContentReader {
   void read(Manifest& entries) {
     for (int round = 0;; ++round) {
       throw_if_stopped(session_->stop);
+      supply_from_revisions(entries);
       supply_from_host(entries);
       const auto query = ask(entries, round == 0);
       if (query.confirm.empty() && query.hash.empty() && query.hash_blocks.empty() &&
@@ -56,8 +58,8 @@ class ContentReader {
     if (!content.has_bytes()) return content.mark != Mark::doubtful;
     if (!content.hashed) return false;
     return need_ == Need::digests || session_->spool().has(content) ||
-           (need_ == Need::changed_bytes &&
-            same(content, content_at(state_->baseline, entry.path)));
+           saved_.contains({content.digest, content.size}) ||
+           (need_ != Need::all_bytes && same(content, content_at(state_->baseline, entry.path)));
   }
 
   void withhold_unread(Manifest& entries, std::vector<Skipped>& skipped) const {
@@ -143,6 +145,26 @@ class ContentReader {
       std::sort(sizes_.begin(), sizes_.end());
     }
     return std::binary_search(sizes_.begin(), sizes_.end(), content.size);
+  }
+
+  /// Only what a sandbox once sent is offered, for the same reason as below.
+  void supply_from_revisions(const Manifest& entries) {
+    std::map<Digest, Content> missing;
+    for (const auto& entry : entries) {
+      if (entry.content.hashed && !is_settled(entry) && !tried_.contains(entry.content.digest))
+        missing.emplace(entry.content.digest, entry.content);
+    }
+    if (missing.empty() || session_->options.revisions.off) return;
+    auto& store = session_->revisions();
+    const revisions::RevisionStore::Lock lock(store);
+    std::vector<Content> found;
+    for (const auto& [digest, content] : missing) {
+      if (!store.content.came_from_sandbox(content)) continue;
+      found.push_back(content);
+      if (need_ == Need::unsaved_bytes) saved_.emplace(digest, content.size);
+    }
+    if (need_ != Need::unsaved_bytes)
+      store.content.read(found, session_->repository(), session_->spool());
   }
 
   /// Only what was once transferred is offered, so a claimed digest reads nothing else of the host.
@@ -240,6 +262,7 @@ class ContentReader {
   std::uint64_t spent_ = 0;
   std::vector<std::uint64_t> sizes_;
   std::set<Digest> tried_;
+  std::set<std::pair<Digest, std::uint64_t>> saved_;
   std::map<std::string, Blocks> patches_;  ///< Files whose changed blocks are asked for next.
 };
 

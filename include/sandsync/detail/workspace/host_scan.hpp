@@ -67,14 +67,14 @@ inline void warn_of_utf16_rules(Session& session, const IgnoreRules& rules, Repo
   }
 }
 
-struct HostChanges {
+struct HostEdits {
   Manifest entries{};  ///< Hashed; absent for a deletion.
   std::vector<std::string> unreadable{};
   bool restamped = false;  ///< The baseline's stat cache is worth saving.
 };
 
 /// How the host differs from the baseline. What the scan left out is no deletion.
-inline HostChanges host_changes(HostSnapshot& snapshot, Manifest& baseline, bool in_blocks) {
+inline HostEdits host_changes(HostSnapshot& snapshot, Manifest& baseline, bool in_blocks) {
   std::vector<Entry*> unread;
   merge_manifests(snapshot.found.entries, baseline, [&](Entry* entry, const Entry* known) {
     if (entry == nullptr) return;
@@ -90,7 +90,7 @@ inline HostChanges host_changes(HostSnapshot& snapshot, Manifest& baseline, bool
     return !now.content.exists() &&
            chosen.check(known.path, known.content.is_directory()).travels();
   };
-  HostChanges changes;
+  HostEdits changes;
   merge_manifests(snapshot.found.entries, baseline, [&](const Entry* entry, Entry* known) {
     if (entry == nullptr || !entry->content.exists()) {
       if (known != nullptr && is_deleted(*known)) changes.entries.push_back({.path = known->path});

@@ -2,18 +2,21 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "sandsync/detail/inbound/landing.hpp"
+#include "sandsync/detail/revisions/prune.hpp"
 #include "sandsync/detail/tree/record.hpp"
 #include "sandsync/detail/workspace/assets/upload.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 
 namespace sandsync::detail::workspace {
 
-/// The resources of one stage, restore, diff or undo: the two sides, and the sandbox's saved state,
+/// The resources of one command on a workspace: the two sides, and the sandbox's saved state,
 /// which it keeps locked. What a command learns and decides is passed along as values instead.
 class Session {
  public:
@@ -86,6 +89,39 @@ class Session {
     return *spool_;
   }
 
+  /// Tells this sandbox's revisions and conflicts from those of others.
+  [[nodiscard]] std::string sandbox_key() const {
+    return std::string(base_name(saved.folder().path()));
+  }
+
+  revisions::RevisionStore& revisions() {
+    if (!revisions_) revisions_.emplace(saved.shared(), options.lock_timeout, stop);
+    return *revisions_;
+  }
+
+  /// Nothing if the remembered limits are damaged.
+  std::optional<revisions::Retention> retention() {
+    const revisions::RevisionStore::Lock lock(revisions());
+    return revisions::Retention::update(revisions().folder, options.revisions);
+  }
+
+  /// This command's report may name it, so its own pruning leaves it.
+  void spare_revision(RevisionNumber number) { spared_.insert(number); }
+
+  void prune_revisions(std::vector<std::string>& warnings) {
+    const auto& given = options.revisions;
+    if (given.off || (spared_.empty() && !given.keep_days && !given.keep_bytes)) return;
+    auto& store = revisions();
+    const revisions::RevisionStore::Lock lock(store);
+    if (const auto limits = retention(); !limits) {
+      warnings.push_back(in_quotes(store.folder.path(revisions::Retention::file_name)) +
+                         " is damaged, so no revision is removed until you give "
+                         "RevisionOptions::keep_days and RevisionOptions::keep_bytes again");
+    } else if (revisions::needs_pruning(store, *limits)) {
+      revisions::prune(store, *limits, spared_, repository(), run(), warnings);
+    }
+  }
+
   /// Keeps the versions that lost a conflict, whose bytes are in the spool. Returns where.
   std::string keep_losers(Manifest losers) {
     const auto shelf = run().make(StateDir::discarded_name, 0700);
@@ -101,6 +137,8 @@ class Session {
   bool looked_for_repository_ = false;
   std::optional<Dir> run_;
   std::optional<Spool> spool_;
+  std::optional<revisions::RevisionStore> revisions_;
+  std::set<RevisionNumber> spared_;
 };
 
 }  // namespace sandsync::detail::workspace

@@ -10,8 +10,13 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/workspace/conflicts/resolve.hpp"
+#include "sandsync/detail/workspace/conflicts/status.hpp"
+#include "sandsync/detail/workspace/left_behind.hpp"
 #include "sandsync/detail/workspace/restore/restore.hpp"
 #include "sandsync/detail/workspace/restore/undo.hpp"
+#include "sandsync/detail/workspace/revisions/rewind.hpp"
+#include "sandsync/detail/workspace/revisions/save.hpp"
 #include "sandsync/detail/workspace/stage/stage.hpp"
 #include "sandsync/transport/transport.hpp"
 
@@ -68,70 +73,124 @@ class WorkspaceImpl {
 
   Report stage(const StageOptions& given, const SnapshotSource& source = {}) {
     check_extras(given.assets, given.projects);
-    return perform(Verb::stage, given.stop, [&](Session& session, Report& report) {
+    if (given.from) require_any_revision();
+    return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
       workspace::stage(session, given, source, report);
       assets_ = with_assets(given.assets);
     });
   }
 
   Report restore(const RestoreOptions& given) {
-    return perform(given.adopt ? Verb::adopt : Verb::restore, given.stop,
-                   [&](Session& session, Report& report) {
+    return perform({.needs_state = !given.adopt, .is_restore = true, .finds_work = true},
+                   given.stop, [&](Session& session, Report& report) {
                      workspace::restore(session, given, with_assets(given.assets), report);
                    });
   }
 
   Report diff(const DiffOptions& given) {
-    return perform(
-        given.adopt ? Verb::stage : Verb::other, given.stop,
-        [&](Session& session, Report& report) { workspace::diff(session, given, report); });
+    return perform({.needs_state = !given.adopt}, given.stop,
+                   [&](Session& session, Report& report) {
+                     (given.since ? diff_since : workspace::diff)(session, given, report);
+                     report.left_behind.clear();
+                   });
   }
 
-  Report undo(const std::stop_token& stop) { return perform(Verb::other, stop, workspace::undo); }
+  Report undo(const std::stop_token& stop) { return perform({}, stop, workspace::undo); }
+
+  Report save(const CallOptions& given) {
+    return perform({.finds_work = true}, given.stop, workspace::save);
+  }
+
+  Report status(const CallOptions& given) {
+    return perform({.finds_work = true}, given.stop, workspace::status);
+  }
+
+  Report rewind(const RewindOptions& given) {
+    if (!given.to) throw Error(Errc::invalid_argument, "a rewind needs RewindOptions::to");
+    require_any_revision();
+    return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
+      workspace::rewind(session, given, report);
+    });
+  }
+
+  Report resolve(const ResolveOptions& given) {
+    if (!given.take) throw Error(Errc::invalid_argument, "resolving needs ResolveOptions::take");
+    return perform({}, given.stop, [&](Session& session, Report& report) {
+      Resolver(session, report).run(*given.take, given.only);
+    });
+  }
 
  private:
-  /// Only a stage and an adoption may start without state; only a restore reports as its own what
-  /// it finishes of an interrupted one.
-  enum class Verb : std::uint8_t { stage, adopt, restore, other };
+  struct Traits {
+    bool needs_state = true;
+    bool is_restore = false;  ///< It reports as its own what it finishes of an interrupted one.
+    bool finds_work = false;  ///< Its report says whether the sandbox may be destroyed.
+  };
 
-  Report perform(Verb verb, const std::stop_token& stop,
+  /// Before a session makes state for a mistyped directory.
+  void require_any_revision() const {
+    if (has_revisions(options)) return;
+    fail(Errc::not_found, options.host_dir,
+         "has no revisions; if it was staged, give the same state directory");
+  }
+
+  Report perform(const Traits& traits, const std::stop_token& stop,
                  const std::function<void(Session&, Report&)>& work) {
-    throw_if_stopped(stop);
-    if ((verb == Verb::restore || verb == Verb::other) &&
-        status_through_links(state_folder(options)).kind == EntryKind::absent) {
-      fail_not_staged(options);
+    Report report;
+    try {
+      run_session(traits, stop, work, report);
+    } catch (const Error& error) {
+      auto details = error.details();
+      if (traits.finds_work) {
+        report.left_behind.push_back(make_skip(".", SkipCode::not_restored, "the command failed"));
+        conclude_left_behind(report);
+      }
+      details.report = std::move(report);
+      throw Error(error.errc(), error.message(), std::move(details));
     }
+    if (traits.finds_work) conclude_left_behind(report);
+    return report;
+  }
+
+  void run_session(const Traits& traits, const std::stop_token& stop,
+                   const std::function<void(Session&, Report&)>& work, Report& report) {
+    throw_if_stopped(stop);
+    if (traits.needs_state && status_through_links(state_folder(options)).kind == EntryKind::absent)
+      fail_not_staged(options);
     Session session(endpoint_of(transport), options, named_as_, progress_, stop);
     const auto before = transport.traffic();
-    Report report;
     Report finished;
     const auto conclude = [&] {
-      add_finished(report, std::move(finished), verb == Verb::restore || verb == Verb::adopt);
+      tidy(session, report);
+      add_finished(report, std::move(finished), traits.is_restore);
       report.traffic = transport.traffic() - before;
-      return std::move(report);
     };
     try {
       finished = finish_interrupted(session.saved, session.host, options.lock_timeout, stop);
       work(session, report);
       progress_.open(Phase::finalize, "Finalizing sandbox workspace");
-    } catch (const Error& error) {
-      tidy(session, report);
-      auto details = error.details();
-      details.report = conclude();
-      throw Error(error.errc(), error.message(), std::move(details));
+    } catch (const Error&) {
+      conclude();
+      throw;
     }
-    tidy(session, report);
-    return conclude();
+    conclude();
   }
 
   /// Its failure changes no outcome, and the next command does it again.
-  static void tidy(const Session& session, Report& report) {
-    try {
+  static void tidy(Session& session, Report& report) {
+    const auto attempt = [&](const auto& step) {
+      try {
+        step();
+      } catch (const Error& error) {
+        if (error.errc() == Errc::cancelled) return;
+        report.warnings.push_back("the state directory could not be tidied: " + error.message());
+      }
+    };
+    attempt([&] { session.prune_revisions(report.warnings); });
+    attempt([&] {
       session.remember();
       session.saved.prune();
-    } catch (const Error& error) {
-      report.warnings.push_back("the state directory could not be tidied: " + error.message());
-    }
+    });
   }
 
   static void add_finished(Report& report, Report finished, bool as_own) {
@@ -144,6 +203,8 @@ class WorkspaceImpl {
       prepend(report.deleted, finished.deleted);
       prepend(report.conflicts, finished.conflicts);
       finished.conflicts.clear();
+      if (!report.revision) report.revision = finished.revision;
+      if (!report.displaced) report.displaced = finished.displaced;
     }
     for (const auto& [path, reason, kept_at, settled] : finished.conflicts) {
       finished.warnings.push_back("it met a conflict at " + in_quotes(path) + ": " + reason +

@@ -31,16 +31,15 @@ class FetchedHistory {
   /// Gives the paths, among those that commits change, that they may not.
   using Check = std::function<std::vector<std::string>(const Changes&)>;
 
-  FetchedHistory(const Repository& repository, HistoryState state,
-                 const SandboxRepoStatusReader& reply, std::string key, const std::string& scratch,
-                 const Limits& limits)
+  FetchedHistory(const Repository& repository, HistoryState state, SandboxRepoStatus seen,
+                 const Fd& pack, std::string key, const std::string& scratch, const Limits& limits)
       : store_(repository, scratch),
         state_(std::move(state)),
-        seen_(reply.status()),
+        seen_(std::move(seen)),
         namespace_("refs/sandsync/" + std::move(key) + "/"),
         limits_(limits) {
     if (!has_repository()) seen_.head = {state_.base, state_.sandbox_ref};
-    if (reply.pack()) store_.admit(reply.pack(), limits);
+    if (pack) store_.admit(pack, limits);
     std::vector<std::string> fresh;
     for (const auto& commit : seen_.commits()) {
       if (is_new(commit) || (commit == seen_.head.commit && !holds(state_.shared, commit)))
@@ -56,6 +55,32 @@ class FetchedHistory {
     }
     committed_ = diff_trees(store_.git(), repository.tree_of(has_base() ? state_.base : ""),
                             repository.tree_of(seen_.head.commit), limits);
+  }
+
+  /// The way from the host's HEAD to a commit that its repository has already.
+  static FetchedHistory between(const Repository& repository, const Head& target, std::string key,
+                                const std::string& scratch) {
+    HistoryState state{.base = repository.head().commit};
+    add_once(state.shared, state.base);
+    add_once(state.shared, target.commit);
+    return {repository,
+            std::move(state),
+            {.found = SandboxRepoStatus::Found::repository, .head = target},
+            {},
+            std::move(key),
+            scratch,
+            no_limits};
+  }
+
+  [[nodiscard]] const Head& head() const { return seen_.head; }
+
+  [[nodiscard]] bool is_unreadable() const {
+    return seen_.found == SandboxRepoStatus::Found::broken;
+  }
+
+  /// Whether the sandbox has commits that the host's repository has not been given.
+  [[nodiscard]] bool has_new_commits() const {
+    return std::ranges::any_of(seen_.commits(), [&](const std::string& id) { return is_new(id); });
   }
 
   /// The paths that the sandbox has begun to track.
@@ -107,6 +132,55 @@ class FetchedHistory {
   /// Puts the objects that an outcome's plan needs into the repository.
   void keep_objects() const { store_.keep(); }
 
+  /// Puts the commits into the repository, with refs for side branches and stashes. HEAD stays.
+  [[nodiscard]] Outcome keep_apart() const {
+    const Decision decision{.head = seen_.head, .settled = false};
+    Outcome outcome;
+    keep_work(outcome, decision, {});
+    store_.keep();
+    static_cast<void>(outcome.plan.apply(store_.repository()));
+    outcome.state = next_state(decision, outcome.plan).serialize();
+    outcome.report = {state_.base, seen_.head.commit, seen_.head.branch()};
+    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    return outcome;
+  }
+
+  /// Plans a rewind to the commit, changing nothing. Commits that HEAD leaves get a ref. Without a
+  /// `check`, the way there is trusted.
+  [[nodiscard]] Outcome go_there(const Check& check) const {
+    const auto& repository = store_.repository();
+    const auto host = repository.head();
+    if (is_mid_operation(repository)) {
+      fail(Errc::conflict, repository.top(),
+           "is in the middle of a merge, rebase, cherry-pick or revert; finish that, or rewind "
+           "files alone with RewindOptions::only");
+    }
+    Outcome outcome{
+        .plan = {.before = host, .after = rewound_head(store_.git(), host, seen_.head)}};
+    auto& plan = outcome.plan;
+    if (plan.after.commit.empty()) {
+      plan.after = host;
+      outcome.warnings.emplace_back("the revision has no commit, so git's HEAD stays");
+    } else if (const auto refused = check ? refused_paths(host, plan.after, check) : Args{};
+               !refused.empty()) {
+      plan.after = host;
+      outcome.warnings.push_back("the revision's commits change " + in_quotes(refused.front()) +
+                                 ", which may not come back, so git's HEAD stays");
+    } else if (plan.after.ref != seen_.head.ref) {
+      outcome.warnings.push_back("the branch " + in_quotes(seen_.head.branch()) +
+                                 " has moved or is in use, so git's HEAD is on no branch now");
+    }
+    plan_moves(plan, {});
+    outcome.report = {host.commit, plan.after.commit, plan.after.branch()};
+    const bool keeps_branch = !host.ref.empty() && host.ref != plan.after.ref;
+    if (!keeps_branch && !store_.is_ancestor(host.commit, plan.after.commit)) {
+      const auto ref = namespace_ + "rewound-" + host.commit.substr(0, 12);
+      plan.kept[ref] = host.commit;
+      outcome.report.refs_kept.push_back(ref);
+    }
+    return outcome;
+  }
+
   /// Commits the sandbox's HEAD with `files` on top to `name`, a branch or a whole ref name. An
   /// existing ref moves only forwards, or from an earlier commit made like this. Commits that
   /// `check` refuses are kept apart, and the files go on the base instead.
@@ -116,8 +190,11 @@ class FetchedHistory {
     const Head base{.commit = has_base() ? state_.base : ""};
     const auto refused = refused_paths(base, seen_.head, check);
     Outcome outcome;
-    if (!refused.empty())
-      keep_work(outcome, {.action = HeadAction::held, .head = base, .paths = refused}, {});
+    keep_work(outcome,
+              refused.empty()
+                  ? Decision{.head = seen_.head}
+                  : Decision{.action = HeadAction::held, .head = base, .paths = refused},
+              {});
     const Head target{commit_files(store_, refused.empty() ? grafted_head() : base.commit, files),
                       name.starts_with("refs/") ? name : "refs/heads/" + name};
     if (!git.attempt({"check-ref-format", target.ref}))

@@ -29,6 +29,29 @@ struct Decision {
   bool settled = true;               ///< Whether the host's HEAD then holds all of the sandbox's.
 };
 
+inline bool is_mid_operation(const Repository& repository) {
+  const auto parts = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge",
+                      "rebase-apply"};
+  return std::ranges::any_of(
+      parts, [&](const char* part) { return path_exists(join_path(repository.git_dir(), part)); });
+}
+
+/// Where a rewind puts HEAD. Another branch than the current one is never moved, since going back
+/// again would not put it right; the commit is then checked out with no branch.
+inline Head rewound_head(const Git& git, const Head& now, const Head& wanted) {
+  if (wanted.ref == now.ref || wanted.ref.empty()) return wanted;
+  const auto name = wanted.branch();
+  bool is_free = name != wanted.ref && !name.starts_with('-') && name != "HEAD" &&
+                 git.attempt({"check-ref-format", wanted.ref});
+  for (const auto& [ref, value] : read_refs(git, {"refs/heads"})) {
+    if (is_below(ref, wanted.ref) || is_below(wanted.ref, ref) ||
+        (ref == wanted.ref && (value.checked_out || value.commit != wanted.commit))) {
+      is_free = false;
+    }
+  }
+  return {wanted.commit, is_free ? wanted.ref : ""};
+}
+
 /// Decides where the host's HEAD goes, given where both sides are and where they were.
 class HeadActionDecider {
  public:
@@ -48,7 +71,7 @@ class HeadActionDecider {
     }
     auto decision =
         together || sandbox_.ref == state_.sandbox_ref ? on_one_branch() : on_another_branch();
-    if (decision.head != host_ && is_mid_operation()) {
+    if (decision.head != host_ && is_mid_operation(store_.repository())) {
       return diverged("the host is in the middle of a merge, rebase, cherry-pick or revert");
     }
     return decision;
@@ -69,14 +92,6 @@ class HeadActionDecider {
             .reason = std::move(reason),
             .paths = std::move(paths),
             .settled = false};
-  }
-
-  [[nodiscard]] bool is_mid_operation() const {
-    const auto parts = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge",
-                        "rebase-apply"};
-    return std::ranges::any_of(parts, [&](const char* part) {
-      return path_exists(join_path(store_.repository().git_dir(), part));
-    });
   }
 
   [[nodiscard]] Decision on_one_branch() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <stop_token>
@@ -16,23 +17,47 @@ namespace sandsync::detail::git {
 /// Larger files are never merged.
 inline constexpr std::size_t largest_merged_text = std::size_t{8} << 20U;
 
-inline bool is_mergeable(std::string_view text) {
-  return text.size() <= largest_merged_text && text.find('\0') == std::string_view::npos;
+/// Nor are those with more lines, since git needs some hundreds of bytes for each.
+inline bool is_too_large_to_merge(std::string_view text) {
+  constexpr std::ptrdiff_t most_lines = 100'000;
+  return text.size() > largest_merged_text || std::ranges::count(text, '\n') > most_lines;
 }
 
-/// Both sides' edits to `base`; nothing when they overlap, or when one of the three is not text.
-inline std::optional<std::string> merge_text(std::string_view base, std::string_view ours,
-                                             std::string_view theirs, std::stop_token stop = {}) {
+inline bool is_mergeable(std::string_view text) {
+  return text.find('\0') == std::string_view::npos && !is_too_large_to_merge(text);
+}
+
+struct MergedText {
+  std::string text{};
+  bool is_clean = false;  ///< Otherwise markers named "host" and "sandbox" enclose what overlaps.
+};
+
+/// Both sides' edits to `base`; nothing when one of the three cannot be merged.
+inline std::optional<MergedText> merge_with_markers(std::string_view base, std::string_view ours,
+                                                    std::string_view theirs,
+                                                    std::stop_token stop = {}) {
   if (!is_mergeable(base) || !is_mergeable(ours) || !is_mergeable(theirs)) return std::nullopt;
   const TempDir temp;
   const auto dir = Dir::open(temp.path());
   dir.write("base", base);
-  dir.write("ours", ours);
-  dir.write("theirs", theirs);
+  dir.write("host", ours);
+  dir.write("sandbox", theirs);
   const Git git{.cwd = temp.path(), .env = without_user_config(), .stop = std::move(stop)};
   constexpr int most_conflicts = 127;
-  return git.with("GIT_DIR", temp / "none")
-      .attempt({"merge-file", "-p", "-q", "ours", "base", "theirs"}, {}, most_conflicts);
+  MergedText merged;
+  merged.is_clean =
+      git.with("GIT_DIR", temp / "none")
+          .stream(
+              {"merge-file", "-p", "-q", "host", "base", "sandbox"}, {},
+              [&](std::string_view bytes) { merged.text += bytes; }, most_conflicts) == 0;
+  return merged;
+}
+
+/// The same, and nothing when the edits overlap.
+inline std::optional<std::string> merge_text(std::string_view base, std::string_view ours,
+                                             std::string_view theirs, std::stop_token stop = {}) {
+  auto merged = merge_with_markers(base, ours, theirs, std::move(stop));
+  return merged && merged->is_clean ? std::optional(std::move(merged->text)) : std::nullopt;
 }
 
 /// The blob that `name` stands for, if there is one and it is small enough to merge.

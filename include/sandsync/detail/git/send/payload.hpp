@@ -27,6 +27,20 @@ struct Position {
     now.marks = read_marks(repository, now.index, now.head);
     return now;
   }
+
+  /// As if `head` were checked out, with nothing staged.
+  static Position at(const Repository& repository, const Head& head) {
+    Position then{.head = head};
+    const auto& git = repository.git();
+    for (auto& [path, change] :
+         diff_trees(git, repository.tree_of(""), repository.tree_of(head.commit)))
+      then.index.entries.emplace(path, std::move(change.after));
+    for (const auto& path : Index::read(git).skipped) {
+      if (then.index.entries.contains(path)) then.marks[path].skipped = true;
+    }
+    for (const auto& path : filtered_paths(repository, then.index)) then.marks[path].assumed = true;
+    return then;
+  }
 };
 
 /// Commits and their parents.

@@ -15,10 +15,11 @@
 namespace sandsync::detail::git {
 
 struct SendOptions {
-  unsigned depth = 1;     ///< 0 for the whole history.
-  bool attach = false;    ///< Builds on a repository that sandsync did not stage.
-  bool replace = false;   ///< Resets HEAD and the index, whatever the sandbox did to them.
-  bool overrule = false;  ///< Moves HEAD off the sandbox's own commits, keeping a ref to them.
+  unsigned depth = 1;          ///< 0 for the whole history.
+  bool attach = false;         ///< Builds on a repository that sandsync did not stage.
+  bool replace = false;        ///< Resets HEAD and the index, whatever the sandbox did to them.
+  bool overrule = false;       ///< Moves HEAD off the sandbox's own commits, keeping a ref to them.
+  std::optional<Head> head{};  ///< Is sent in place of the host's own HEAD and index.
 };
 
 /// What a stage means for the sandbox's repository.

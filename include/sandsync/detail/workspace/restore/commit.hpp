@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "sandsync/detail/workspace/restore/compare.hpp"
 #include "sandsync/detail/workspace/restore/plan.hpp"
 #include "sandsync/detail/workspace/restore/transaction.hpp"
+#include "sandsync/detail/workspace/revisions/host_change.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -52,7 +54,7 @@ inline void advance_state(Session& session, State& state, const Scope& scope, Ma
     state.blocks[entry.content.digest] = hasher.finish();
   }
   state.advance(changes);
-  if (!session.repository()) return;
+  if (!session.repository() || !session.options.revisions.off) return;
   MergeBases(session.saved.folder()).update(state.baseline, fresh, [&](const Entry& entry) {
     return session.spool().read(entry.content);
   });
@@ -85,13 +87,81 @@ inline void warn_of_host_edits(Session& session, State& state, Report& report) {
                             in_quotes(edits.front().path));
 }
 
+/// Records the sandbox for a restore whose work does not simply become the host's files.
+inline RevisionNumber record_unrestored(Session& session, const State& state,
+                                        const SandboxPosition& position, const Manifest& changes,
+                                        std::vector<std::string>& warnings) {
+  Recorder recorder(session, warnings);
+  recorder.blocks = {&state.blocks};
+  return record_sandbox(recorder, position.header(RevisionKind::save, state.selection),
+                        state.baseline, changes);
+}
+
+/// The revisions of a restore. `state.history` is the next one already.
+inline Recorded record_restore(Session& session, State& state, const SandboxWork& work,
+                               const Admitted& admitted, const HostComparison& host,
+                               const RestorePlan& plan, const Journal& journal) {
+  Recorded recorded;
+  auto position = SandboxPosition::known(state.history);
+  if (work.history) position.head = work.history->head();
+  std::vector<std::string> merged;
+  for (const auto& v : host.versions) {
+    if (v.merged) merged.push_back(v.path);
+  }
+  if (host.diverged()) {
+    recorded.revision =
+        record_unrestored(session, state, position, admitted.entries(), recorded.warnings);
+    return recorded;
+  }
+  const auto& outcome = host.outcome;
+  if (!plan.conflicts.empty() || !merged.empty() || (outcome && !outcome->taken.paths().empty())) {
+    // Some of the sandbox's versions will not be the host's files.
+    auto tree = state.baseline;
+    revisions::apply_changes(tree, admitted.entries());
+    auto header = position.header(RevisionKind::save, state.selection);
+    header.holds_work = !plan.discarded.empty();
+    Recorder recorder(session, recorded.warnings);
+    recorder.keep_all(admitted.entries(), Origin::sandbox);
+    recorded.revision = recorder.record(std::move(header), tree);
+  }
+  if (journal.actions.empty() && (!outcome || outcome->plan.before == outcome->plan.after))
+    return recorded;
+  auto snapshot = scan_host(session, state, state.selection);
+  HostChange change{.selection = state.selection,
+                    .tree = host_tree(session, state, snapshot),
+                    .before = outcome ? outcome->plan.before : host_head(session),
+                    .baseline = &state.baseline,
+                    .from_sandbox = &admitted.entries(),
+                    .merged = PathSet(std::move(merged))};
+  change.after = outcome ? outcome->plan.after : change.before;
+  auto result = record_host_change(session, std::move(change), journal, state.blocks);
+  append(recorded.warnings, result.warnings);
+  return {result.revision ? result.revision : recorded.revision, result.displaced,
+          std::move(recorded.warnings)};
+}
+
+/// A conflict that is met again takes the place of its earlier record.
+inline void note_conflicts(Session& session, OpenConflicts open, const RestorePlan& plan) {
+  std::map<std::string_view, std::string_view> kept_at;
+  for (const auto& conflict : plan.conflicts) kept_at[conflict.path] = conflict.kept_at;
+  if (kept_at.empty()) return;
+  const auto key = session.sandbox_key();
+  std::erase_if(open.all, [&](const OpenConflict& old) {
+    const auto again = kept_at.find(old.conflict.path);
+    return old.sandbox_key == key && again != kept_at.end() &&
+           (old.conflict.kept_at == again->second || old.written.empty());
+  });
+  for (const auto& opened : plan.opened) open.all.emplace_back(opened).sandbox_key = key;
+  open.write(session.saved.shared());
+}
+
 /// The last step of a restore: carries out `journal`, which holds the plan's actions, moves git's
 /// refs, and saves the next state. The host directory must be locked.
 inline void commit_restore(Session& session, State& state, SandboxWork& work,
                            const Admitted& admitted, const HostComparison& host, RestorePlan plan,
                            Journal journal, Report& report) {
   throw_if_stopped(session.stop);
-  if (!plan.discarded.empty()) session.keep_losers(std::move(plan.discarded));
+  if (!plan.discarded.empty()) session.keep_losers(plan.discarded);
   if (work.adopted && !plan.writes.empty()) {
     plan.replaces_work = true;
     report.warnings.push_back("what the adoption replaces or deletes is saved in " +
@@ -110,10 +180,15 @@ inline void commit_restore(Session& session, State& state, SandboxWork& work,
     warn_of_host_edits(session, state, report);
   hold_earlier_rules(session, state, work, admitted);
   if (host.outcome) state.history = host.outcome->state;
+  auto recorded = session.options.revisions.off
+                      ? Recorded{}
+                      : record_restore(session, state, work, admitted, host, plan, journal);
+  note_conflicts(session, host.open, plan);
   advance_state(session, state, work.scope, std::move(changes));
 
   journal.attachment = JournalMetadata{.refs = moves_refs ? refs->serialize() : "",
-                                       .conflicts = std::move(plan.conflicts)}
+                                       .conflicts = std::move(plan.conflicts),
+                                       .recorded = std::move(recorded)}
                            .serialize();
   const RestoreTransaction transaction(session.saved, session.host, session.run(),
                                        std::move(journal));

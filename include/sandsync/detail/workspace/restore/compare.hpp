@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "sandsync/detail/tree/reconcile.hpp"
+#include "sandsync/detail/workspace/conflicts/merge.hpp"
 #include "sandsync/detail/workspace/restore/observe.hpp"
-#include "sandsync/detail/workspace/state/merge_bases.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -51,25 +51,6 @@ inline std::vector<Versions> compare_with_host(const Manifest& changes, const Ma
   return versions;
 }
 
-/// Fills in `merged` where both sides edited different lines of a text, in a git workspace.
-inline void merge_texts(Session& session, std::vector<Versions>& versions) {
-  Walker walker(session.host);
-  for (auto& v : versions) {
-    if (!session.repository() || !v.base.is_file() || !v.from.is_file() || !v.to.is_file() ||
-        same_bytes(v.base, v.from) || same_bytes(v.base, v.to) || same_bytes(v.from, v.to) ||
-        v.from.size > git::largest_merged_text) {
-      continue;
-    }
-    const auto ours = read_small_file(walker, v.path, git::largest_merged_text);
-    if (!ours || sha256(*ours) != v.to.digest) continue;
-    auto base = MergeBases(session.saved.folder()).find(v.base.digest);
-    if (!base) base = git::base_text(*session.repository(), v.path, v.base.digest);
-    const auto text =
-        base ? git::merge_text(*base, *ours, session.spool().read(v.from), session.stop) : base;
-    if (text) session.spool().add(*text, v.merged.emplace(v.from));
-  }
-}
-
 /// The admitted files, for a commit.
 inline std::vector<git::CommitFile> commit_files(const Admitted& admitted, const State& state) {
   std::vector<git::CommitFile> files;
@@ -95,6 +76,9 @@ inline git::FetchedHistory::Check commit_check(InboundPolicy& policy, const Admi
 struct HostComparison {
   std::optional<git::Outcome> outcome{};  ///< What the commits mean for the host.
   std::vector<Versions> versions{};       ///< Of the files that are to be reconciled.
+  OpenConflicts open{};
+  EarlierConflicts earlier{};
+  bool lacks_git = false;  ///< For conflict markers.
 
   /// Then no file may change, and the work stays pending.
   [[nodiscard]] bool diverged() const {
@@ -104,8 +88,8 @@ struct HostComparison {
 
 /// The second step of a restore. It changes nothing on the host.
 inline HostComparison observe_host(Session& session, const State& state, SandboxWork& work,
-                                   const Admitted& admitted) {
-  HostComparison found;
+                                   const Admitted& admitted, OnConflict policy) {
+  HostComparison found{.open = OpenConflicts::read(session.saved.shared(), session.host)};
   if (work.history)
     found.outcome = work.history->judge(commit_files(admitted, state),
                                         commit_check(*work.policy, admitted, state));
@@ -116,7 +100,10 @@ inline HostComparison observe_host(Session& session, const State& state, Sandbox
     return found.outcome && found.outcome->taken.contains(entry.path);
   });
   found.versions = compare_with_host(changes, state.baseline, session.host, *work.policy);
-  merge_texts(session, found.versions);
+  found.earlier = {found.open, session.sandbox_key(), session.host, changes};
+  TextMerger merger(session, found.earlier, policy == OnConflict::markers);
+  for (auto& versions : found.versions) merger.merge(versions);
+  found.lacks_git = merger.lacks_git;
   return found;
 }
 

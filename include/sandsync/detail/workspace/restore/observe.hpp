@@ -21,6 +21,19 @@ enum class Adoption : std::uint8_t {
   keep,
 };
 
+enum class Purpose : std::uint8_t {
+  restore,
+  review,  ///< Nothing will land, so what git would run or obey is read too.
+  save,    ///< The same, and bytes that a revision has need not be in the spool.
+};
+
+struct ObserveOptions {
+  std::vector<std::string> only{};
+  std::vector<std::string> accept{};
+  Adoption adopt = Adoption::refuse;
+  Purpose purpose = Purpose::restore;
+};
+
 /// The saved rules, with the changes that `entries` make to ignore files.
 inline IgnoreRules rules_after(const State& state, const Manifest& entries) {
   auto rules = state.rules;
@@ -50,16 +63,18 @@ struct SandboxWork {
 /// The first step of a restore. Nothing on the host changes, and the state only in memory.
 class SandboxObserver {
  public:
-  SandboxObserver(Session& session, State& state, const std::vector<std::string>& only,
-                  Report& report)
+  SandboxObserver(Session& session, State& state, const ObserveOptions& how, Report& report)
       : session_(&session),
         state_(&state),
         report_(&report),
         tracker_(session, state, report.warnings),
-        only_(only.begin(), only.end()) {}
+        how_(&how),
+        only_(how.only.begin(), how.only.end()) {}
 
-  SandboxWork run(Adoption adopt) && {
-    survey(adopt);
+  SandboxWork run() && {
+    const auto accept =
+        how_->purpose == Purpose::restore ? how_->accept : std::vector<std::string>{"."};
+    survey(how_->adopt);
     tracker_.recover_upload();
     fetch_history();
     session_->progress.open(Phase::restore, std::string(label));
@@ -71,8 +86,10 @@ class SandboxObserver {
                                        .preserve = state_->selection.preserve,
                                        .only = only_.empty() ? std::nullopt : std::optional(only_),
                                        .stop = session_->stop,
-                                       .named_as = session_->named_as});
+                                       .named_as = session_->named_as,
+                                       .accept = {accept.begin(), accept.end()}});
     fetch_changes();
+    note_unseen_work();
     found_.has_new_listing = found_.adopted || state_->marker.listing != tracker_.committed();
     return std::move(found_);
   }
@@ -212,7 +229,10 @@ class SandboxObserver {
                          [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
     found_.policy->select(changes, state_->baseline, report_->skipped);
     TransferMeter meter(session_->progress, Phase::restore, std::string(label));
-    ContentReader reader(*session_, *state_, ContentReader::Need::changed_bytes, &meter);
+    ContentReader reader(*session_, *state_,
+                         how_->purpose == Purpose::save ? ContentReader::Need::unsaved_bytes
+                                                        : ContentReader::Need::changed_bytes,
+                         &meter);
     reader.read(changes);
     tracker_.learn(changes);
     std::erase_if(changes, [&](Entry& entry) {
@@ -232,10 +252,22 @@ class SandboxObserver {
     meter.finish();
   }
 
+  /// Work of which no path is known.
+  void note_unseen_work() {
+    auto& left = report_->left_behind;
+    if (tracker_.is_partial)
+      left.push_back(make_skip(".", SkipCode::unreadable, "not all of it could be listed"));
+    if (found_.history && found_.history->is_unreadable())
+      left.push_back(make_skip(".git", SkipCode::unreadable));
+    if (found_.adopted && session_->repository() && !found_.history)
+      left.push_back(make_skip(".git", SkipCode::git_directory, "no history is on record for it"));
+  }
+
   Session* session_;
   State* state_;
   Report* report_;
   SandboxChangeTracker tracker_;
+  const ObserveOptions* how_;
   std::vector<PathGlob> only_;
   std::optional<PathFilter> filter_;
   SandboxWork found_;

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/tree/unified_diff.hpp"
 #include "sandsync/detail/workspace/assets/assets.hpp"
 #include "sandsync/detail/workspace/restore/commit.hpp"
+#include "sandsync/detail/workspace/restore/patch.hpp"
 
 // A restore observes the sandbox, admits its work, observes the host, plans, and commits.
 namespace sandsync::detail::workspace {
@@ -29,7 +29,9 @@ inline void check_restore(const RestoreOptions& options, const std::string& host
   if (!options.to_dir.empty() && !options.to_ref.empty()) {
     throw Error(Errc::invalid_argument, "a restore goes to a directory or to a ref, not to both");
   }
-  for (const auto& glob : options.only) static_cast<void>(PathGlob(glob));
+  for (const auto* globs : {&options.only, &options.accept}) {
+    for (const auto& glob : *globs) static_cast<void>(PathGlob(glob));
+  }
   if (!options.to_dir.empty() && status_through_links(options.to_dir).kind != EntryKind::absent &&
       !Dir::open(options.to_dir).names().empty()) {
     fail(Errc::not_empty, options.to_dir, "is not empty");
@@ -37,11 +39,10 @@ inline void check_restore(const RestoreOptions& options, const std::string& host
   if (!options.to_ref.empty() && !git::Repository::find(host_dir)) fail_no_history(host_dir);
 }
 
-inline SandboxWork observe_sandbox(Session& session, State& state,
-                                   const std::vector<std::string>& only, Adoption adopt,
+inline SandboxWork observe_sandbox(Session& session, State& state, const ObserveOptions& how,
                                    Report& report) {
   if (state.marker.token.empty()) state.rules = scan_host(session, state, {}).scope.rules;
-  return SandboxObserver(session, state, only, report).run(adopt);
+  return SandboxObserver(session, state, how, report).run();
 }
 
 /// A restore up to the point where it would change the host.
@@ -56,16 +57,19 @@ inline PlannedRestore prepare_restore(Session& session, const State& state, Sand
                                       OnConflict policy, Report& report) {
   PlannedRestore next{
       work.policy->admit(std::move(work.changes), state.baseline, session.spool(), report.skipped)};
-  next.host = observe_host(session, state, work, next.admitted);
+  next.host = observe_host(session, state, work, next.admitted, policy);
+  if (next.host.lacks_git)
+    report.warnings.emplace_back(
+        "conflict markers need git on this machine, so both versions are kept");
   if (const auto& outcome = next.host.outcome) {
     report.git = outcome->report;
     append(report.warnings, outcome->warnings);
     append(report.conflicts, outcome->conflicts);
   }
   const auto& run = session.run();
-  next.plan = plan_restore(
-      next.admitted, next.host.versions, policy,
-      {next.journal.id, run.path(StateDir::replaced_name), run.path(StateDir::discarded_name)});
+  next.plan = plan_restore(next.admitted, next.host.versions, policy,
+                           {next.journal.id, run.path(StateDir::replaced_name),
+                            run.path(StateDir::discarded_name), &next.host.earlier});
   next.journal.actions = actions_for(session, next.plan);
   return next;
 }
@@ -86,11 +90,15 @@ inline void restore_to_ref(Session& session, const State& state, SandboxWork& wo
   report.git = outcome.report;
   append(report.warnings, outcome.warnings);
   report_changes(admitted.entries(), state, report);
+  if (session.options.revisions.off) return;
+  report.revision = record_unrestored(session, state, {work.history->head(), state.history},
+                                      admitted.entries(), report.warnings);
 }
 
 /// Writes the sandbox's whole tree. What it did not change comes from the host, if still there.
 inline void restore_to_directory(Session& session, State& state, SandboxWork& work,
-                                 const std::string& path, Report& report) {
+                                 const RestoreOptions& options, Report& report) {
+  const auto& path = options.to_dir;
   const auto target = Dir::create(resolve_path(path));
   auto tree = state.baseline;
   Report written;
@@ -101,12 +109,20 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
   ContentReader reader(session, state, ContentReader::Need::all_bytes);
   reader.read(tree);
   reader.withhold_unread(tree, written.skipped);
-  InboundPolicy policy(target, {.stop = session.stop, .named_as = path});
+  InboundPolicy policy(target, {.stop = session.stop,
+                                .named_as = path,
+                                .accept = {options.accept.begin(), options.accept.end()}});
   land(policy.admit(std::move(tree), {}, session.spool(), written.skipped), written);
   append(report.skipped, written.skipped);
   const auto left = paths_of(written.skipped);
   std::erase_if(work.changes, [&](const Entry& entry) { return left.covers(entry.path); });
   report_changes(work.changes, state, report);
+  if (work.history && work.history->has_new_commits())
+    report.left_behind.push_back(
+        make_skip(".git", SkipCode::not_restored, "its commits have not been restored"));
+  if (session.options.revisions.off) return;
+  report.revision = record_unrestored(session, state, SandboxPosition::known(state.history),
+                                      work.changes, report.warnings);
 }
 
 inline void restore(Session& session, const RestoreOptions& options,
@@ -119,10 +135,11 @@ inline void restore(Session& session, const RestoreOptions& options,
   if (!state && (extras.empty() || elsewhere)) fail_not_staged(session.options);
   if (state) {
     const auto adoption = elsewhere ? Adoption::visit : Adoption::keep;
-    auto work = observe_sandbox(session, *state, options.only,
-                                options.adopt ? adoption : Adoption::refuse, report);
+    auto work = observe_sandbox(
+        session, *state,
+        {options.only, options.accept, options.adopt ? adoption : Adoption::refuse}, report);
     if (!options.to_dir.empty())
-      return restore_to_directory(session, *state, work, options.to_dir, report);
+      return restore_to_directory(session, *state, work, options, report);
     if (!options.to_ref.empty())
       return restore_to_ref(session, *state, work, options.to_ref, report);
     const auto lock = session.lock_host(DirLock::Kind::exclusive);
@@ -136,35 +153,34 @@ inline void restore(Session& session, const RestoreOptions& options,
 
 /// The changes that apply cleanly, for `git apply`.
 inline void add_patch(Session& session, const Journal& journal, Report& report) {
-  constexpr std::uint64_t largest = 16 << 20;
-  constexpr std::size_t longest = 256 << 20;
+  PatchWriter patch(report);
   Walker walker(session.host);
-  for (const auto& [path, before, after, offset, mtime, stamp] : journal.actions) {
-    if (path.find(conflict_marker) != std::string::npos) continue;
-    if (before.size > largest || after.size > largest || report.patch.size() > longest) {
-      report.warnings.push_back(in_quotes(path) + " is too large for the patch");
-      continue;
-    }
-    PatchSide ours{.kind = before.kind, .mode = before.mode};
-    PatchSide theirs{.kind = after.kind, .mode = after.mode};
-    if (before.has_bytes())
-      read_entry(walker, path, before.kind, [&](std::string_view bytes) { ours.content += bytes; });
-    if (after.has_bytes()) theirs.content = session.spool().read(after);
-    report.patch += file_patch(path, ours, theirs);
+  for (const auto& action : journal.actions) {
+    if (action.path.find(conflict_marker) != std::string::npos) continue;
+    const auto ours = [&] {
+      std::string text;
+      read_entry(walker, action.path, action.before.kind,
+                 [&](std::string_view bytes) { text += bytes; });
+      return text;
+    };
+    patch.add(action.path, action.before, ours, action.after,
+              [&] { return session.spool().read(action.after); });
   }
+  patch.finish();
 }
 
 inline void diff(Session& session, const DiffOptions& options, Report& report) {
   auto state = session.saved.load();
   if (!state && !options.adopt) fail_not_staged(session.options);
   if (!state) state.emplace();
-  auto work = observe_sandbox(session, *state, options.only,
-                              options.adopt ? Adoption::visit : Adoption::refuse, report);
+  auto work = observe_sandbox(
+      session, *state,
+      {.only = options.only, .adopt = options.adopt ? Adoption::visit : Adoption::refuse}, report);
   auto next = prepare_restore(session, *state, work, OnConflict::keep_both, report);
-  if (options.patch) add_patch(session, next.journal, report);
-  report_actions(next.journal, next.plan.conflicts, report);
+  report_actions(next.journal, report);
   for (auto& conflict : next.plan.conflicts) conflict.kept_at.clear();
   append(report.conflicts, next.plan.conflicts);
+  if (options.patch) add_patch(session, next.journal, report);
 }
 
 }  // namespace sandsync::detail::workspace

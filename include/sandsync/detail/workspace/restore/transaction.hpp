@@ -22,28 +22,35 @@ inline ConflictCode code_of_reason(std::string_view reason) {
   return ConflictCode::unknown;
 }
 
-/// Lists a journal's actions as changes, but for those that only keep the loser of a conflict.
-inline void report_actions(const Journal& journal, const std::vector<Conflict>& conflicts,
-                           Report& report) {
-  std::vector<std::string> paths;
-  paths.reserve(conflicts.size());
-  for (const auto& conflict : conflicts) paths.push_back(conflict.kept_at);
-  const PathSet copies(std::move(paths));
+/// Lists a journal's actions as changes, but for those on conflict copies.
+inline void report_actions(const Journal& journal, Report& report) {
   for (const auto& action : journal.actions) {
-    if (!copies.covers(action.path))
+    if (action.path.find(conflict_marker) == std::string::npos)
       report_change(report, action.path, action.before, action.after);
   }
 }
 
-/// The attachment of a restore's or an undo's journal.
+/// What the user is told of a command's revisions.
+struct Recorded {
+  std::optional<RevisionNumber> revision{};
+  std::optional<RevisionNumber> displaced{};
+  std::vector<std::string> warnings{};
+};
+
+/// The attachment of a journal for the host.
 struct JournalMetadata {
-  bool is_undo = false;
+  enum class Verb : std::uint8_t { restore, undo, other };
+
+  Verb verb = Verb::restore;
   std::string refs{};  ///< A `git::RefPlan`, or "".
   std::vector<Conflict> conflicts{};
+  Recorded recorded{};  ///< Since version 3.
+
+  [[nodiscard]] bool is_undo() const { return verb == Verb::undo; }
 
   [[nodiscard]] std::string serialize() const {
-    RecordWriter out("errand", 2);
-    out.flag(is_undo);
+    RecordWriter out("errand", 3);
+    out.number(static_cast<std::uint64_t>(verb));
     out.text(refs);
     out.number(conflicts.size());
     for (const auto& conflict : conflicts) {
@@ -52,18 +59,26 @@ struct JournalMetadata {
       out.flag(conflict.settled);
       out.number(static_cast<std::uint64_t>(conflict.code));
     }
+    out.number(recorded.revision.value_or(0));
+    out.number(recorded.displaced.value_or(0));
+    out.texts(recorded.warnings);
     return std::move(out).finish();
   }
 
   static JournalMetadata parse(std::string_view bytes, const std::string& path) {
-    RecordReader in(bytes, "errand", 2, path);
-    JournalMetadata metadata{.is_undo = in.flag(), .refs = in.text()};
+    RecordReader in(bytes, "errand", 3, path);
+    JournalMetadata metadata{.verb = static_cast<Verb>(in.number()), .refs = in.text()};
     metadata.conflicts.resize(in.count());
     for (auto& conflict : metadata.conflicts) {
       conflict = {in.text(), in.text(), in.text(), in.flag()};
       conflict.code = in.version() == 1 ? code_of_reason(conflict.reason)
                                         : static_cast<ConflictCode>(in.number());
     }
+    if (in.version() < 3) return metadata;
+    for (auto* number : {&metadata.recorded.revision, &metadata.recorded.displaced}) {
+      if (const auto stored = in.number()) *number = stored;
+    }
+    metadata.recorded.warnings = in.texts();
     return metadata;
   }
 };
@@ -113,7 +128,11 @@ class RestoreTransaction {
     auto left = leftovers.paths();
     if (!left.empty()) write_note(*run_, left_name, left);
     if (run_->has(State::file_name)) install_state(leftovers.refused);
-    run_->rename(Journal::file_name, *run_, StateDir::finished_name);
+    if (is_for_undo(left.size())) {
+      run_->rename(Journal::file_name, *run_, StateDir::finished_name);
+    } else {
+      run_->remove_file(Journal::file_name);
+    }
     sync_file(run_->fd(), run_->path());
     run_->remove_file(Spool::file_name);
   }
@@ -121,16 +140,27 @@ class RestoreTransaction {
   /// Lists the changes and conflicts that were planned.
   void describe(Report& report) const {
     append(report.conflicts, metadata_.conflicts);
-    if (metadata_.is_undo) {
+    if (metadata_.is_undo()) {
       report.warnings.push_back("what the undo takes out is saved in " +
                                 in_quotes(run_->path(StateDir::replaced_name)));
     }
-    report_actions(journal_, metadata_.conflicts, report);
+    report_actions(journal_, report);
+    report.revision = metadata_.recorded.revision;
+    report.displaced = metadata_.recorded.displaced;
+    append(report.warnings, metadata_.recorded.warnings);
   }
 
   [[nodiscard]] const JournalMetadata& metadata() const { return metadata_; }
 
  private:
+  /// An undo takes back the last restore that changed a file, HEAD or the index, and only once.
+  [[nodiscard]] bool is_for_undo(std::size_t actions_left) const {
+    if (metadata_.verb != JournalMetadata::Verb::restore) return metadata_.is_undo();
+    if (journal_.actions.size() > actions_left) return true;
+    const auto refs = metadata_.refs.empty() ? git::RefPlan{} : git::RefPlan::parse(metadata_.refs);
+    return refs.before != refs.after || !refs.index.empty();
+  }
+
   [[nodiscard]] std::optional<git::Repository> find_repository() const {
     return metadata_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
   }
@@ -139,10 +169,10 @@ class RestoreTransaction {
     const auto repository = find_repository();
     if (!repository) return;
     const auto plan = git::RefPlan::parse(metadata_.refs);
-    if (metadata_.is_undo && !plan.undo(*repository)) {
+    if (metadata_.is_undo() && !plan.undo(*repository)) {
       report.warnings.emplace_back(
           "the host's HEAD moved during the undo, so only files were put back");
-    } else if (!metadata_.is_undo && !plan.apply(*repository)) {
+    } else if (!metadata_.is_undo() && !plan.apply(*repository)) {
       report.conflicts.push_back(make_conflict(".", ConflictCode::head_moved, plan.rescue_ref));
     }
   } catch (const Error& error) {
@@ -204,9 +234,11 @@ inline Report finish_interrupted(const StateDir& saved, const Dir& host, Duratio
     const RestoreTransaction transaction(saved, host, run, Journal::read(run));
     transaction.describe(report);
     transaction.finish(report, true);
-    report.warnings.emplace_back(transaction.metadata().is_undo
-                                     ? "an interrupted undo was finished first"
-                                     : "an interrupted restore was finished first");
+    const auto verb = transaction.metadata().verb;
+    const std::string name = verb == JournalMetadata::Verb::restore ? "restore"
+                             : verb == JournalMetadata::Verb::undo  ? "undo"
+                                                                    : "rewind or resolve";
+    report.warnings.push_back("an interrupted " + name + " was finished first");
   }
   return report;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sandsync/detail/workspace/restore/transaction.hpp"
+#include "sandsync/detail/workspace/revisions/host_change.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -35,6 +36,20 @@ inline Journal invert(const Journal& done, const Dir& run, Session& session,
   return journal;
 }
 
+inline Recorded record_undo(Session& session, const Journal& journal, const std::string& refs) {
+  if (session.options.revisions.off) return {};
+  auto state = session.saved.load_or_empty();
+  auto snapshot = scan_host(session, state, state.selection);
+  HostChange change{.kind = RevisionKind::undo,
+                    .selection = state.selection,
+                    .tree = host_tree(session, state, snapshot),
+                    .before = host_head(session),
+                    .baseline = &state.baseline};
+  const auto plan = refs.empty() ? git::RefPlan{} : git::RefPlan::parse(refs);
+  change.after = plan.before != plan.after ? plan.before : change.before;
+  return record_host_change(session, std::move(change), journal);
+}
+
 /// The baseline stays, so what is put back counts as the host's change.
 inline void undo(Session& session, Report& report) {
   const auto lock = session.lock_host(DirLock::Kind::exclusive);
@@ -46,7 +61,7 @@ inline void undo(Session& session, Report& report) {
   const auto path = runs.front().path(StateDir::finished_name);
   const auto done = Journal::parse(runs.front().read(StateDir::finished_name).value_or(""), path);
   const auto metadata = JournalMetadata::parse(done.attachment, path);
-  if (metadata.is_undo) refuse();
+  if (metadata.is_undo()) refuse();
   ProblemList problems;
   auto journal = invert(done, runs.front(), session, problems);
   const auto repository =
@@ -55,7 +70,10 @@ inline void undo(Session& session, Report& report) {
     problems.add(Errc::conflict, ".", "git's HEAD has moved since");
   }
   problems.throw_if_any("the restore was not undone, because that would overwrite later work");
-  journal.attachment = JournalMetadata{.is_undo = true, .refs = metadata.refs}.serialize();
+  journal.attachment = JournalMetadata{.verb = JournalMetadata::Verb::undo,
+                                       .refs = metadata.refs,
+                                       .recorded = record_undo(session, journal, metadata.refs)}
+                           .serialize();
   // The sandbox's work is about to leave the workspace, so this run is kept as losers are.
   static_cast<void>(session.run().make(StateDir::discarded_name, 0700));
   const RestoreTransaction transaction(session.saved, session.host, session.run(),

@@ -53,9 +53,10 @@ inline void report_history(const git::PushPlan& plan, Report& report) {
 }
 
 /// Keeps the texts that a stage reports as sent. After a `first` one, not those that git holds.
+/// Revisions hold them all, unless they are off.
 inline void keep_merge_bases(Session& session, const State& state, const Report& report,
                              bool first) {
-  if (!session.repository()) return;
+  if (!session.repository() || !session.options.revisions.off) return;
   std::vector<const Entry*> fresh;
   const auto held = first ? git::held_files(*session.repository()) : PathSet();
   for (const auto* changes : {&report.added, &report.modified}) {

@@ -23,7 +23,8 @@ struct UpdateOptions {
   OnConflict on_conflict = OnConflict::keep_both;
   /// For an overlay, the image's own files where they are known; the other extra ones are work.
   std::optional<PathSet> foreign{};
-  PathSet obsolete{};  ///< Files of an image that an overlay removes after all.
+  PathSet obsolete{};         ///< Files of an image that an overlay removes after all.
+  bool spares_image = false;  ///< A replacement leaves the image's own files.
 };
 
 /// Makes the sandbox's differences the baseline, so that they count as the host's changes.
@@ -40,6 +41,7 @@ inline void claim_differences(SandboxChangeTracker& tracker, State& state,
   for (auto& entry : state.pending) {
     if (entry.content.is_special()) continue;
     const bool ours = find_entry(host, entry.path) != nullptr;
+    if (!ours && how.spares_image && entry.content.mark == Mark::foreign) continue;
     if (ours || ((how.claim == Claim::replace || how.obsolete.contains(entry.path)) &&
                  filter.check(entry.path, entry.content.is_directory()).travels())) {
       claimed.push_back({.path = entry.path, .content = entry.content, .mtime = entry.mtime});
@@ -55,9 +57,9 @@ inline void claim_differences(SandboxChangeTracker& tracker, State& state,
 
 /// Finds the host's changes. With `survey`, it also brings what `state` believes of the sandbox up
 /// to date, and reads there whatever could turn out to agree with the host.
-inline HostChanges observe_for_stage(Session& session, SandboxChangeTracker& tracker, State& state,
-                                     HostSnapshot& snapshot, const UpdateOptions& how,
-                                     const std::optional<SandboxChangeTracker::Options>& survey) {
+inline HostEdits observe_for_stage(Session& session, SandboxChangeTracker& tracker, State& state,
+                                   HostSnapshot& snapshot, const UpdateOptions& how,
+                                   const std::optional<SandboxChangeTracker::Options>& survey) {
   if (survey) {
     tracker.survey(snapshot.scope, *survey);
     tracker.recover_upload();

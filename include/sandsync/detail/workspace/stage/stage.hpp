@@ -33,11 +33,14 @@ class Stage {
     auto saved = session_->saved.load();
     known_ = saved.has_value();
     if (saved) state_ = std::move(*saved);
+    if (options_->from) source_.emplace(*session_, *options_->from);
     const auto lock = session_->lock_host(DirLock::Kind::shared);
     scan(source);
     std::optional<bool> done;
     try {
-      if (known_) done = update({.claim = options_->replace ? Claim::replace : Claim::keep});
+      if (known_)
+        done = update({.claim = options_->replace || source_ ? Claim::replace : Claim::keep,
+                       .spares_image = !options_->replace});
     } catch (const Error& error) {
       if (error.errc() != Errc::sandbox_lost) throw;
       *report_ = {.warnings = {"the sandbox was lost, so it is staged afresh"}};
@@ -56,9 +59,10 @@ class Stage {
   static constexpr std::string_view attempts_name = "attempts";
 
   void scan(const SnapshotSource& source) {
-    const auto selection = choose(state_.selection, *options_);
+    const auto selection =
+        choose(source_ && !known_ ? source_->header().selection : state_.selection, *options_);
     for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
-      if (Walker(session_->host).status(path).kind != EntryKind::absent) continue;
+      if (source_ || Walker(session_->host).status(path).kind != EntryKind::absent) continue;
       fail(Errc::not_found, session_->host.path(path), "does not exist, so it cannot be sent");
     }
     session_->repository();  // Found on this thread, which also uses it.
@@ -69,6 +73,22 @@ class Stage {
                    [&] { return source ? source(selection, scan_own) : scan_own(); });
     if (!known_) first_look_ = session_->sandbox->inspect(false);
     snapshot_ = scanning.get();
+    if (source_) snapshot_ = source_->replace(std::move(*snapshot_));
+  }
+
+  /// Whether what a sandbox holds goes, where it is not this workspace's.
+  [[nodiscard]] bool replaces_foreign() const {
+    return options_->replace || (source_ && !options_->attach && !state_.attached);
+  }
+
+  [[nodiscard]] git::SendOptions send_options() const {
+    git::SendOptions send{.depth = options_->git_depth};
+    const auto* repository = top_repository(*session_);
+    if (!source_ || repository == nullptr || source_->header().head == git::Head{}) return send;
+    require_commit(*repository, source_->header());
+    send.head = source_->header().head;
+    if (send.depth != 0) send.depth += source_->own_commits(*repository);
+    return send;
   }
 
   bool begin_afresh() {
@@ -87,7 +107,7 @@ class Stage {
     auto inspection = known_ ? session_->sandbox->inspect(false) : first_look_;
     const auto refuse_foreign = [&] {
       if (!inspection || !inspection->occupied || is_ours(inspection->token) || options_->attach ||
-          options_->replace)
+          replaces_foreign())
         return;
       fail(Errc::not_empty, session_->options.sandbox_dir,
            std::string(
@@ -116,13 +136,20 @@ class Stage {
 
   /// Sends everything to an empty directory, for which there is nothing to plan.
   bool fill() {
-    const auto push = plan_history(*session_, state_, snapshot_->scope.selection,
-                                   {.depth = options_->git_depth}, *report_);
+    const auto push =
+        plan_history(*session_, state_, snapshot_->scope.selection, send_options(), *report_);
     session_->progress.open(Phase::config_sync, std::string(label));
     auto& entries = snapshot_->found.entries;
     meter_.expect(total_size(entries));
+    StageRevisions revisions(*session_, state_, *snapshot_, *report_);
+    revisions.is_start = true;
+    if (source_) source_->provide(entries);
+    if (revisions.is_on() && !source_) keeper_.emplace(*session_, snapshot_->scope.selection);
+    snapshot_->watcher = keeper_ ? &*keeper_ : nullptr;
     auto receipt = session_->sandbox->fill(state_.marker.token, *snapshot_, push ? &*push : nullptr,
                                            [this](std::uint64_t bytes) { meter_.advance(bytes); });
+    snapshot_->watcher = nullptr;
+    keeper_.reset();
     if (!receipt) return false;
     report_->added.reserve(entries.size());
     std::erase_if(entries, [&](const Entry& entry) {
@@ -136,18 +163,26 @@ class Stage {
     state_.marker.listing = receipt->listing;
     SandboxChangeTracker(*session_, state_, report_->warnings)
         .learn(std::move(receipt->mismatches));
-    finish(push, true, true);
+    try {
+      if (!source_) revisions.record(state_.baseline);
+    } catch (const IoError& error) {
+      // The sandbox has the files now, and the host has lost nothing.
+      report_->warnings.push_back("no revision was recorded: " + error.message());
+    }
+    finish(push, revisions, true, true);
     return true;
   }
 
   bool update(UpdateOptions how) {
-    const auto policy = how.on_conflict = options_->on_conflict;
-    auto push = plan_history(*session_, state_, snapshot_->scope.selection,
-                             {.depth = options_->git_depth,
-                              .attach = state_.history.empty() && !options_->replace,
-                              .replace = options_->replace,
-                              .overrule = policy == OnConflict::host},
-                             *report_);
+    const auto policy = how.on_conflict = options_->on_conflict == OnConflict::markers
+                                              ? OnConflict::keep_both
+                                              : options_->on_conflict;
+    auto send = send_options();
+    send.replace =
+        state_.history.empty() && how.take_over ? replaces_foreign() : options_->replace || source_;
+    send.attach = state_.history.empty() && !send.replace;
+    send.overrule = policy == OnConflict::host;
+    auto push = plan_history(*session_, state_, snapshot_->scope.selection, send, *report_);
     if (push && push->plan.kind == git::PushPlan::Kind::refused) {
       session_->sandbox->check(state_.marker);
       report_->conflicts.push_back({".", std::exchange(push->plan.remark, {}), "",
@@ -157,27 +192,43 @@ class Stage {
     session_->progress.open(Phase::config_sync, std::string(label));
     if (push) how.obsolete = PathSet(push->plan.obsolete);
     const bool first = how.take_over;
-    Update files(*session_, state_, *snapshot_, std::move(how), *report_);
+    StageRevisions revisions(*session_, state_, *snapshot_, *report_);
+    revisions.is_start = first;
+    revisions.is_image = how.claim == Claim::overlay && !how.rescue;
+    if (how.claim != Claim::keep && revisions.is_on()) revisions.synced = state_.baseline;
+    if (push) revisions.head = push->history.sent_head();
+    if (push && send.replace) revisions.save_commits(push->history);
+    Update files(*session_, state_, *snapshot_, std::move(how), revisions,
+                 source_ ? &*source_ : nullptr, *report_);
     if (!files.run(meter_)) return false;
+    if (!source_ && !report_->revision && (first || (push && push->plan.payload)))
+      revisions.record(snapshot_->found.entries);
     snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
     if (push) session_->sandbox->push_git(*push);
     // A new repository there still lacks its copy of the marker.
     if (push && state_.history.empty()) session_->sandbox->check(state_.marker);
-    finish(push, first, files.changed_state());
+    finish(push, revisions, first, files.changed_state());
     return true;
   }
 
   /// Saves the state of a stage whose files and history have arrived, if it differs at all.
-  void finish(const std::optional<HistoryPush>& push, bool first, bool changed) {
-    const auto& scope = snapshot_->scope;
+  void finish(const std::optional<HistoryPush>& push, StageRevisions& revisions, bool first,
+              bool changed) {
+    auto& scope = snapshot_->scope;
     if (push) report_history(push->plan, *report_);
     keep_merge_bases(*session_, state_, *report_, first);
-    if (!changed && (!push || push->plan.state == state_.history) &&
+    if (!changed && !source_ && (!push || push->plan.state == state_.history) &&
         scope.selection == state_.selection && scope.spared == state_.spared &&
         scope.rules == state_.rules) {
       return;
     }
     if (push) state_.history = push->plan.state;
+    if (source_) {
+      const auto sent = state_.baseline;
+      source_->rebase(state_, scope);
+      if (push) state_.history = source_->rebase(state_.history);
+      revisions.record_copy(source_->header(), sent);
+    }
     state_.selection = scope.selection;
     state_.rules = scope.rules;
     state_.spared = scope.spared;
@@ -194,13 +245,17 @@ class Stage {
   State state_;
   bool known_ = false;  ///< Whether there was a saved state.
   std::optional<Inspection> first_look_;
+  std::optional<RevisionSource> source_;
   std::optional<HostSnapshot> snapshot_;
+  std::optional<FirstStageKeeper> keeper_;
 };
 
 inline void stage(Session& session, const StageOptions& options, const SnapshotSource& source,
                   Report& report) {
   if (options.replace && options.attach)
     throw Error(Errc::invalid_argument, "a stage cannot both attach and replace");
+  if (options.from && options.assets_only)
+    throw Error(Errc::invalid_argument, "a stage of assets alone cannot be from a revision");
   if (!options.assets_only && !Stage(session, options, report).run(source)) return;
   if (options.assets.empty() && options.projects.empty()) return;
   auto remembered = read_note_text(session.saved.folder(), "extras");

@@ -7,8 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/workspace/revisions/source.hpp"
 #include "sandsync/detail/workspace/stage/observe.hpp"
 #include "sandsync/detail/workspace/stage/plan.hpp"
+#include "sandsync/detail/workspace/stage/revisions.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -16,11 +18,15 @@ namespace sandsync::detail::workspace {
 /// sandbox changed in between. The first try trusts the saved state, and so takes one call.
 class Update {
  public:
-  Update(Session& session, State& state, HostSnapshot& snapshot, UpdateOptions how, Report& report)
+  /// `source` is null unless the snapshot is a revision's.
+  Update(Session& session, State& state, HostSnapshot& snapshot, UpdateOptions how,
+         StageRevisions& revisions, RevisionSource* source, Report& report)
       : session_(&session),
         state_(&state),
         snapshot_(&snapshot),
         how_(std::move(how)),
+        revisions_(&revisions),
+        source_(source),
         report_(&report),
         tracker_(session, state, report.warnings) {}
 
@@ -75,8 +81,11 @@ class Update {
 
   /// False if the sandbox was not as the plan believes.
   bool commit(StagePlan& plan, bool surveyed, TransferMeter& meter) {
+    if (source_ != nullptr) provide(plan);
     const auto shelf = save_losers(plan);
-    if (!shelf) return false;
+    if (!shelf || !revisions_->save_displaced(plan.updates, surveyed)) return false;
+    const bool records = source_ == nullptr && !plan.updates.empty();
+    if (records) revisions_->record(snapshot_->found.entries, plan.updates);
     // Until the conflicts themselves are reported, a failure must say where their losers are.
     if (!shelf->empty()) {
       report_->warnings.push_back(
@@ -98,6 +107,7 @@ class Update {
     }
     if (!receipt) return false;
     if (!shelf->empty() && !how_.rescue) report_->warnings.pop_back();
+    if (records) record_late_edits(delivery.updates);
     report_updates(delivery.updates);
     report_clashes(plan, *shelf, true);
     plan.advance(delivery.updates, *state_);
@@ -106,9 +116,32 @@ class Update {
     return true;
   }
 
+  void provide(const StagePlan& plan) {
+    Manifest entries;
+    for (const auto& update : plan.updates) {
+      if (update.needs_bytes() && update.copy_of == nullptr) entries.push_back(update.entry);
+    }
+    source_->provide(std::move(entries));
+  }
+
+  /// A file may have been edited between being recorded and being sent.
+  void record_late_edits(const std::vector<FileUpdate>& sent) {
+    auto& tree = snapshot_->found.entries;
+    Manifest edited;
+    for (const auto& update : sent) {
+      const auto& content = update.entry.content;
+      if (update.delivered && content.has_bytes() &&
+          !same(content, content_at(tree, update.entry.path)))
+        edited.push_back(update.entry);
+    }
+    if (edited.empty()) return;
+    overlay(tree, std::move(edited));
+    revisions_->record(tree);
+  }
+
   /// Saves the sandbox's versions that are about to lose. Returns where, "" if there are none, and
   /// nothing if one could not be read.
-  std::optional<std::string> save_losers(const StagePlan& plan) {
+  std::optional<std::string> save_losers(StagePlan& plan) {
     const auto contested = plan.won_by(Winner::sender);
     Manifest losers;
     for (const auto& update : plan.updates) {
@@ -123,7 +156,7 @@ class Update {
     for (const auto& loser : losers) {
       if (!reader.is_settled(loser)) unsaved_ = loser.path;
     }
-    if (!unsaved_.empty()) return std::nullopt;
+    if (!unsaved_.empty() || !note_fetched(plan.updates, losers)) return std::nullopt;
     return session_->keep_losers(std::move(losers));
   }
 
@@ -160,6 +193,8 @@ class Update {
   State* state_;
   HostSnapshot* snapshot_;
   UpdateOptions how_;
+  StageRevisions* revisions_;
+  RevisionSource* source_;
   Report* report_;
   SandboxChangeTracker tracker_;
   std::string unsaved_;  ///< A loser that the last try could not read.

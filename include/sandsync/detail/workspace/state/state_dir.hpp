@@ -60,6 +60,11 @@ class StateDir {
     return State::parse(*bytes, folder_.path(State::file_name));
   }
 
+  /// For commands that need no sandbox: an empty state where there is none, or it is damaged.
+  [[nodiscard]] State load_or_empty() const {
+    return unless_damaged([&] { return load().value_or(State{}); }).value_or(State{});
+  }
+
   void save(const State& state) const {
     folder_.write(State::file_name, state.serialize(), Dir::Durability::synced);
   }

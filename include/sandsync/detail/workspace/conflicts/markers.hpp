@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sandsync/workspace/options.hpp"
+
+// Reading git's conflict markers, as `git::merge_with_markers` writes them.
+namespace sandsync::detail::workspace {
+
+inline bool has_markers(std::string_view text) {
+  constexpr std::string_view opening = "\n<<<<<<< host";
+  return text.starts_with(opening.substr(1)) || text.find(opening) != std::string_view::npos;
+}
+
+/// The text with one side of each marked hunk. Nothing if the markers are not in good order, or if
+/// a hunk holds a line that looks like one.
+inline std::optional<std::string> side_of_markers(std::string_view text, Side side) {
+  std::string chosen;
+  std::optional<Side> inside;
+  while (!text.empty()) {
+    const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(line.size());
+    const auto words = line.substr(0, line.find_last_not_of("\r\n") + 1);
+    if (words == "<<<<<<< host") {
+      if (inside) return std::nullopt;
+      inside = Side::host;
+    } else if (words == "=======" && inside) {
+      if (inside != Side::host) return std::nullopt;
+      inside = Side::sandbox;
+    } else if (words == ">>>>>>> sandbox") {
+      if (inside != Side::sandbox) return std::nullopt;
+      inside.reset();
+    } else if (!inside || inside == side) {
+      chosen += line;
+    }
+  }
+  return inside ? std::nullopt : std::optional(std::move(chosen));
+}
+
+}  // namespace sandsync::detail::workspace

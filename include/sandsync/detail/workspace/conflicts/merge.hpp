@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/tree/reconcile.hpp"
+#include "sandsync/detail/workspace/conflicts/open.hpp"
+#include "sandsync/detail/workspace/session.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Fills in `merged` where both sides edited a text: in a git workspace if they edited different
+/// lines, and with `markers` wherever git can merge at all.
+class TextMerger {
+ public:
+  TextMerger(Session& session, const EarlierConflicts& earlier, bool markers)
+      : session_(&session), earlier_(&earlier), markers_(markers), walker_(session.host) {}
+
+  bool lacks_git = false;
+
+  void merge(Versions& v) {
+    if (!(session_->repository() || markers_) || !v.from.is_file() || !v.to.is_file() ||
+        !(v.base.is_file() || (markers_ && !v.base.exists())) || same_bytes(v.base, v.from) ||
+        same_bytes(v.base, v.to) || same_bytes(v.from, v.to)) {
+      return;
+    }
+    Merge how{.base = v.base, .ours = v.to};
+    // The host has not taken the sandbox's last version, so that is no base to merge against.
+    if (const auto* open = earlier_->at(v.path); open != nullptr && same(open->theirs, v.base)) {
+      if (!markers_ || !open->marked || !open->untouched) return;
+      how = {.base = open->base, .ours = open->ours};
+    }
+    v.too_large = std::max({how.base.size, how.ours.size, v.from.size}) > git::largest_merged_text;
+    if (v.too_large) return;
+    const auto ours = text_of(v.path, how.ours);
+    const auto base = how.base.exists() && ours ? text_of(v.path, how.base) : "";
+    if (!ours || !base) return;
+    const auto theirs = session_->spool().read(v.from);
+    v.too_large = std::ranges::any_of(std::array{&*base, &*ours, &theirs}, [](const auto* text) {
+      return git::is_too_large_to_merge(*text);
+    });
+    const auto merged = run_git(*base, *ours, theirs);
+    if (!merged) return;
+    if (!merged->is_clean && !(markers_ && side_of_markers(merged->text, Side::host))) return;
+    session_->spool().add(merged->text, v.merged.emplace(v.from));
+    if (!merged->is_clean) v.marked = how;
+    // Two new files merge as edits to an empty one.
+    if (!v.base.exists()) v.base = make_content(EntryKind::file, v.to.mode);
+  }
+
+ private:
+  using Merge = Versions::Marked;
+
+  /// A plain workspace does not need git, and without it keeps both versions.
+  std::optional<git::MergedText> run_git(const std::string& base, const std::string& ours,
+                                         const std::string& theirs) {
+    try {
+      return git::merge_with_markers(base, ours, theirs, session_->stop);
+    } catch (const Error& error) {
+      if (error.errc() != Errc::missing_tool || session_->repository()) throw;
+      lacks_git = true;
+      return std::nullopt;
+    }
+  }
+
+  std::optional<std::string> text_of(const std::string& path, const Content& content) {
+    auto text = read_small_file(walker_, path, git::largest_merged_text);
+    if (text && sha256(*text) == content.digest) return text;
+    const auto& repository = session_->repository();
+    text.reset();
+    if (!session_->options.revisions.off) {
+      const revisions::RevisionStore::Lock lock(session_->revisions());
+      text = session_->revisions().content.read_text(content, repository);
+    }
+    if (!text) text = MergeBases(session_->saved.folder()).find(content.digest);
+    if (!text && repository) text = git::base_text(*repository, path, content.digest);
+    return text;
+  }
+
+  Session* session_;
+  const EarlierConflicts* earlier_;
+  bool markers_;
+  Walker walker_;
+};
+
+}  // namespace sandsync::detail::workspace

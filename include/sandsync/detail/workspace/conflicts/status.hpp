@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/workspace/restore/restore.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What each side has changed since they were last synced. It changes nothing.
+inline void status(Session& session, Report& report) {
+  auto state = session.saved.load();
+  if (!state) fail_not_staged(session.options);
+  // Before the sandbox is asked, whose claims must not widen the scan.
+  auto snapshot = scan_host(session, *state, state->selection);
+  auto work = observe_sandbox(session, *state, {}, report);
+  const auto next = prepare_restore(session, *state, work, OnConflict::keep_both, report);
+  report_changes(next.admitted.entries(), *state, report);
+
+  Report host;
+  report_changes(host_changes(snapshot, state->baseline, false).entries, *state, host);
+  report.host_changes = {std::move(host.added), std::move(host.modified), std::move(host.deleted)};
+  for (const auto& open : next.host.open.of(session.sandbox_key(), snapshot.found.skipped))
+    report.conflicts.push_back(open.conflict);
+
+  std::string top;
+  for (const auto& entry : next.admitted.entries()) {
+    if (!top.empty() && is_below(entry.path, top)) continue;
+    report.left_behind.push_back(make_skip(top = entry.path, SkipCode::not_restored));
+  }
+  if (work.history && work.history->has_new_commits())
+    report.left_behind.push_back(make_skip(".git", SkipCode::not_restored));
+  // A diff names the refs that a restore would make, which is no news of the sandbox.
+  if (work.history && report.git) {
+    const auto head = work.history->head();
+    report.git = {.base = report.git->base, .head = head.commit, .branch = head.branch()};
+  }
+}
+
+}  // namespace sandsync::detail::workspace

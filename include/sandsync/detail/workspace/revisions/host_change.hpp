@@ -1,0 +1,183 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/git/repo/merge.hpp"
+#include "sandsync/detail/workspace/host_scan.hpp"
+#include "sandsync/detail/workspace/restore/transaction.hpp"
+#include "sandsync/detail/workspace/revisions/recorder.hpp"
+
+// The revisions of a command that changes the host: one of what it displaces, and one of its
+// result. Both are recorded before any file changes.
+namespace sandsync::detail::workspace {
+
+/// The host's files as a revision would hold them now. It refreshes the baseline's stat cache.
+inline Manifest host_tree(Session& session, State& state, HostSnapshot& snapshot) {
+  auto& entries = snapshot.found.entries;
+  const auto is_large_and_unsent = [&](Entry& entry) {
+    reuse_digest(entry,
+                 has_blocks(entry.content) ? find_entry(state.baseline, entry.path) : nullptr);
+    return has_blocks(entry.content) && entry.content.needs_hash();
+  };
+  if (!session.options.revisions.off && std::ranges::any_of(entries, is_large_and_unsent)) {
+    // The baseline has no stamp for a file that was never staged, but a revision may.
+    std::vector<std::string> unseen;
+    Recorder recorder(session, unseen);
+    for (auto& entry : entries)
+      reuse_digest(entry, find_entry(recorder.previous_tree(), entry.path));
+  }
+  host_changes(snapshot, state.baseline, false);
+  return IsRecorded(snapshot.scope.selection).among(std::move(entries));
+}
+
+struct HostChange {
+  RevisionKind kind = RevisionKind::restore;
+  Selection selection{};
+  Manifest tree{};  ///< The host's, from `host_tree`.
+  git::Head before{};
+  git::Head after{};
+  bool drops_commits = false;  ///< Whether `after` lacks commits that `before` has.
+  const Manifest* baseline = nullptr;
+  const Manifest* from_sandbox = nullptr;
+  PathSet merged{};  ///< Files in which the host's edits live on.
+};
+
+/// Sorts what a journal displaces by how much the user would miss it.
+class DisplacedFiles {
+ public:
+  /// Must come before their content is stored.
+  DisplacedFiles(Session& session, const Recorder& recorder, const HostChange& change,
+                 const std::vector<const Action*>& actions) {
+    auto& content = session.revisions().content;
+    const auto& repository = session.repository();
+    for (const Action* action : actions) {
+      const auto& before = action->before;
+      if (!before.has_bytes() || same_bytes(before, action->after)) continue;
+      ++(action->after.exists() ? overwritten : deleted);
+      const auto* blob = content.find(before.digest);
+      const bool is_agents = blob != nullptr && blob->from_sandbox;
+      const bool is_unsent =
+          !recorder.has(before) && !same_bytes(before, content_at(*change.baseline, action->path));
+      if (change.merged.contains(action->path) || (is_agents && !repository) ||
+          (repository && is_committed(session, change, action->path, before))) {
+        continue;
+      }
+      // An agent may rework its own uncommitted files, but discarding them deserves a word.
+      if (is_agents && action->after.exists() && !is_reset(session, change, *action)) continue;
+      holds_work = true;
+      if (repository || is_unsent) uncommitted.push_back(action->path);
+    }
+  }
+
+  std::size_t overwritten = 0;
+  std::size_t deleted = 0;
+  bool holds_work = false;
+  std::vector<std::string> uncommitted;
+
+ private:
+  const git::CommittedFiles& committed(Session& session, const HostChange& change) {
+    const auto& repository = session.repository().value();
+    if (!committed_)
+      committed_.emplace(repository,
+                         repository.is_top() ? change.before.commit : repository.head().commit);
+    return *committed_;
+  }
+
+  bool is_committed(Session& session, const HostChange& change, const std::string& path,
+                    const Content& content) {
+    const auto read = [&](const Sink& sink) {
+      Walker walker(session.host);
+      unless_refused([&] { read_entry(walker, path, content.kind, sink); });
+    };
+    if (!committed(session, change).object_with(path, content.size, read).empty()) return true;
+    // Line endings or a filter may be all that differs.
+    if (!clean_) clean_ = git::held_files(session.repository().value());
+    return clean_->contains(path);
+  }
+
+  bool is_reset(Session& session, const HostChange& change, const Action& action) {
+    const auto read = [&](const Sink& sink) { session.spool().read(action.after, sink); };
+    return action.after.has_bytes() &&
+           !committed(session, change).object_with(action.path, action.after.size, read).empty();
+  }
+
+  std::optional<git::CommittedFiles> committed_;
+  std::optional<PathSet> clean_;
+};
+
+inline void warn_of_displaced(const HostChange& change, const DisplacedFiles& files,
+                              RevisionNumber number, std::vector<std::string>& warnings) {
+  const auto has_bytes = [](const Entry& entry) { return entry.content.has_bytes(); };
+  const auto total = static_cast<std::size_t>(std::ranges::count_if(change.tree, has_bytes));
+  const auto holds = "; revision " + std::to_string(number) + " holds ";
+  if (change.kind == RevisionKind::undo) {
+    warnings.push_back("to redo the restore, use " + rewind_call(number));
+    return;
+  }
+  if (!files.uncommitted.empty()) {
+    warnings.push_back(
+        "uncommitted work on the host was overwritten or deleted: " + name_some(files.uncommitted) +
+        holds + "it. To get it back, use " + rewind_call(number, files.uncommitted));
+  }
+  if (is_most_of_tree(files.overwritten, files.deleted, total)) {
+    warnings.push_back(std::to_string(files.overwritten + files.deleted) + " of the host's " +
+                       std::to_string(total) + " files were overwritten or deleted" + holds +
+                       "them. To get them back, use " + rewind_call(number));
+  }
+  if (change.drops_commits) {
+    warnings.push_back("git's HEAD left the commit " + change.before.commit.substr(0, 12) + holds +
+                       "it. To go back to it, use " + rewind_call(number));
+  }
+}
+
+/// The journal's new bytes are in the spool.
+inline Recorded record_host_change(Session& session, HostChange change, const Journal& journal,
+                                   const BlockIndex& blocks = {}) {
+  Recorded recorded;
+  const IsRecorded is_recorded(change.selection);
+  std::vector<const Action*> actions;
+  Manifest before;
+  Manifest after;
+  for (const auto& action : journal.actions) {
+    if (!is_recorded.allows(action.path, action.after.is_directory())) continue;
+    actions.push_back(&action);
+    const Entry* seen = find_entry(change.tree, action.path);
+    before.push_back({action.path, action.before, seen != nullptr ? seen->mtime : 0, action.stamp});
+    after.push_back({action.path, action.after, action.mtime.value_or(now_nanoseconds())});
+  }
+  if (actions.empty() && change.before == change.after) return recorded;
+  revisions::apply_changes(change.tree, before);
+
+  Recorder recorder(
+      session, recorded.warnings,
+      change.after.commit.empty() ? std::nullopt : std::optional(change.after.commit));
+  recorder.blocks = {&blocks};
+  recorder.verify(before);
+  const DisplacedFiles files(session, recorder, change, actions);
+  const auto existed = [](const Entry& entry) { return entry.content.exists(); };
+  // Going back can itself be taken back, even where it only adds files.
+  if (std::ranges::any_of(before, existed) || change.kind == RevisionKind::rewind ||
+      change.kind == RevisionKind::undo) {
+    recorder.keep_all(before, Origin::host);
+    recorded.displaced = recorder.record({.about = {.kind = RevisionKind::displaced},
+                                          .holds_work = files.holds_work || change.drops_commits,
+                                          .head = change.before,
+                                          .selection = change.selection},
+                                         change.tree);
+    warn_of_displaced(change, files, *recorded.displaced, recorded.warnings);
+  }
+  revisions::apply_changes(change.tree, after);
+  if (change.from_sandbox != nullptr)
+    recorder.keep_what_fits(is_recorded.among(*change.from_sandbox), Origin::sandbox, change.tree);
+  recorder.keep_what_fits(after, Origin::host, change.tree);
+  recorded.revision = recorder.record(
+      {.about = {.kind = change.kind}, .head = change.after, .selection = change.selection},
+      change.tree);
+  return recorded;
+}
+
+}  // namespace sandsync::detail::workspace

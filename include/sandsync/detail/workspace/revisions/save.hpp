@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/workspace/restore/restore.hpp"
+#include "sandsync/detail/workspace/revisions/reading.hpp"
+
+// Commands that read the whole of a sandbox's work, withheld paths included, and change no file of
+// the host.
+namespace sandsync::detail::workspace {
+
+inline void require_revisions(const WorkspaceOptions& options) {
+  if (options.revisions.off)
+    throw Error(Errc::invalid_argument,
+                "this needs revisions, so it cannot have RevisionOptions::off");
+}
+
+inline void save(Session& session, Report& report) {
+  require_revisions(session.options);
+  auto state = session.saved.load();
+  if (!state) fail_not_staged(session.options);
+  const auto tracked = state->tracked;
+  auto work = observe_sandbox(session, *state, {.purpose = Purpose::save}, report);
+  auto position = SandboxPosition::known(state->history);
+  if (work.history) {
+    const auto outcome = work.history->keep_apart();
+    report.git = outcome.report;
+    append(report.warnings, outcome.warnings);
+    position.head = work.history->head();
+    state->history = outcome.state;
+  }
+  report_changes(work.changes, *state, report);
+
+  // What was synced before there were revisions, or while they were off, may be only there now.
+  auto unsaved = IsRecorded(state->selection).among(state->baseline);
+  {
+    const Recorder recorder(session, report.warnings);
+    TreeView view(session.host);
+    std::erase_if(unsaved, [&](const Entry& entry) {
+      return !entry.content.has_bytes() || recorder.has(entry.content) ||
+             find_entry(state->pending, entry.path) != nullptr ||
+             same_bytes(view.look(entry.path, &entry).content, entry.content);
+    });
+  }
+  ContentReader reader(session, *state, ContentReader::Need::all_bytes);
+  reader.read(unsaved);
+  reader.withhold_unread(unsaved, report.skipped);
+  overlay(unsaved, std::move(work.changes));
+  {
+    Recorder recorder(
+        session, report.warnings,
+        position.head.commit.empty() ? std::nullopt : std::optional(position.head.commit));
+    recorder.blocks = {&state->blocks};
+    report.revision = record_sandbox(
+        recorder, position.header(RevisionKind::save, state->selection), state->baseline, unsaved);
+  }
+  // Only a restore may note what the sandbox began to track, since it also guards against that.
+  state->tracked = tracked;
+  session.saved.save(*state);
+  session.saved.folder().remove_file(PendingUpload::file_name);
+}
+
+inline void diff_since(Session& session, const DiffOptions& options, Report& report) {
+  auto state = session.saved.load();
+  if (!state && !options.adopt) fail_not_staged(session.options);
+  if (!state) state.emplace();
+  const auto since = open_revision(session, options.since.value());
+  auto work = observe_sandbox(session, *state,
+                              {.only = options.only,
+                               .adopt = options.adopt ? Adoption::visit : Adoption::refuse,
+                               .purpose = Purpose::review},
+                              report);
+  if (work.history) {
+    const auto head = work.history->head();
+    report.git = {.base = since.header.head.commit, .head = head.commit, .branch = head.branch()};
+  }
+  auto now = state->baseline;
+  revisions::apply_changes(now, std::move(work.changes));
+  auto changes =
+      revisions::changes_between(since.tree, IsRecorded(state->selection).among(std::move(now)));
+  const std::vector<PathGlob> only(options.only.begin(), options.only.end());
+  std::erase_if(changes,
+                [&](const Entry& entry) { return !only.empty() && !any_covers(only, entry.path); });
+  Manifest old_files;
+  Manifest new_files;
+  for (const auto& entry : changes) {
+    const auto before = content_at(since.tree, entry.path);
+    report_change(report, entry.path, before, entry.content);
+    if (!PatchWriter::fits(before, entry.content)) continue;
+    old_files.push_back({entry.path, before});
+    new_files.push_back(entry);
+  }
+  if (!options.patch) return;
+
+  spool_content(session, since.header.about.number, old_files);
+  try_to_spool(session, new_files);
+  ContentReader reader(session, *state, ContentReader::Need::all_bytes);
+  reader.read(new_files);
+  PatchWriter patch(report);
+  auto& spool = session.spool();
+  for (const auto& change : changes) {
+    const auto before = content_at(since.tree, change.path);
+    const Entry* read = find_entry(new_files, change.path);
+    const auto& after = read != nullptr ? read->content : change.content;
+    if (read != nullptr && !reader.is_settled(*read)) {
+      report.skipped.push_back(make_skip(change.path, SkipCode::unreadable));
+      continue;
+    }
+    patch.add(
+        change.path, before, [&] { return spool.read(before); }, after,
+        [&] { return spool.read(after); });
+  }
+  patch.finish();
+}
+
+}  // namespace sandsync::detail::workspace
