@@ -11,6 +11,7 @@
 
 #include "sandsync/protocol/limits.hpp"
 #include "sandsync/protocol/runner.hpp"
+#include "sandsync/workspace/options.hpp"
 
 namespace sandsync::cli {
 
@@ -23,6 +24,11 @@ enum class Verb : std::uint8_t {
   diff,
   restore,
   undo,
+  save,
+  log,
+  rewind,
+  status,
+  resolve,
   push,
   pull,
   apply,
@@ -30,6 +36,11 @@ enum class Verb : std::uint8_t {
   state_list,
   state_remove,
 };
+
+/// Whether it works from the saved state alone, with no call to the sandbox.
+inline bool is_offline(Verb verb) {
+  return verb == Verb::undo || verb == Verb::log || verb == Verb::rewind || verb == Verb::resolve;
+}
 
 struct OutputArguments {
   bool json = false;
@@ -74,6 +85,7 @@ struct StageArguments {
   bool attach = false;
   bool assets_only = false;
   unsigned git_depth = 1;
+  std::optional<RevisionNumber> from{};
 };
 
 struct RestoreArguments {
@@ -82,6 +94,9 @@ struct RestoreArguments {
   bool patch = false;
   std::string to_dir{};
   std::string to_ref{};
+  Words accept{};
+  std::optional<RevisionNumber> revision{};  ///< For --to and --since.
+  std::string take{};
 };
 
 struct RunArguments {
@@ -123,6 +138,8 @@ struct Arguments {
   bool check = false;
   std::optional<Duration> lock_timeout{};
   Limits limits{};
+  RevisionOptions revisions{};
+  Words shared_options{};  ///< Those given that any command on this sandbox would need again.
   OutputArguments output{};
   ChannelArguments channel{};
   SshArguments ssh{};

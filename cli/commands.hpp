@@ -6,7 +6,7 @@
 namespace sandsync::cli {
 
 int run_command(const Session& session);
-/// stage, diff, restore and undo, for one sandbox.
+/// Every command on a workspace but run, for one sandbox.
 int workspace_command(const Session& session);
 /// stage, diff and restore, for several.
 int fleet_command(const Session& session);

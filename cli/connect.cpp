@@ -81,8 +81,9 @@ Connection connect_by_process(const ChannelArguments& channel, const Sandbox& sa
 Connection connect_by_ssh(const Session& session, const Target& target) {
   const auto& arguments = session.arguments;
   const auto runner = std::make_shared<DeferredSsh>(session, target);
-  // One login overlaps the host's scan. A fleet's logins wait their turn, and undo needs none.
-  if (!is_fleet(arguments) && arguments.verb != Verb::undo) runner->open();
+  // One login overlaps the host's scan. A fleet's logins wait their turn, and some commands need
+  // none.
+  if (!is_fleet(arguments) && !is_offline(arguments.verb)) runner->open();
   return connection(StreamTransport(runner, transport_options(arguments.channel)), runner);
 }
 

@@ -61,9 +61,9 @@ int copy_command(const Session& session) {
   const auto& transport = connection.transport;
   const auto there = connection.path + (sandbox.target.text.ends_with('/') ? "/" : "");
   const auto options = copy_options(session);
-  return present(session, arguments.verb == Verb::push
-                              ? push(transport, arguments.path, there, options)
-                              : pull(transport, there, arguments.path, options));
+  return present(session, with_flag_names(arguments.verb == Verb::push
+                                              ? push(transport, arguments.path, there, options)
+                                              : pull(transport, there, arguments.path, options)));
 }
 
 int apply_command(const Session& session) {

@@ -14,11 +14,16 @@
 namespace sandsync::cli {
 
 inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"DiffOptions::since", "--since"},
     {"Limits::max_bytes", "--max-bytes"},
     {"Limits::max_depth", "--max-depth"},
     {"Limits::max_files", "--max-files"},
     {"Limits::max_path_length", "--max-path-length"},
     {"RestoreOptions::adopt", "--adopt"},
+    {"RevisionOptions::keep_bytes", "--keep-bytes"},
+    {"RevisionOptions::keep_days", "--keep-days"},
+    {"RevisionOptions::off", "--no-revisions"},
+    {"RewindOptions::only", "--only"},
     {"SshOptions::accept_new_host", "--accept-new"},
     {"SshOptions::host_key_fingerprint", "--fingerprint"},
     {"StageOptions::attach", "--attach"},

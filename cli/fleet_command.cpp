@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "advice.hpp"
 #include "commands.hpp"
 #include "present.hpp"
 #include "sandsync/protocol/path.hpp"
@@ -36,9 +37,10 @@ class Fleet {
     } else {
       fetch_all();
     }
-    for (auto& [report, error] : results_) {
-      report = with_flag_names(std::move(report));
-      if (error) error = with_flag_names(*error);
+    for (std::size_t at = 0; at < results_.size(); ++at) {
+      auto& [report, error] = results_[at];
+      report = for_command(std::move(report), arguments_, sandboxes_[at]);
+      if (error) error = with_flag_names(for_command(*error, arguments_, sandboxes_[at]));
     }
     for (std::size_t at = 0; at < results_.size(); ++at) tell(at);
     session_.publish([this](json::Writer& json) { write(json); });

@@ -16,6 +16,11 @@ Usage:
   sandsync diff    DIR TARGET...             show what restore would do
   sandsync restore DIR TARGET...             bring the sandbox's changes back
   sandsync undo    DIR TARGET                take the last restore back
+  sandsync status  DIR TARGET                what each side changed, and open conflicts
+  sandsync resolve DIR TARGET --take WHO     close open conflicts
+  sandsync save    DIR TARGET                record the sandbox as a revision
+  sandsync log     DIR TARGET                list the revisions
+  sandsync rewind  DIR TARGET --to N         make DIR hold a revision
   sandsync push    PATH TARGET               copy one file or tree in, keeping no state
   sandsync pull    TARGET PATH               copy one file or tree out, keeping no state
   sandsync apply   FILE TARGET               run operations given as JSON
@@ -48,7 +53,7 @@ struct VerbHelp {
   std::string_view examples;
 };
 
-inline constexpr std::array<VerbHelp, 11> verbs{{
+inline constexpr std::array<VerbHelp, 16> verbs{{
     {Verb::run, "run", "DIR TARGET [OPTION...] -- COMMAND...",
      R"(Stages DIR, runs COMMAND in the sandbox with live output, and restores, also after a failure or
 Ctrl-C. COMMAND's words arrive as they are; for pipes and variables, use sh -c. It has no input.
@@ -66,7 +71,8 @@ was not restored yet. If both sides changed a path, nothing is sent and the exit
     {Verb::diff, "diff", "DIR TARGET... [OPTION...]",
      "Shows what restore would do, and changes nothing in DIR.",
      R"(  sandsync diff . /tmp/box
-  sandsync diff . /tmp/box --patch > work.patch)"},
+  sandsync diff . /tmp/box --patch > work.patch
+  sandsync diff . /tmp/box --since start --patch)"},
     {Verb::restore, "restore", "DIR TARGET... [OPTION...]",
      R"(Brings the sandbox's changes into DIR, and can be repeated. Where edits do not merge, both versions
 are kept and the exit status is 3. Several sandboxes need --to-dir or --to-ref, and each gets its
@@ -78,6 +84,30 @@ own name under that.)",
      R"(Takes the last restore from this sandbox back, unless that would overwrite later edits. The sandbox
 is not contacted.)",
      "  sandsync undo . /tmp/box"},
+    {Verb::status, "status", "DIR TARGET [OPTION...]",
+     R"(Shows what each side has changed, the open conflicts, and whether any work is only in the sandbox.
+It changes nothing, and its exit status is 0 also when there are conflicts.)",
+     "  sandsync status . /tmp/box"},
+    {Verb::resolve, "resolve", "DIR TARGET --take host|sandbox [OPTION...]",
+     R"(Closes the conflicts that restores left open: one side's version stays, and the copy or the markers
+go. The other version is kept in a revision. The sandbox is not contacted.)",
+     R"(  sandsync resolve . /tmp/box --take host
+  sandsync resolve . /tmp/box --take sandbox --only src/main.c)"},
+    {Verb::save, "save", "DIR TARGET [OPTION...]",
+     R"(Records the sandbox's files and commits as a revision, and leaves DIR's files and branch alone.
+'stage --from' rolls the sandbox back to it, or starts others from it.)",
+     R"(  sandsync save . /tmp/box
+  sandsync stage . /tmp/other --from 7)"},
+    {Verb::log, "log", "DIR TARGET [OPTION...]",
+     R"(Lists the revisions of DIR, from all of its sandboxes, oldest first: number, time, kind, paths
+added, modified and deleted, commit and sandbox. The sandbox is not contacted.)",
+     "  sandsync log . /tmp/box"},
+    {Verb::rewind, "rewind", "DIR TARGET --to N [OPTION...]",
+     R"(Makes DIR hold revision N, with its git commit. What DIR held before becomes a revision first, so a
+rewind can be rewound. The sandbox is not contacted; the next stage sends it the difference.)",
+     R"(  sandsync rewind . /tmp/box --to 7
+  sandsync rewind . /tmp/box --to 7 --only notes.txt
+  sandsync rewind . /tmp/box --to start --to-dir /tmp/as-it-was)"},
     {Verb::push, "push", "PATH TARGET [OPTION...]",
      R"(Copies one file or tree into the sandbox, keeping no state. A tree's contents are merged into
 TARGET. A file goes inside a TARGET that is a directory or ends in a slash, and else becomes it.)",
@@ -105,8 +135,9 @@ TARGET's path and host paths under a --source-root; otherwise nothing is done. F
      "Lists the saved state of each sandbox, or of those that DIR was staged to.",
      "  sandsync state list"},
     {Verb::state_remove, "state remove", "[ENTRY...] [OPTION...]",
-     R"(Removes saved state, with the last restore's undo and the losing versions that are kept there. No
-sandbox is touched. ENTRY is a name or a sandbox id that 'sandsync state list' shows.)",
+     R"(Removes saved state, with the last restore's undo and the losing versions that are kept there. A
+workspace's revisions go with its last sandbox. No sandbox is touched.
+ENTRY is a name or a sandbox id that 'sandsync state list' shows.)",
      R"(  sandsync state remove /tmp/box
   sandsync state remove --older-than 30)"},
 }};

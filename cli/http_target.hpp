@@ -44,11 +44,11 @@ class DeferredWorktree {
   std::optional<ServerWorktree> worktree_;
 };
 
-/// Only the server knows where a worktree is. An undo, and the end of an interrupted restore, must
-/// work without the server, so they take the place that the last stage found.
+/// Only the server knows where a worktree is. An undo or a rewind, and the end of an interrupted
+/// restore, must work without the server, so they take the place that the last stage found.
 inline std::string worktree_dir(const Arguments& arguments, const Sandbox& sandbox,
                                 DeferredWorktree& worktree) {
-  if (arguments.verb == Verb::undo || (arguments.verb == Verb::restore && !is_fleet(arguments))) {
+  if (is_offline(arguments.verb) || (arguments.verb == Verb::restore && !is_fleet(arguments))) {
     const auto host = resolve_path(arguments.path);
     std::optional<SavedState> last;
     for (const auto& state : list_saved_state(arguments.state_dir)) {

@@ -45,7 +45,12 @@ int dispatch(const Session& session) {
     case Verb::restore:
       if (is_fleet(session.arguments)) return fleet_command(session);
       [[fallthrough]];
-    case Verb::undo: return workspace_command(session);
+    case Verb::undo:
+    case Verb::save:
+    case Verb::log:
+    case Verb::rewind:
+    case Verb::status:
+    case Verb::resolve: return workspace_command(session);
     case Verb::push:
     case Verb::pull: return copy_command(session);
     case Verb::apply: return apply_command(session);

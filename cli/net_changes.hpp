@@ -17,7 +17,13 @@ class NetChanges {
     for (auto& change : report.deleted) note(std::move(change), true, false);
     for (auto& change : report.added) note(std::move(change), false, true);
     for (auto& change : report.modified) note(std::move(change), true, true);
-    append(sum_.conflicts, report.conflicts);
+    for (const auto& conflict : report.conflicts) note(conflict);
+    // Only the last restore says what is left, and that is its last warning.
+    if (!sum_.left_behind.empty()) std::erase(sum_.warnings, left_warning_);
+    sum_.left_behind = report.left_behind;
+    if (!report.left_behind.empty()) left_warning_ = report.warnings.back();
+    if (report.revision) sum_.revision = report.revision;
+    if (!sum_.displaced) sum_.displaced = report.displaced;
     for (const auto& skipped : report.skipped) skipped_[skipped.path] = skipped;
     append_new(sum_.warnings, report.warnings);
     if (!report.git) return;
@@ -52,8 +58,12 @@ class NetChanges {
     history.last = std::move(change);
   }
 
-  static void append(std::vector<Conflict>& all, const std::vector<Conflict>& more) {
-    all.insert(all.end(), more.begin(), more.end());
+  /// A conflict that is met again has the same copy.
+  void note(const Conflict& conflict) {
+    std::erase_if(sum_.conflicts, [&](const Conflict& earlier) {
+      return earlier.path == conflict.path && earlier.kept_at == conflict.kept_at;
+    });
+    sum_.conflicts.push_back(conflict);
   }
 
   static void append_new(std::vector<std::string>& all, const std::vector<std::string>& more) {
@@ -63,6 +73,7 @@ class NetChanges {
   }
 
   Report sum_;
+  std::string left_warning_;
   std::map<std::string, History> paths_;
   std::map<std::string, Skipped> skipped_;
 };

@@ -75,6 +75,10 @@ class OptionGroup {
     });
   }
 
+  void revision(const Spec& spec, std::optional<RevisionNumber>& value) {
+    add(spec, [&value](Word name, Word word) { value = revision_value(name, word); });
+  }
+
  private:
   using Word = const std::string&;
 

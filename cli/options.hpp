@@ -47,6 +47,7 @@ inline void add_stage_options(CLI::App& app, Arguments& arguments) {
     group.flag("--assets-only", "Send assets and projects, and not DIR", stage.assets_only);
   }
   group.flag("--replace", "Match DIR even where that discards work there", arguments.replace);
+  group.revision({"--from", "N", "As --replace, towards revision N in place of DIR"}, stage.from);
   group.flag("--attach", "Keep a prepared image's files; send what differs", stage.attach);
   group.count({"--git-depth", "N", "Commits of history to send; 0 for all [1]"}, 0, largest_count,
               stage.git_depth);
@@ -58,19 +59,43 @@ inline void add_restore_options(CLI::App& app, Verb verb, RestoreArguments& rest
   group.flag("--adopt", "Accept a sandbox that lost its marker, by content", restore.adopt);
   if (verb == Verb::diff) {
     group.flag("-p,--patch", "Print a unified diff that 'git apply' accepts", restore.patch);
+    group.revision({"--since", "N|start", "Against that revision, or the first stage"},
+                   restore.revision);
     return;
   }
+  group.list({"--accept", "GLOB", "Let a withheld path that you reviewed through"}, restore.accept);
   group.text({"--to-dir", "DIR", "Put the result there; leave the workspace alone"},
              restore.to_dir);
   group.text({"--to-ref", "REF", "Commit the result there; leave the workspace alone"},
              restore.to_ref);
 }
 
+inline void add_rewind_options(CLI::App& app, RestoreArguments& restore) {
+  OptionGroup group(app, "Rewinding");
+  group.revision({"--to", "N|start", "The revision, or the first stage"}, restore.revision);
+  group.list({"--only", "GLOB", "These paths alone; git's HEAD stays"}, restore.only);
+  group.text({"--to-dir", "DIR", "Put its files there; leave the workspace alone"}, restore.to_dir);
+  group.list({"--accept", "GLOB", "Let a withheld path that you reviewed through"}, restore.accept);
+}
+
+inline void add_resolve_options(CLI::App& app, RestoreArguments& restore) {
+  OptionGroup group(app, "Resolving");
+  group.choice({"--take", "WHO", "host or sandbox"}, {"host", "sandbox"}, restore.take);
+  group.list({"--only", "GLOB", "These conflicts alone"}, restore.only);
+}
+
+inline void add_revision_options(CLI::App& app, RevisionOptions& revisions) {
+  OptionGroup group(app, "Revisions (each limit is remembered for DIR)");
+  group.count({"--keep-days", "DAYS", "Keep them this long [30]"}, 1, 100'000, revisions.keep_days);
+  group.size({"--keep-bytes", "N", "In this much room [5GB]"}, revisions.keep_bytes);
+  group.flag("--no-revisions", "Record none; what is replaced may be lost", revisions.off);
+}
+
 inline void add_workspace_options(CLI::App& app, Arguments& arguments) {
   OptionGroup group(app, "Workspace");
   if (is_any(arguments.verb, {Verb::run, Verb::stage, Verb::restore})) {
-    group.choice({"--on-conflict", "WHO", "keep-both, host or sandbox [keep-both]"},
-                 {"keep-both", "host", "sandbox"}, arguments.on_conflict);
+    group.choice({"--on-conflict", "WHO", "keep-both, markers, host or sandbox [keep-both]"},
+                 {"keep-both", "markers", "host", "sandbox"}, arguments.on_conflict);
   }
   group.text({"--targets", "FILE", "Sandboxes as JSON Lines; --id picks one of them"},
              arguments.targets_file);
@@ -178,7 +203,12 @@ inline void add_options(CLI::App& app, Arguments& arguments) {
   if (verb == run) add_run_options(app, arguments.run);
   if (is_any(verb, {run, stage})) add_stage_options(app, arguments);
   if (is_any(verb, {run, diff, restore})) add_restore_options(app, verb, arguments.restore);
-  if (is_any(verb, {run, stage, diff, restore, undo})) add_workspace_options(app, arguments);
+  if (verb == rewind) add_rewind_options(app, arguments.restore);
+  if (verb == resolve) add_resolve_options(app, arguments.restore);
+  if (is_offline(verb) || is_any(verb, {run, stage, diff, restore, save, status})) {
+    add_workspace_options(app, arguments);
+    add_revision_options(app, arguments.revisions);
+  }
   if (is_any(verb, {push, pull})) add_copy_options(app, arguments);
   if (is_any(verb, {push, pull})) add_store_options(app, arguments);
   if (verb == apply) add_apply_options(app, arguments);

@@ -109,6 +109,10 @@ void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
   if (verb.verb == Verb::run && arguments.run.command.empty()) {
     refuse_usage(verb, "the command is missing");
   }
+  exclusive(arguments.stage.from.has_value(), arguments.stage.assets_only,
+            "--from and --assets-only");
+  if (verb.verb == Verb::rewind && !restore.revision) refuse_usage(verb, "--to is missing");
+  if (verb.verb == Verb::resolve && restore.take.empty()) refuse_usage(verb, "--take is missing");
   if (verb.verb == Verb::apply && arguments.source_roots.empty()) {
     refuse_usage(verb, "--source-root is missing");
   }
@@ -117,6 +121,23 @@ void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
       refuse_value("--env", name, "a valid variable name");
     }
   }
+}
+
+Words shared_options(const CLI::App& app) {
+  Words words;
+  for (const CLI::Option* option : app.get_options()) {
+    const auto name = option->get_name();
+    const auto& group = option->get_group();
+    if (name != "--state" && name != "--runtime-dir" && group != "SSH" &&
+        group != "Reaching the sandbox" && !group.starts_with("What PREFIX")) {
+      continue;
+    }
+    for (const auto& value : option->results()) {
+      words.push_back(name);
+      if (option->get_expected_min() != 0) words.push_back(value);
+    }
+  }
+  return words;
 }
 
 /// CLI11 wants the words last first.
@@ -152,6 +173,7 @@ std::optional<std::string> parse_verb(WordSpan words, Arguments& arguments, bool
   } catch (const CLI::CallForHelp&) {
     return help_text(app, verb);
   }
+  arguments.shared_options = shared_options(app);
   auto operands = operands_of(app, verb);
   auto& rest = verb.verb == Verb::run ? arguments.run.command : operands;
   rest.insert(rest.end(), tail.begin(), tail.end());

@@ -14,20 +14,25 @@ namespace sandsync::cli {
 
 /// Whether conflicts are left for the user to settle.
 inline bool is_unsettled(const Arguments& arguments, const Report& report) {
-  return arguments.verb != Verb::diff &&
+  return arguments.verb != Verb::diff && arguments.verb != Verb::status &&
          std::ranges::count(report.conflicts, false, &Conflict::settled) != 0;
 }
 
 /// Whether a stage changed nothing because of its conflicts.
 inline bool was_refused(const Arguments& arguments, const Report& staged) {
-  const bool keeps_both = arguments.on_conflict.empty() || arguments.on_conflict == "keep-both";
-  return keeps_both && !arguments.replace && is_unsettled(arguments, staged);
+  const bool keeps_both = arguments.on_conflict != "host" && arguments.on_conflict != "sandbox";
+  return keeps_both && !arguments.replace && !arguments.stage.from &&
+         is_unsettled(arguments, staged);
 }
 
 inline std::string headline(const Arguments& arguments, Verb verb, const Report& report) {
   const auto account = tally(report) + traffic_note(report.traffic);
   switch (verb) {
-    case Verb::diff: return "To restore: " + account;
+    case Verb::diff:
+      return (arguments.restore.revision ? "Since then: " : "To restore: ") + account;
+    case Verb::save: return "Saved, and still to restore: " + account;
+    case Verb::rewind: return "Rewound: " + account;
+    case Verb::resolve: return "Resolved: " + account;
     case Verb::undo: return "Undone: " + account;
     case Verb::push: return "Pushed: " + account;
     case Verb::pull: return "Pulled: " + account;
@@ -39,11 +44,35 @@ inline std::string headline(const Arguments& arguments, Verb verb, const Report&
          "; restore first, or choose with --on-conflict host or sandbox";
 }
 
+/// It is what was asked for, so `--quiet` keeps it.
+inline void show_status(const Session& session, const Report& report) {
+  const auto most = session.listed();
+  const auto host = report.host_changes.value_or(HostChanges{});
+  const Report ours{.added = host.added, .modified = host.modified, .deleted = host.deleted};
+  const Report theirs{
+      .added = report.added, .modified = report.modified, .deleted = report.deleted};
+  session.print("To stage: " + tally(ours) + "\n" + change_rows(ours, most) +
+                "To restore: " + tally(theirs) + "\n" + change_rows(theirs, most));
+  if (!report.conflicts.empty())
+    session.print("Open: " + counted(report.conflicts.size(), "conflict") + "\n" +
+                  rows("conflict", report.conflicts, whole_list));
+  session.print(report.left_behind.empty()
+                    ? "Nothing is left behind; the sandbox may be destroyed.\n"
+                    : "Only in the sandbox:\n" + rows("left", report.left_behind, most));
+  session.alert(rows("warning", report.warnings, most));
+}
+
 /// The headline and the lists of one report. What was sent is listed only under `--verbose`.
 inline void summarise(const Session& session, Verb verb, const Report& report,
                       const std::string& label = {}) {
   const auto& arguments = session.arguments;
   const auto most = session.listed();
+  if (verb == Verb::log) {
+    session.print(log_rows(report.revisions));
+    if (report.revisions.empty()) session.tell("There are no revisions.\n");
+    return session.alert(attention_rows(report, most));
+  }
+  if (verb == Verb::status) return show_status(session, report);
   const auto first = printable(label) + headline(arguments, verb, report) + "\n";
   const auto attention = attention_rows(report, most);
   attention.empty() ? session.tell(first) : session.alert(first);
@@ -73,8 +102,7 @@ inline int status_of(const Arguments& arguments, const Report& report) {
 }
 
 /// The end of a command whose result is one report. Returns the exit status.
-inline int present(const Session& session, Report report) {
-  report = with_flag_names(std::move(report));
+inline int present(const Session& session, const Report& report) {
   print_patch(session, report.patch);
   summarise(session, session.arguments.verb, report);
   session.publish([&](json::Writer& json) { json.fields(report); });

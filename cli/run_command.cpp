@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "advice.hpp"
 #include "commands.hpp"
 #include "net_changes.hpp"
 #include "present.hpp"
@@ -30,7 +31,9 @@ class Run {
 
   int perform() {
     workspace_.check(restore_options(session_));
-    staged_ = with_flag_names(workspace_.stage(stage_options(session_, {&sandbox_, 1})));
+    staged_ = in_commands_words(arguments_, sandbox_, [&] {
+      return workspace_.stage(stage_options(session_, {&sandbox_, 1}));
+    });
     summarise(session_, Verb::stage, staged_);
     if (is_unsettled(arguments_, staged_)) {
       throw Error(Errc::conflict, "the command was not run, because the stage met conflicts",
@@ -110,7 +113,7 @@ class Run {
   [[nodiscard]] Report restore_once() {
     auto options = restore_options(session_);
     options.stop = session_.interrupts.second();
-    return with_flag_names(workspace_.restore(options));
+    return in_commands_words(arguments_, sandbox_, [&] { return workspace_.restore(options); });
   }
 
   void checkpoint(const std::stop_token& over) {
@@ -150,6 +153,7 @@ class Run {
   [[nodiscard]] int finish() const {
     auto report = restored_.report();
     report.traffic = workspace_.transport().traffic();
+    if (!report.revision) report.revision = staged_.revision;
     report.assets = staged_.assets;
     report.projects = staged_.projects;
     report.failed_projects = staged_.failed_projects;

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <array>
 #include <chrono>
-#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -14,14 +12,6 @@
 
 namespace sandsync::cli {
 namespace {
-
-std::string utc_time(std::chrono::system_clock::time_point time) {
-  const auto seconds = std::chrono::system_clock::to_time_t(time);
-  std::tm parts{};
-  ::gmtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
-}
 
 /// Its path in the state directory: a folder for the workspace, and in that one for the sandbox.
 std::string state_name(const SavedState& state) {
@@ -36,6 +26,9 @@ void write_states(json::Writer& json, const std::vector<SavedState>& states) {
     json.bytes_field("host_dir", state.host_dir).bytes_field("sandbox_dir", state.sandbox_dir);
     json.bytes_field("id", state.sandbox_id).field("bytes", state.bytes);
     json.field("last_used", utc_time(state.last_used));
+    json.key("revisions").begin_object().field("count", state.revision_count);
+    json.field("bytes", state.revision_bytes).field("keep_days", state.keep_days);
+    json.field("keep_bytes", state.keep_bytes).end();
     json.field("unfinished_restore", state.unfinished_restore).end();
   }
   json.end();
@@ -46,6 +39,10 @@ std::string state_text(const SavedState& state) {
          row("id", state.sandbox_id) +
          (state.sandbox_dir == state.sandbox_id ? "" : row("directory", state.sandbox_dir)) +
          row("used", utc_time(state.last_used) + ", " + readable_size(state.bytes)) +
+         row("revisions", std::to_string(state.revision_count) + " of this workspace, " +
+                              readable_size(state.revision_bytes) + "; kept for " +
+                              counted(state.keep_days, "day") + ", up to " +
+                              readable_size(state.keep_bytes)) +
          (state.unfinished_restore ? row("warning", "a restore is unfinished") : "");
 }
 

@@ -112,13 +112,38 @@ inline std::string detail_rows(const Report& report, std::size_t most) {
   for (const auto& [id, directory] : report.projects) {
     text += row("project", id + " in " + directory);
   }
+  if (report.revision) {
+    text += row("revision", std::to_string(*report.revision) +
+                                (report.displaced ? "; what it replaced is in " +
+                                                        std::to_string(*report.displaced)
+                                                  : ""));
+  }
   return text + rows("skipped", report.skipped, most);
+}
+
+/// A line for each revision, in columns.
+inline std::string log_rows(const std::vector<Revision>& revisions) {
+  const auto padded = [](std::string text, std::size_t width) {
+    text.resize(std::max(text.size() + 2, width), ' ');
+    return text;
+  };
+  std::string text;
+  for (const auto& one : revisions) {
+    const auto counts = "+" + std::to_string(one.added) + " ~" + std::to_string(one.modified) +
+                        " -" + std::to_string(one.deleted);
+    text += padded(std::to_string(one.number), 6) + padded(utc_time(one.time), 0) +
+            padded(std::string(to_string(one.kind)), 11) + padded(counts, 16) +
+            (one.commit.empty() ? "" : padded(one.commit.substr(0, 12), 0)) +
+            printable(one.sandbox_id) + "\n";
+  }
+  return text;
 }
 
 /// What the user must look at, even under `--quiet`.
 inline std::string attention_rows(const Report& report, std::size_t most) {
   return rows("conflict", report.conflicts, std::max(most, 5 * short_list)) +
-         rows("failed", report.failed_projects, most) + rows("warning", report.warnings, most);
+         rows("failed", report.failed_projects, most) +
+         rows("warning", report.warnings, std::max(most, 5 * short_list));
 }
 
 }  // namespace sandsync::cli

@@ -12,6 +12,7 @@
 
 #include "errors.hpp"
 #include "sandsync/protocol/runner.hpp"
+#include "sandsync/workspace/options.hpp"
 
 // The values that options take. Each reader throws `invalid_argument`, naming the option.
 namespace sandsync::cli {
@@ -91,6 +92,15 @@ inline std::uint64_t count_value(std::string_view option, std::string_view text,
                  "a whole number from " + std::to_string(least) + " to " + std::to_string(most));
   }
   return count;
+}
+
+inline RevisionNumber revision_value(std::string_view option, std::string_view text) {
+  RevisionNumber number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (text == "start") return start_revision;
+  if (error != std::errc{} || end != text.data() + text.size() || number == 0)
+    refuse_value(option, text, "a number that 'sandsync log' shows, or start");
+  return number;
 }
 
 /// Splits at the first `=`. `form` is how the help shows it, such as NAME=VALUE.

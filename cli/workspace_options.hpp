@@ -14,6 +14,7 @@ namespace sandsync::cli {
 
 inline OnConflict conflict_policy(const Arguments& arguments) {
   if (arguments.on_conflict == "host") return OnConflict::host;
+  if (arguments.on_conflict == "markers") return OnConflict::markers;
   return arguments.on_conflict == "sandbox" ? OnConflict::sandbox : OnConflict::keep_both;
 }
 
@@ -26,7 +27,8 @@ inline Workspace open_workspace(const Session& session, const Sandbox& sandbox,
                            .sandbox_id = sandbox.id,
                            .state_dir = arguments.state_dir,
                            .limits = arguments.limits,
-                           .on_progress = std::move(on_progress)};
+                           .on_progress = std::move(on_progress),
+                           .revisions = arguments.revisions};
   if (!arguments.runtime_dir.empty()) options.runtime_dir = arguments.runtime_dir;
   if (arguments.lock_timeout) options.lock_timeout = *arguments.lock_timeout;
   return {connection.transport, std::move(options)};
@@ -54,7 +56,8 @@ inline StageOptions stage_options(const Session& session, std::span<const Sandbo
                        .assets_only = stage.assets_only,
                        .on_conflict = conflict_policy(session.arguments),
                        .git_depth = stage.git_depth,
-                       .stop = session.stop()};
+                       .stop = session.stop(),
+                       .from = stage.from};
   for (const auto& [key, dir] : stage.assets) options.assets.push_back({.key = key, .dir = dir});
   for (const auto& [id, dir] : stage.projects) options.projects.push_back({.id = id, .dir = dir});
   return options;
@@ -67,13 +70,33 @@ inline RestoreOptions restore_options(const Session& session) {
           .adopt = restore.adopt,
           .to_dir = restore.to_dir,
           .to_ref = restore.to_ref,
-          .stop = session.stop()};
+          .stop = session.stop(),
+          .accept = restore.accept};
 }
 
 inline DiffOptions diff_options(const Session& session) {
   const auto& restore = session.arguments.restore;
-  return {
-      .only = restore.only, .patch = restore.patch, .adopt = restore.adopt, .stop = session.stop()};
+  return {.only = restore.only,
+          .patch = restore.patch,
+          .adopt = restore.adopt,
+          .stop = session.stop(),
+          .since = restore.revision};
+}
+
+inline RewindOptions rewind_options(const Session& session) {
+  const auto& restore = session.arguments.restore;
+  return {.to = restore.revision,
+          .only = restore.only,
+          .to_dir = restore.to_dir,
+          .accept = restore.accept,
+          .stop = session.stop()};
+}
+
+inline ResolveOptions resolve_options(const Session& session) {
+  const auto& restore = session.arguments.restore;
+  return {.take = restore.take == "host" ? Side::host : Side::sandbox,
+          .only = restore.only,
+          .stop = session.stop()};
 }
 
 }  // namespace sandsync::cli
