@@ -328,4 +328,28 @@ BOOST_AUTO_TEST_CASE(a_providers_limits_errors_and_dropped_handlers_come_through
   }
 }
 
+BOOST_AUTO_TEST_CASE(revisions_and_conflicts_have_asynchronous_forms) {
+  const TempDir top;
+  sh(top.path(), "mkdir host; echo 0 > host/a");
+  Workspace workspace(
+      LocalTransport(),
+      {.host_dir = top / "host", .sandbox_dir = top / "box", .state_dir = top / "state"});
+  asio::thread_pool pool(1);
+  const auto executor = pool.get_executor();
+  const auto& future = asio::use_future;
+  workspace.stage();
+  sh(top.path(), "echo box > box/a; echo host > host/a");
+  BOOST_TEST(async_save(executor, workspace, future).get().revision.value() == 2U);
+  BOOST_TEST(async_log(executor, workspace, future).get().revisions.size() == 2U);
+  BOOST_TEST(async_diff(executor, workspace, future).get().conflicts.size() == 1U);
+  workspace.restore();
+  BOOST_TEST(async_status(executor, workspace, future).get().conflicts.size() == 1U);
+  const ResolveOptions theirs{.take = Side::sandbox};
+  async_resolve(executor, workspace, theirs, future).get();
+  BOOST_TEST(read_file(top / "host/a") == "box\n");
+  const RewindOptions first{.to = start_revision};
+  async_rewind(executor, workspace, first, future).get();
+  BOOST_TEST(read_file(top / "host/a") == "0\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -105,6 +105,22 @@ BOOST_AUTO_TEST_CASE(the_last_restore_can_be_undone_and_its_loser_is_kept) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(revisions_begin_with_the_first_command_and_hold_what_it_displaces) {
+  on_both_targets("plain", [](Scene& scene) {
+    scene.run("echo 1 > host/idle");
+    scene.sandsync("stage");
+    scene.sandsync("rewind", "--to " + scene.json(".displaced") + " --to-dir old --only idle");
+    scene.sandsync("save");
+    scene.sandsync("rewind", "--to " + scene.json(".revision") + " --to-dir saved");
+    BOOST_TEST(scene.run("cmp saved/large box/large; cat old/idle saved/pending") == "0 sandbox");
+  });
+  on_both_targets("interrupted_restore", [](Scene& scene) {
+    BOOST_TEST(scene.sandsync("status") == "!both");
+    scene.sandsync("resolve", "--take sandbox");
+    BOOST_TEST(scene.run("cat host/both*") == "sandbox");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(what_an_undo_took_out_is_kept_and_the_workspace_goes_on) {
   on_both_targets("undone", [](Scene& scene) {
     scene.run("echo new > box/b");

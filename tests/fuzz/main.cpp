@@ -7,6 +7,7 @@
 #include "archive_targets.hpp"
 #include "file_targets.hpp"
 #include "reply_targets.hpp"
+#include "revision_targets.hpp"
 
 namespace {
 using namespace sandsync::fuzz;
@@ -23,6 +24,12 @@ constexpr auto targets = std::to_array<Target>({
     {"path", read_path, path_seeds},
     {"journal", read_record<Journal>, journal_seeds},
     {"state", read_record<sandsync::detail::State>, state_seeds},
+    {"revision", read_record<revisions::Header>, revision_seeds},
+    {"revision_summary", read_record<revisions::Summary>, summary_seeds},
+    {"revision_index", read_index, index_seeds},
+    {"conflicts", read_record<workspace::OpenConflicts>, conflict_seeds},
+    {"markers", read_markers, marker_seeds},
+    {"advice", read_advice, advice_seeds},
     {"patterns", read_patterns, pattern_seeds},
     {"operations", read_operations, operation_seeds},
     {"words", read_words, word_seeds},

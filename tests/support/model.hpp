@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sandsync/detail/base/names.hpp"
+#include "sandsync/detail/revisions/store.hpp"
 #include "support/staged.hpp"
 
 namespace sandsync::test {
@@ -16,6 +17,8 @@ namespace sandsync::test {
 ///
 /// - A version is *owed* until a user overwrites or deletes it, or a report says where it is saved.
 ///   An owed version is always on one side or the other.
+/// - A version that has been on both sides, or that a command took from either, is in some revision
+///   from then on. Only a first stage that did not end may have sent what no revision holds.
 /// - Once the sides have settled they are equal, and a top-level name that only one side touched is
 ///   as that side left it, with no conflict.
 class Model {
@@ -81,12 +84,19 @@ class Model {
   /// For steps after which either side's version may rightly win.
   void expect_nothing_exact() { exact_ = false; }
 
+  /// Until the sides settle, commands may take owed versions, as long as a revision holds them.
+  void expect_displacement() {
+    displaces_ = true;
+    expect_nothing_exact();
+  }
+
   /// A file that is written while it is being read arrives as it was read, until the sides settle.
   void expect_torn_reads() { whole_ = false; }
 
   /// Runs a command, which may fail, and checks what must hold after it either way.
   std::optional<Error> attempt(const std::function<Report()>& command) {
     std::optional<Error> failure;
+    before_command();
     try {
       take_note(command());
       filled_ = true;
@@ -103,16 +113,28 @@ class Model {
     BOOST_REQUIRE_MESSAGE(!failure, (failure ? failure->what() : ""));
   }
 
-  /// No owed version is missing, and no file is half written.
-  void check() const {
+  void before_command() {
+    before_ = {versions_in(root(host)), versions_in(root(box))};
+    forgiven_.clear();
+  }
+
+  /// After a command: no owed version is missing, and no file is half written.
+  void check() {
+    check_revisions();
+    for (const auto& [path, what] : tree(host)) {
+      if (contains(path, detail::conflict_marker)) copied_.insert(what.substr(what.find(':') + 1));
+    }
     auto present = versions_in(root(host));
     if (filled_) present.merge(versions_in(root(box)));
     for (const auto& version : owed_) {
+      // A conflict's copy gives way to a later one, and a rewind or a replacement displaces work.
+      if (recorded_.contains(version) && (copied_.contains(version) || displaces_)) continue;
       BOOST_REQUIRE_MESSAGE(present.contains(version), version << " is lost" << describe());
     }
     for (const auto& version : present) {
       BOOST_REQUIRE_MESSAGE(!whole_ || version.ends_with('.'), "a file is torn" << describe());
     }
+    std::erase_if(owed_, [&](const std::string& version) { return !present.contains(version); });
   }
 
   void check_alike() const {
@@ -127,6 +149,7 @@ class Model {
     }
     must([&] { return staged.stage(); });
     whole_ = true;
+    before_command();
     check();
     check_alike();
     const auto result = tree(host);
@@ -139,6 +162,7 @@ class Model {
     left_as_.clear();
     conflicted_.clear();
     exact_ = true;
+    displaces_ = false;
   }
 
   /// Each path with its kind, and its mode and content where it has them.
@@ -178,6 +202,44 @@ class Model {
     return versions;
   }
 
+  void check_revisions() {
+    const std::array now{versions_in(root(host)), versions_in(root(box))};
+    for (const auto side : {host, box}) {
+      for (const auto& version : before_[side]) {
+        const auto other = side == host ? box : host;
+        const bool crossed =
+            filled_ && now[other].contains(version) && !before_[other].contains(version);
+        const bool displaced = !now[side].contains(version) && !forgiven_.contains(version);
+        if (whole_ && !excused_.contains(version) && version.ends_with('.') &&
+            (crossed || displaced))
+          recorded_.insert(version);
+      }
+    }
+    if (recorded_.empty()) return;
+    const auto held = versions_in_revisions();
+    for (const auto& version : recorded_) {
+      BOOST_REQUIRE_MESSAGE(held.contains(version), version << " is in no revision" << describe());
+    }
+  }
+
+  [[nodiscard]] std::set<std::string> versions_in_revisions() const {
+    using detail::revisions::RevisionStore;
+    RevisionStore store(
+        detail::Dir::open(std::filesystem::directory_iterator(staged.options.state_dir)->path()),
+        std::chrono::seconds(10), {});
+    const RevisionStore::Lock lock(store);
+    std::map<detail::Digest, detail::Content> contents;
+    for (const auto number : store.numbers()) {
+      for (const auto& entry : store.tree(store.header(number))) {
+        if (entry.content.has_bytes()) contents[entry.content.digest] = entry.content;
+      }
+    }
+    std::set<std::string> versions;
+    for (const auto& [digest, content] : contents)
+      versions.insert(store.content.read_text(content).value_or(""));
+    return versions;
+  }
+
   static std::string top_name(const std::string& path) { return path.substr(0, path.find('/')); }
 
   static Tree below(Tree tree, const std::string& name) {
@@ -201,8 +263,11 @@ class Model {
     return *owed_.insert("v" + std::to_string(serial_) + (serial_ % 3 == 0 ? "long." : ".")).first;
   }
 
-  void forgive(const Path& at) {
-    for (const auto& version : versions_in(at)) owed_.erase(version);
+  void forgive(const Path& at, bool is_report = false) {
+    for (const auto& version : versions_in(at)) {
+      owed_.erase(version);
+      if (!is_report) forgiven_.insert(version);
+    }
   }
 
   void erase(const Path& at) {
@@ -234,12 +299,15 @@ class Model {
   void take_note(const Report& report) {
     for (const auto& conflict : report.conflicts) {
       conflicted_.insert(top_name(conflict.path));
-      if (conflict.kept_at.starts_with('/')) forgive(conflict.kept_at);
+      if (conflict.kept_at.starts_with('/')) forgive(conflict.kept_at, true);
     }
     for (const auto& warning : report.warnings) {
+      // A first stage goes on without its revision when the disk fails, and says so.
+      if (contains(warning, "no revision was recorded") || contains(warning, "has no copy of"))
+        excused_.insert(before_[host].begin(), before_[host].end());
       const auto start = warning.find("'" + staged.options.state_dir);
       if (start == std::string::npos) continue;
-      forgive(warning.substr(start + 1, warning.find('\'', start + 1) - start - 1));
+      forgive(warning.substr(start + 1, warning.find('\'', start + 1) - start - 1), true);
     }
   }
 
@@ -254,6 +322,12 @@ class Model {
 
   unsigned serial_ = 1000;
   std::set<std::string> owed_;
+  std::array<std::set<std::string>, 2> before_;  ///< On each side, when the last command began.
+  std::set<std::string> forgiven_;               ///< What users have overwritten since then.
+  std::set<std::string> recorded_;               ///< Some revision must hold each.
+  std::set<std::string> excused_;
+  std::set<std::string> copied_;  ///< Each has been in a conflict copy.
+  bool displaces_ = false;
   std::map<std::string, std::map<Side, Tree>> left_as_;
   std::set<std::string> conflicted_;
   bool exact_ = true;

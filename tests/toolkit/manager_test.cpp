@@ -306,4 +306,35 @@ BOOST_FIXTURE_TEST_CASE(bad_options_and_newer_state_are_refused, Managed) {
   BOOST_TEST(code_of_failure([&] { restart(); }) == Errc::state_error);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_sandbox_with_work_left_behind_is_not_stopped, Managed) {
+  out("echo 1 > new; ln -s /etc out");
+  now += 1h;
+  const auto swept = manager->sweep();
+  BOOST_TEST(swept.stopped.empty());
+  BOOST_TEST(contains(swept.failures.at(0).message, "'out'"));
+  const auto error = error_of([&] { manager->release("ann"); });
+  BOOST_TEST(error.errc() == Errc::conflict);
+  BOOST_TEST(error.details().report.left_behind.at(0).path == "out");
+  BOOST_TEST(out("readlink out; rm out") == "/etc\n");
+  now += 1h;
+  BOOST_TEST(manager->sweep().stopped == Names{"ann"});
+  BOOST_TEST(read_file(host + "/new") == "1\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_lost_sandbox_is_revived_from_its_last_revision, Managed) {
+  out("echo saved > work");
+  const auto saved = manager->save("ann").revision.value();
+  sh(host, "echo host > later");
+  for (int losses = 0; losses < 2; ++losses) {
+    fs::remove_all(box());
+    restart();
+    const auto error = error_of([&] { out(":"); });
+    BOOST_TEST(error.errc() == Errc::sandbox_lost);
+    BOOST_TEST((losses != 0 || contains(error.message(), "revision " + std::to_string(saved))));
+    BOOST_TEST(out("cat work later") == "saved\nhost\n");
+  }
+  manager->release("ann");
+  BOOST_TEST(read_file(host + "/work") == "saved\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

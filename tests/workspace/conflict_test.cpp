@@ -109,19 +109,6 @@ EVERY_TRANSPORT_CASE(a_conflict_that_the_chosen_side_cannot_win_is_not_settled) 
   BOOST_TEST(!w.stage({.on_conflict = OnConflict::host}).conflicts.at(0).settled);
 }
 
-EVERY_TRANSPORT_CASE(a_second_conflict_does_not_overwrite_the_first_copy) {
-  const Staged w(transport, "echo 0 > f");
-  w.stage();
-  w.host("echo host > f");
-  for (const auto* word : {"one", "two"}) {
-    w.box(std::string("echo ") + word + " > f");
-    const auto report = w.restore();
-    BOOST_REQUIRE(summary(report) == "!f");
-    BOOST_TEST(w.host("cat " + report.conflicts[0].kept_at) == word);
-  }
-  BOOST_TEST(w.host("cat f* | sort | xargs") == "host one two");
-}
-
 EVERY_TRANSPORT_CASE(a_mode_and_an_edit_from_different_sides_combine) {
   for (const bool inward : {true, false}) {
     const Staged w(transport, "echo 0 > a; echo 0 > b; echo 0 > same; echo 0 > touched");

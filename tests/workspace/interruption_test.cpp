@@ -8,7 +8,7 @@ BOOST_AUTO_TEST_SUITE(interruptions)
 using namespace sandsync;
 using namespace sandsync::test;
 
-enum class Verb : std::uint8_t { first_stage, stage, restore };
+enum class Verb : std::uint8_t { first_stage, stage, restore, replace, rewind };
 
 /// A workspace on which a command has every kind of change to make.
 struct Ready {
@@ -21,7 +21,8 @@ struct Ready {
     }
     if (verb == Verb::first_stage) return;
     model.must([&] { return model.staged.stage(); });
-    const auto side = verb == Verb::stage ? Model::host : Model::box;
+    const auto side = verb == Verb::stage || verb == Verb::rewind ? Model::host : Model::box;
+    const auto first = model.tree(Model::host);
     model.write(side, "edited");
     model.write(side, "new/deep/file");
     model.write(side, "to-dir/file");
@@ -29,11 +30,15 @@ struct Ready {
     model.remove(side, "gone");
     model.toggle_mode(side, "mode");
     if (side == Model::box) model.expect_nothing_exact();
-    expected = model.tree(side);
+    const bool goes_back = verb == Verb::replace || verb == Verb::rewind;
+    if (goes_back) model.expect_displacement();
+    expected = goes_back ? first : model.tree(side);
   }
 
   Report command() const {
-    return verb == Verb::restore ? model.staged.restore() : model.staged.stage();
+    if (verb == Verb::rewind) return model.staged.workspace().rewind({.to = start_revision});
+    return verb == Verb::restore ? model.staged.restore()
+                                 : model.staged.stage({.replace = verb == Verb::replace});
   }
 
   /// The command, run again, must finish the job.
@@ -70,8 +75,13 @@ void disturb_near(const Hindered& way, Verb verb, int wanted, const Disturb& dis
 
 /// Disturbs each command at `samples` of its host operations, spread evenly, or with
 /// SANDSYNC_EVERY_OPERATION=1 at all of them.
-void for_host_operations(const Hindered& way, int samples, const Disturb& disturb) {
-  for (const auto verb : verbs) {
+void for_host_operations(const Hindered& way, int samples, bool displacing,
+                         const Disturb& disturb) {
+  std::vector<Verb> all(verbs.begin(), verbs.end());
+  // A rewind makes no call, and what a replacement adds to a stage is on the host.
+  if (displacing && way.is_local()) all.insert(all.end(), {Verb::replace, Verb::rewind});
+  if (displacing && way.name == "stream") all.push_back(Verb::replace);
+  for (const auto verb : all) {
     const Ready counted(way.transport, verb);
     {
       const HostOperations counter([](int, std::string_view) { return 0; });
@@ -87,7 +97,7 @@ void for_host_operations(const Hindered& way, int samples, const Disturb& distur
 
 BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_whichever_host_operation_fails) {
   on_every_hindered({}, [](Hindered& way) {
-    for_host_operations(way, way.is_local() ? 60 : 3, [](Ready& ready, int nth) {
+    for_host_operations(way, way.is_local() ? 60 : 3, true, [](Ready& ready, int nth) {
       ready.model.attempt([&] {
         const HostOperations faults([&](int number, std::string_view) {
           return number == nth ? ENOSPC : number > nth && nth % 2 == 0 ? EIO : 0;
@@ -127,7 +137,8 @@ int kill_at(const Ready& ready, int nth) {
 
 BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_wherever_a_process_is_killed) {
   on_every_hindered({}, [](Hindered& way) {
-    for_host_operations(way, way.is_local() ? 30 : 3, [](Ready& ready, int nth) {
+    for_host_operations(way, way.is_local() ? 30 : 3, true, [](Ready& ready, int nth) {
+      ready.model.before_command();
       const int reached = kill_at(ready, nth);
       ready.model.check();
       ready.recover();
@@ -207,7 +218,7 @@ BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
 
 BOOST_AUTO_TEST_CASE(an_edit_between_two_host_operations_fails_nothing_and_is_kept) {
   on_every_hindered({}, [](Hindered& way) {
-    for_host_operations(way, way.is_local() ? 30 : 8, [&](Ready& ready, int nth) {
+    for_host_operations(way, way.is_local() ? 30 : 8, false, [&](Ready& ready, int nth) {
       std::mutex mutex;
       int last_chance = 0;
       ready.model.expect_torn_reads();

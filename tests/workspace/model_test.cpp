@@ -17,6 +17,7 @@ class Walk {
 
   void step() {
     const auto kind = below(100);
+    if (kind >= 55 && kind < 62) return use_revisions(kind - 55);
     if (kind < 62) return edit(below(2) == 0 ? Model::host : Model::box);
     if (kind < 90) return sync(kind < 76);
     if (kind < 93) return undo();
@@ -78,6 +79,24 @@ class Walk {
     BOOST_REQUIRE_MESSAGE(hindered || !failure, (failure ? failure->what() : ""));
   }
 
+  void use_revisions(unsigned kind) {
+    auto workspace = model_.staged.workspace();
+    const auto all = workspace.log().revisions;
+    const auto number = all.at(below(static_cast<unsigned>(all.size()))).number;
+    static constexpr std::array verbs{"save",      "save",        "replace",       "stage from",
+                                      "rewind to", "take host's", "take sandbox's"};
+    note(verbs.at(kind) + (" " + std::to_string(number)));
+    if (kind >= 2) model_.expect_displacement();
+    const auto [failure, hindered] = perhaps_hindered([&] {
+      if (kind < 2) return workspace.save();
+      if (kind == 2) return workspace.stage({.replace = true});
+      if (kind == 3) return workspace.stage({.from = number});
+      if (kind == 4) return workspace.rewind({.to = number});
+      return workspace.resolve({.take = kind == 5 ? Side::host : Side::sandbox});
+    });
+    BOOST_REQUIRE_MESSAGE(hindered || !failure, (failure ? failure->what() : ""));
+  }
+
   void undo() {
     note("undo");
     model_.expect_nothing_exact();
@@ -100,7 +119,8 @@ class Walk {
       if (kind != 2 && kind != 3) return command();
       note("  failing host operation " + std::to_string(first));
       const HostOperations faults([&](int number, std::string_view) {
-        return number == first || (kind == 3 && number > first) ? EIO : 0;
+        return number == first || (kind == 3 && number > first) ? (first % 2 == 0 ? ENOSPC : EIO)
+                                                                : 0;
       });
       return command();
     });

@@ -1,0 +1,159 @@
+#include "revisions/world.hpp"
+
+BOOST_AUTO_TEST_SUITE(displaced_work)
+using namespace sandsync;
+using namespace sandsync::test;
+
+GIT_CASE(uncommitted_work_that_an_agent_discards_is_named_and_kept, BothWays) {
+  const Revised w(transport, two_commits + "echo mine >> a; echo mine > notes");
+  w.stage();
+  w.box("git reset -q --hard; git clean -fdq; echo 1 > b");
+  const auto report = w.restore();
+  BOOST_TEST(warns(report, "rewind({.to = " + std::to_string(report.displaced.value()) +
+                               R"(, .only = {"a", "notes"}}))"));
+  for (int turn = 0; turn < 3; ++turn) {
+    w.box("echo more >> b");
+    BOOST_TEST(w.restore().warnings.empty());
+  }
+  BOOST_TEST(w.in_revision(report.displaced, "tail -qn1 a notes b") == "mine\nmine\nb");
+  w.box("git checkout -q b");
+  BOOST_TEST(warns(w.restore(), "overwritten or deleted: 'b'"));
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_differs_from_its_commit_only_in_line_ends_is_no_work) {
+  const Revised w(OnLocal().make(), two_commits + R"(
+    git config core.autocrlf true; rm b; git checkout -q b; sleep 1; git status >/dev/null)");
+  w.stage();
+  w.box("rm b");
+  const auto report = w.restore();
+  BOOST_TEST(report.warnings.empty());
+  BOOST_TEST(w.in_revision(report.displaced, "cat b") == "b\r");
+}
+
+EVERY_TRANSPORT_CASE(losing_most_of_a_plain_tree_is_a_warning_and_an_edit_is_none) {
+  const Revised w(transport, "for n in 1 2 3 4 5; do echo $n > $n; done");
+  w.stage();
+  w.box("echo edit > 1");
+  BOOST_TEST(w.restore().warnings.empty());
+  w.box("rm 1 2 3");
+  const auto report = w.restore();
+  BOOST_TEST(warns(report, "3 of the host's 5 files"));
+  BOOST_TEST(w.in_revision(report.displaced, "cat * | xargs") == "edit 2 3 4 5");
+  w.host("rm 4 5");
+  const auto sent = w.stage();
+  BOOST_TEST(warns(sent, "2 of the sandbox's 2 files"));
+  BOOST_TEST(w.in_revision(sent.displaced, "cat * | xargs") == "4 5");
+}
+
+EVERY_TRANSPORT_CASE(every_way_to_overwrite_a_sandbox_saves_its_work_first) {
+  for (const auto& how : {StageOptions{.replace = true},
+                          StageOptions{.on_conflict = OnConflict::host}, StageOptions{.from = 1}}) {
+    const Revised w(transport, "echo 0 > a");
+    w.stage();
+    w.host("echo host > a");
+    w.box("echo hours > a");
+    const auto report = w.stage(how);
+    BOOST_TEST(warns(report, "never restored"));
+    BOOST_TEST(w.in_revision(report.displaced, "cat a") == "hours");
+  }
+  for (const auto& how : {StageOptions{.replace = true}, StageOptions{.attach = true}}) {
+    const Revised w(transport, "echo 0 > a; echo theirs > ../box/a");
+    BOOST_TEST(w.in_revision(w.stage(how).displaced, "cat a") == "theirs");
+  }
+}
+
+EVERY_TRANSPORT_CASE(work_too_large_to_save_stops_a_replacement_unless_revisions_are_off) {
+  Revised w(transport, "echo 0 > a");
+  w.stage();
+  w.box(noise + "noise 20000 junk");
+  w.options.limits.max_bytes = 10'000;
+  const auto error = error_of([&] { w.stage({.replace = true}); });
+  BOOST_TEST(contains(error.message(), "RevisionOptions::off"));
+  w.box("test -e junk");
+  w.options.revisions.off = true;
+  BOOST_TEST(summary(w.stage({.replace = true})) == "-junk");
+}
+
+EVERY_TRANSPORT_CASE(content_from_before_there_were_revisions_is_fetched_before_it_is_replaced) {
+  Revised w(transport, "echo old | tee a b; echo other > c");
+  w.options.revisions.off = true;
+  BOOST_TEST(!w.stage().revision);
+  w.sides.sh("test ! -e state/*/revisions");
+  BOOST_TEST(error_of([&] { w.save(); }).errc() == Errc::invalid_argument);
+  w.options.revisions.off = false;
+  w.host("echo new | tee a b");
+  w.box("echo box > b");
+  BOOST_TEST(summary(w.stage()) == "!b");
+  w.host("echo old > b");
+  const auto report = w.stage();
+  BOOST_TEST(report.warnings.empty());
+  BOOST_TEST(w.in_revision(report.displaced, "cat a") == "old");
+  w.host("echo host > c");
+  BOOST_TEST(w.in_revision(w.save().revision, "cat a b c | xargs") == "new box other");
+}
+
+GIT_CASE(an_undo_outlasts_restores_that_change_nothing_and_names_its_redo, BothWays) {
+  const Revised w(transport, two_commits);
+  w.stage();
+  const auto head = w.box("echo 1 > new; git add new; git commit -qm new; git rev-parse HEAD");
+  w.restore();
+  for (const char* name : {"x", "y", "z"}) {
+    w.box(std::string("git branch ") + name + " $(git commit-tree -m " + name + " HEAD^{tree})");
+    BOOST_TEST(w.restore().git.value().refs_kept.size() == 1U);
+  }
+  const auto undone = w.workspace().undo();
+  BOOST_TEST(summary(undone) == "-new");
+  BOOST_TEST(warns(undone, "redo the restore, use Workspace::rewind({.to = " +
+                               std::to_string(undone.displaced.value()) + "})"));
+  w.rewind({.to = undone.displaced});
+  BOOST_TEST(w.host("git rev-parse HEAD; git status --porcelain") == head);
+}
+
+BOOST_AUTO_TEST_CASE(an_interrupted_restore_still_tells_what_it_displaced) {
+  const Revised w(OnLocal().make(), two_commits + "echo mine > notes");
+  w.stage();
+  w.box("rm notes; ln -s a link");
+  {
+    const FailingCalls faults("symlink", EIO);
+    BOOST_TEST(paths_in(error_of([&] { w.restore(); }).details().report.left_behind) == ".");
+  }
+  const auto report = w.restore();
+  BOOST_TEST(warns(report, "'notes'"));
+  BOOST_TEST(w.in_revision(report.displaced, "cat notes") == "mine");
+}
+
+GIT_CASE(left_behind_lists_work_and_not_what_is_excluded, TransportsWithGit) {
+  const Revised w(transport, two_commits + "git config core.hooksPath hooks");
+  w.stage({.exclude = {"*.log"}});
+  w.box("mkdir ignored node_modules; echo 1 | tee x.log ignored/x node_modules/x a b; mkfifo pipe");
+  BOOST_TEST(paths_in(w.status().left_behind) == "a b");
+  const auto partial = w.restore({.only = {"a"}});
+  BOOST_TEST(paths_in(partial.left_behind) == "b");
+  BOOST_TEST(contains(partial.warnings.back(), "left behind"));
+  BOOST_TEST(w.restore().left_behind.empty());
+
+  w.box("git commit -qam work");
+  BOOST_TEST(paths_in(w.status().left_behind) == ".git");
+  BOOST_TEST(paths_in(w.restore({.to_dir = w.sides.top / "out"}).left_behind) == ".git");
+  w.box("mkdir hooks; echo : > hooks/x; ln -s /etc out; git init -q own");
+  for (int again = 0; again < 2; ++again)
+    BOOST_TEST(paths_in(w.restore().left_behind) == "hooks out own/.git");
+  BOOST_TEST(paths_in(w.save().left_behind) == "own/.git");
+  BOOST_TEST(paths_in(w.restore({.accept = {"."}}).left_behind) == "out own/.git");
+}
+
+GIT_CASE(an_accepted_hook_comes_with_its_commit_and_its_neighbour_does_not, BothWays) {
+  const Revised w(transport, two_commits + "git config core.hooksPath tools/hooks");
+  w.stage();
+  const auto head = w.box(R"(
+    mkdir -p tools/hooks; echo : > tools/hooks/pre-commit; git add -A; git commit -qm hook
+    echo : > tools/hooks/pre-push; git rev-parse HEAD)");
+  w.restore();
+  BOOST_TEST(w.host("git rev-parse HEAD") != head);
+  const auto report = w.restore({.accept = {"*/*/pre-commit"}});
+  BOOST_TEST(paths_in(report.left_behind) == "tools/hooks/pre-push");
+  BOOST_TEST(w.host("git rev-parse HEAD; git status --porcelain; ls tools/hooks") ==
+             head + "\npre-commit");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
