@@ -173,6 +173,52 @@ def large_file(bench: Bench) -> Iterator[Ratio]:
             yield Ratio(name, "rsync -az", *pair)
 
 
+def revisions(bench: Bench) -> Iterator[Ratio]:
+    off = "sandsync --no-revisions"
+    ours, _ = bench.over_ssh()
+    without = bench.command("near:", "-F", bench.ssh_config, "--no-revisions")
+    for place in ("tmpfs", "disk"):
+        if not bench.wants(place):
+            continue
+        with bench.tree(trees.boost, place) as tree:
+            costs = first_stage(tree, [ours, without], bench.runs)
+            yield Ratio(f"{place}: first stage over SSH", off, *costs)
+            costs = first_stage(tree, [bench.command(), movers.Rsync()], bench.runs)
+            yield Ratio(f"{place}: first stage, local", "rsync -a", *costs)
+            verbs = ("restore", "stage")
+            for verb, costs in zip(verbs, list(later(tree, [ours, without], bench.runs, verbs))):
+                yield Ratio(f"{place}: {verb} of 20 edits over SSH", off, *costs)
+    if bench.wants("1,000"):
+        yield from after_many_revisions(bench)
+
+
+def after_many_revisions(bench: Bench) -> Iterator[Ratio]:
+    """Compares a workspace that has had 1,000 turns with one that has had none."""
+    mover, chance = bench.command(), random.Random(1)
+    with bench.tree(trees.boost) as tree:
+        files = trees.choose_files(tree, 2000)
+        sides = [(tree.with_name(f"host-{n}"), tree.with_name(f"box-{n}")) for n in range(2)]
+        for host, box in sides:
+            sh(f"cp -a {tree} {host}; sleep 0.1")
+            mover.stage(host, box)
+        for _ in range(1000):
+            trees.append_to(sides[0][0], chance.sample(files, 20))
+            mover.stage(*sides[0])
+
+        def contender(verb: str, host: Path, box: Path) -> Contender:
+            edited = host if verb == "stage" else box
+            return Contender(
+                lambda: trees.append_to(edited, files[:20]),
+                lambda: mover.run(verb, host, box),
+                lambda: verify(host, box),
+            )
+
+        for verb in ("stage", "restore"):
+            costs = race([contender(verb, *pair) for pair in sides], bench.runs)
+            yield Ratio(f"local {verb} of 20 edits after 1,000 revisions", "after one", *costs)
+        remove(*(path for host, box in sides for path in (host, box, f"{box}.state")))
+
+
 def transports(bench: Bench) -> Iterator[Row]:
     ways: dict[str, list[Word]] = {
         "`LocalTransport`": ["local"],
@@ -287,6 +333,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "tmpfs": lambda bench: other_trees(bench, "tmpfs"),
     "disk": lambda bench: other_trees(bench, "disk"),
     "large-file": large_file,
+    "revisions": revisions,
     "transports": transports,
     "scale": scale,
     "fleet": fleet,
