@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <charconv>
 #include <string>
 #include <string_view>
 
@@ -21,6 +21,11 @@ inline bool is_plain_word(std::string_view word) {
   });
 }
 
+/// One more word of a shell's line, with the space before it.
+inline std::string as_word(std::string_view word) {
+  return " " + (is_plain_word(word) ? std::string(word) : shell_quote(word));
+}
+
 /// The operands and options that name this workspace and reach this sandbox.
 inline std::string sandbox_words(const Arguments& arguments, const Sandbox& sandbox) {
   const auto operand = [](const std::string& path) {
@@ -35,24 +40,41 @@ inline std::string sandbox_words(const Arguments& arguments, const Sandbox& sand
   }
   words.insert(words.end(), arguments.shared_options.begin(), arguments.shared_options.end());
   std::string line;
-  for (const auto& word : words) line += " " + (is_plain_word(word) ? word : shell_quote(word));
+  for (const auto& word : words) line += as_word(word);
   return line;
 }
 
-/// The flags for what is between a call's braces; nothing unless each value is a plain word.
-inline std::optional<std::string> flags_for(std::string_view members) {
+/// Takes a C++ string, whose only escapes are `\\` and three octal digits, off the front of `text`.
+inline std::string take_string(std::string_view& text) {
+  text.remove_prefix(1);
+  auto literal = take_until(text, '"');
+  std::string value(take_until(literal, '\\'));
+  while (!literal.empty()) {
+    const std::size_t length =
+        literal.starts_with('\\') ? 1 : std::min<std::size_t>(3, literal.size());
+    unsigned code = '\\';
+    std::from_chars(literal.data(), literal.data() + length, code, 8);
+    literal.remove_prefix(length);
+    value.append(1, static_cast<char>(code)).append(take_until(literal, '\\'));
+  }
+  return value;
+}
+
+/// The flags for what is between a call's braces.
+inline std::string flags_for(std::string_view members) {
   std::string flags;
   std::string flag;
   while (!members.empty()) {
-    auto word = take_until(members, ' ');
-    if (word.starts_with('.')) {
-      flag = " --" + std::string(word.substr(1));
-      if (!is_plain_word(word)) return std::nullopt;
-    } else if (word != "=") {
-      word.remove_prefix(std::min(word.find_first_not_of("{\""), word.size()));
-      word = word.substr(0, word.find_last_not_of("\"},") + 1);
-      if (!is_plain_word(word)) return std::nullopt;
-      flags += flag + " " + std::string(word);
+    if (members.starts_with('"')) {
+      flags += flag + as_word(take_string(members));
+    } else if (members.starts_with('.')) {
+      flag = as_word("--" + std::string(take_until(members, ' ').substr(1)));
+    } else if (const auto digits = members.substr(0, members.find_first_not_of("0123456789"));
+               !digits.empty()) {
+      flags += flag + as_word(digits);
+      members.remove_prefix(digits.size());
+    } else {
+      members.remove_prefix(1);
     }
   }
   return flags;
@@ -69,10 +91,9 @@ inline std::string with_command_lines(std::string warning, const std::string& sa
     const auto end = call.find("})");
     const bool is_call = call.substr(verb.size()).starts_with("({") && end != call.npos &&
                          call.find('\'') == call.npos;
-    const auto flags =
-        is_call ? flags_for(call.substr(verb.size() + 2, end - verb.size() - 2)) : std::nullopt;
-    if (!flags) break;
-    shown.insert(0, "`sandsync " + std::string(verb) + sandbox + *flags + "`" +
+    if (!is_call) break;
+    const auto flags = flags_for(call.substr(verb.size() + 2, end - verb.size() - 2));
+    shown.insert(0, "`sandsync " + std::string(verb) + sandbox + flags + "`" +
                         std::string(call.substr(end + 2)));
     warning.resize(at);
   }

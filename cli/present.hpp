@@ -32,7 +32,6 @@ inline std::string headline(const Arguments& arguments, Verb verb, const Report&
       return (arguments.restore.revision ? "Since then: " : "To restore: ") + account;
     case Verb::save: return "Saved, and still to restore: " + account;
     case Verb::rewind: return "Rewound: " + account;
-    case Verb::resolve: return "Resolved: " + account;
     case Verb::undo: return "Undone: " + account;
     case Verb::push: return "Pushed: " + account;
     case Verb::pull: return "Pulled: " + account;
@@ -62,6 +61,20 @@ inline void show_status(const Session& session, const Report& report) {
   session.alert(rows("warning", report.warnings, most));
 }
 
+/// Only the conflicts that stay open are shown as conflicts.
+inline void show_resolved(const Session& session, Report report) {
+  std::vector<std::string> settled;
+  std::erase_if(report.conflicts, [&](const Conflict& conflict) {
+    if (conflict.settled) settled.push_back(conflict.path);
+    return conflict.settled;
+  });
+  const auto most = session.listed();
+  session.tell("Resolved " + counted(settled.size(), "conflict") + ": " + tally(report) + "\n" +
+               rows("resolved", settled, most) + change_rows(report, most) +
+               detail_rows(report, most));
+  session.alert(attention_rows(report, most));
+}
+
 /// The headline and the lists of one report. What was sent is listed only under `--verbose`.
 inline void summarise(const Session& session, Verb verb, const Report& report,
                       const std::string& label = {}) {
@@ -73,6 +86,7 @@ inline void summarise(const Session& session, Verb verb, const Report& report,
     return session.alert(attention_rows(report, most));
   }
   if (verb == Verb::status) return show_status(session, report);
+  if (verb == Verb::resolve) return show_resolved(session, report);
   const auto first = printable(label) + headline(arguments, verb, report) + "\n";
   const auto attention = attention_rows(report, most);
   attention.empty() ? session.tell(first) : session.alert(first);

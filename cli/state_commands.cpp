@@ -2,6 +2,7 @@
 #include <chrono>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,8 @@ std::string state_text(const SavedState& state) {
                               readable_size(state.revision_bytes) + "; kept for " +
                               counted(state.keep_days, "day") + ", up to " +
                               readable_size(state.keep_bytes)) +
+         (state.holds_losers ? row("holds", "displaced work, or versions that lost a conflict")
+                             : "") +
          (state.unfinished_restore ? row("warning", "a restore is unfinished") : "");
 }
 
@@ -85,6 +88,23 @@ std::vector<SavedState> states_to_remove(const Arguments& arguments) {
   return states;
 }
 
+/// Says what went beyond the states themselves. Revisions go with a workspace's last sandbox.
+void tell_of_losses(const Session& session, const std::vector<SavedState>& removed) {
+  std::set<std::string> passed;
+  for (const auto& state : list_saved_state(session.arguments.state_dir))
+    passed.insert(state.host_dir);
+  for (const auto& state : removed) {
+    if (state.revision_count != 0 && passed.insert(state.host_dir).second) {
+      session.tell(row("removed", counted(state.revision_count, "revision") + " of " +
+                                      state.host_dir + ", " + readable_size(state.revision_bytes)));
+    }
+    if (state.holds_losers) {
+      session.alert(row(
+          "warning", state.sandbox_id + " had displaced work, or versions that lost a conflict"));
+    }
+  }
+}
+
 }  // namespace
 
 int state_list_command(const Session& session) {
@@ -111,6 +131,7 @@ int state_remove_command(const Session& session) {
   }
   session.tell("Removed " + counted(removed.size(), "saved state") + ", " + readable_size(bytes) +
                "\n");
+  tell_of_losses(session, removed);
   session.publish([&](json::Writer& json) {
     write_states(json.key("removed"), removed);
     if (failure) json.fields(*failure);

@@ -117,6 +117,8 @@ inline std::string detail_rows(const Report& report, std::size_t most) {
                                 (report.displaced ? "; what it replaced is in " +
                                                         std::to_string(*report.displaced)
                                                   : ""));
+  } else if (report.displaced) {
+    text += row("revision", "what it replaced is in " + std::to_string(*report.displaced));
   }
   return text + rows("skipped", report.skipped, most);
 }
@@ -127,14 +129,18 @@ inline std::string log_rows(const std::vector<Revision>& revisions) {
     text.resize(std::max(text.size() + 2, width), ' ');
     return text;
   };
-  std::string text;
+  const auto line = [&](const std::array<std::string, 7>& cells) {
+    return padded(cells[0], 6) + padded(cells[1], 22) + padded(cells[2], 11) + padded(cells[3], 9) +
+           padded(cells[4], 16) + padded(cells[5], 14) + cells[6] + "\n";
+  };
+  if (revisions.empty()) return {};
+  auto text = line({"N", "TIME", "KIND", "SIDE", "CHANGES", "COMMIT", "SANDBOX"});
   for (const auto& one : revisions) {
-    const auto counts = "+" + std::to_string(one.added) + " ~" + std::to_string(one.modified) +
-                        " -" + std::to_string(one.deleted);
-    text += padded(std::to_string(one.number), 6) + padded(utc_time(one.time), 0) +
-            padded(std::string(to_string(one.kind)), 11) + padded(counts, 16) +
-            (one.commit.empty() ? "" : padded(one.commit.substr(0, 12), 0)) +
-            printable(one.sandbox_id) + "\n";
+    text += line({std::to_string(one.number), utc_time(one.time), std::string(to_string(one.kind)),
+                  one.from_sandbox ? "sandbox" : "host",
+                  "+" + std::to_string(one.added) + " ~" + std::to_string(one.modified) + " -" +
+                      std::to_string(one.deleted),
+                  one.commit.empty() ? "-" : one.commit.substr(0, 12), printable(one.sandbox_id)});
   }
   return text;
 }

@@ -72,4 +72,16 @@ BOOST_AUTO_TEST_CASE(the_log_and_the_state_list_show_revisions_and_their_limits)
   }
 }
 
+BOOST_AUTO_TEST_CASE(advice_gets_back_just_the_paths_that_were_lost_whatever_their_names) {
+  if (!have_tool("jq")) return;
+  Program p;
+  p.must(R"sh(
+    cd host; git init -q; git add a; git commit -qm a
+    for name in "it's" '-x' '*' '[a' 'a\b' 'é "q"' '$(touch ran)' '`id`' $'new\nline' $'\xff' '}) Workspace::'
+    do echo mine > "./$name"; done
+    cd ..; cp -a host before
+    sandsync run host ./box --report report -q -- sh -c 'git clean -fdq; echo agent > a')sh");
+  p.must(follow_advice() + "; grep agent host/a; diff -r -x a -x .git host before; test ! -e ran");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

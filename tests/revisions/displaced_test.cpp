@@ -156,4 +156,93 @@ GIT_CASE(an_accepted_hook_comes_with_its_commit_and_its_neighbour_does_not, Both
              head + "\npre-commit");
 }
 
+BOOST_AUTO_TEST_CASE(an_edit_beside_the_hosts_uncommitted_lines_is_no_loss) {
+  const Revised w(OnLocal().make(), two_commits + "sed -i 5cmine lines; echo mine > notes");
+  w.stage();
+  w.box("sed -i 9cagent lines; echo agent >> notes");
+  BOOST_TEST(w.restore().warnings.empty());
+  w.host("sed -i 20cmore lines");
+  w.stage();
+  w.box("sed -i 20cover lines");
+  BOOST_TEST(warns(w.restore(), "overwritten or deleted: 'lines'"));
+}
+
+EVERY_TRANSPORT_CASE(a_repository_that_the_agent_starts_is_left_behind) {
+  const Revised w(transport, "echo 0 > a");
+  w.stage();
+  w.box("git init -q");
+  for (int again = 0; again < 2; ++again) BOOST_TEST(paths_in(w.restore().left_behind) == ".git");
+  w.box("rm -rf .git");
+  BOOST_TEST(w.restore().left_behind.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_stage_that_is_killed_leaves_its_warning_to_the_next_command) {
+  Revised w(OnLocal().make(), "echo 0 > a");
+  w.stage();
+  w.box("echo hours > work");
+  w.options.on_progress = [&](const ProgressEvent& event) {
+    if (event.phase == Phase::finalize) w.sides.sh("cp -a state killed");
+  };
+  const auto told = w.stage({.replace = true}).warnings;
+  w.options.on_progress = {};
+  w.sides.sh("rm -r state; mv killed state");
+  BOOST_TEST(warns(w.stage(), told.at(0)));
+  BOOST_TEST(w.stage().warnings.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_rewind_leaves_alone_what_does_not_travel_now_or_did_not_then) {
+  const Revised w(OnLocal().make(), "mkdir src doc; echo 1 | tee src/a doc/a old.log kept");
+  w.stage({.exclude = {"*.log"}});
+  w.host("echo 2 | tee src/a doc/a old.log secret sent kept.new");
+  w.stage({.exclude = {"secret"}, .send_only = {"sent"}, .preserve = {"kept*"}});
+  const auto report = w.rewind({.to = 1});
+  BOOST_TEST(summary(report) == "~doc/a ~src/a ?kept.new");
+  BOOST_TEST(w.in_revision(report.displaced, "ls | xargs") == "doc kept kept.new src");
+  w.host("echo 3 | tee src/a doc/a");
+  const auto of_src = w.stage({.paths = {"src"}}).revision;
+  w.rewind({.to = 1});
+  BOOST_TEST(w.host("cat src/a doc/a | xargs") == "1 3");
+  w.stage({.paths = {"doc"}});
+  BOOST_TEST(contains(error_of([&] { w.rewind({.to = of_src}); }).message(), "to_dir"));
+}
+
+BOOST_AUTO_TEST_CASE(a_rewind_does_not_make_a_sandbox_known) {
+  const Revised w(OnLocal().make(), "echo 1 > a");
+  w.stage();
+  w.host("echo 2 > a");
+  auto other = w.sibling("typo", w.transport);
+  BOOST_TEST(summary(other.rewind({.to = 1})) == "~a");
+  BOOST_TEST(error_of([&] { other.resolve({.take = Side::host}); }).errc() == Errc::not_staged);
+  const auto states = list_saved_state(w.options.state_dir);
+  BOOST_REQUIRE(states.size() == 1U);
+  remove_saved_state(states[0]);
+  w.sides.sh("test ! -e state/*/revisions");
+}
+
+GIT_CASE(saved_work_that_the_hosts_rules_ignore_survives_a_stage, BothWays) {
+  const Revised w(transport, two_commits);
+  w.stage();
+  w.box(": > .gitignore; echo work > ignored");
+  auto fork = w.sibling("fork", transport);
+  w.box("echo work > new; echo 1 > x.tmp");
+  const auto saved = w.save().revision;
+  w.host("echo '*.tmp' >> .git/info/exclude");
+  fork.stage({.from = saved});
+  w.host("echo later > a");
+  fork.stage();
+  const auto report = fork.restore();
+  BOOST_TEST(w.host("cat new x.tmp ignored | xargs") == "work 1 work");
+  BOOST_TEST(report.left_behind.empty());
+}
+
+BOOST_AUTO_TEST_CASE(rolling_back_past_a_restore_says_that_the_host_is_ahead) {
+  const Revised w(OnLocal().make(), "echo 0 > a");
+  w.stage();
+  w.box("echo 1 > a");
+  const auto saved = w.save().revision;
+  w.restore();
+  BOOST_TEST(w.stage({.from = saved}).warnings.empty());
+  BOOST_TEST(warns(w.stage({.from = 1}), "back too, use Workspace::rewind({.to = 1})"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -25,6 +25,7 @@ EVERY_TRANSPORT_CASE(a_path_has_one_copy_unless_the_user_has_edited_it) {
   BOOST_TEST(w.host("cat f* | sort | xargs") == "host merging three two");
   const auto report = resolve(w, Side::sandbox);
   BOOST_TEST(w.host("ls; cat f") == "f\nthree");
+  BOOST_TEST(warns(report, "had been edited"));
   BOOST_TEST(w.in_revision(report.displaced, "cat f") == "host");
   BOOST_TEST(w.in_revision(report.displaced.value() - 1, "cat f | xargs") == "two merging");
 }
@@ -114,6 +115,58 @@ BOOST_AUTO_TEST_CASE(what_markers_cannot_show_keeps_both_versions) {
     w.host("cmp " + conflict.kept_at + " ../box/" + conflict.path);
     BOOST_TEST(contains(conflict.reason, "too large to merge") == (conflict.path == "long"));
   }
+}
+
+EVERY_TRANSPORT_CASE(without_revisions_a_second_conflict_does_not_overwrite_the_first_copy) {
+  Revised w(transport, "echo 0 > f");
+  w.options.revisions.off = true;
+  w.stage();
+  w.host("echo host > f");
+  for (const auto* word : {"one", "two"}) {
+    w.box(std::string("echo ") + word + " > f");
+    BOOST_REQUIRE(summary(w.restore()) == "!f");
+  }
+  BOOST_TEST(w.host("cat f* | sort | xargs") == "host one two");
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_does_not_replace_a_later_version_from_the_sandbox) {
+  const Revised w(OnLocal().make(), "echo 0 > f");
+  w.stage();
+  w.host("echo host > f");
+  w.box("echo old > f");
+  w.restore();
+  w.stage();
+  w.box("echo later > f");
+  w.restore();
+  const auto report = resolve(w, Side::sandbox);
+  BOOST_TEST(w.host("cat f*") == "later");
+  BOOST_TEST(warns(report, "older than the file"));
+  BOOST_TEST(w.in_revision(report.displaced, "cat f") == "old");
+  BOOST_TEST(warns(resolve(w, Side::host), "no conflict of files is open"));
+}
+
+BOOST_AUTO_TEST_CASE(markers_stay_markers_and_keep_each_sides_last_line_as_it_was) {
+  for (const auto side : {Side::host, Side::sandbox}) {
+    const Revised w(OnLocal().make(), "echo 0 > f");
+    w.stage();
+    w.host("printf host > f");
+    w.box("echo one > f");
+    w.restore({.on_conflict = OnConflict::markers});
+    w.box("echo two > f");
+    BOOST_TEST(w.restore().conflicts.at(0).kept_at.empty());
+    BOOST_TEST(warns(w.stage(), "conflict markers were sent to the sandbox, in 'f'"));
+    resolve(w, side);
+    BOOST_TEST(read_file(w.sides.host + "/f") == (side == Side::host ? "host" : "two\n"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_text_that_quotes_markers_gets_none) {
+  const Revised w(OnLocal().make(),
+                  R"(printf '<<<<<<< host\na\n=======\nb\n>>>>>>> sandbox\n' > f; seq 9 >> f)");
+  w.stage();
+  w.host("echo host >> f");
+  w.box("echo box >> f");
+  BOOST_TEST(!w.restore({.on_conflict = OnConflict::markers}).conflicts.at(0).kept_at.empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -10,6 +10,15 @@ RevisionStore store_of(const Revised& w) {
   return {detail::Dir::open(w.sides.sh("echo $PWD/state/*")), std::chrono::seconds(10), {}};
 }
 
+void make_older(const Revised& w, RevisionNumber number, int days) {
+  auto store = store_of(w);
+  const RevisionStore::Lock lock(store);
+  auto header = store.header(number);
+  header.about.time -= std::chrono::days(days);
+  store.folder.write(std::to_string(number), header.serialize());
+  store.summarize();
+}
+
 EVERY_TRANSPORT_CASE(content_is_stored_once_for_a_fleet_and_for_copies) {
   const Revised w(transport,
                   noise + "noise 100000 small; noise 500000 large; cp small s; cp large l");
@@ -119,16 +128,8 @@ BOOST_AUTO_TEST_CASE(old_revisions_go_with_their_content_and_their_pins) {
   w.stage();
   const auto head = w.host("rm old; echo 1 > a; git commit -qam next; git rev-parse HEAD");
   w.stage();
-  {
-    auto store = store_of(w);
-    const RevisionStore::Lock lock(store);
-    for (const auto& [number, days] : {std::pair(1U, 32), std::pair(2U, 29)}) {
-      auto header = store.header(number);
-      header.about.time -= std::chrono::days(days);
-      store.folder.write(std::to_string(number), header.serialize());
-    }
-    store.summarize();
-  }
+  make_older(w, 1, 32);
+  make_older(w, 2, 29);
   w.host("echo 2 > a");
   BOOST_TEST(w.stage().revision.value() == 3U);
   BOOST_TEST(w.kinds() == "stage stage");
@@ -172,6 +173,71 @@ BOOST_AUTO_TEST_CASE(no_damage_to_the_store_blocks_a_sync_or_the_saving_of_what_
       }
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(what_is_displaced_is_kept_from_that_day_on) {
+  for (const bool inward : {true, false}) {
+    const Revised w(OnLocal().make(), "echo 0 > a");
+    w.stage();
+    make_older(w, 1, 29);
+    inward ? w.host("echo 1 > a") : w.box("echo 1 > a");
+    BOOST_TEST((inward ? w.stage() : w.restore()).displaced.value() == 2U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_revision_that_holds_what_is_displaced_becomes_one_of_work) {
+  const Revised w(OnLocal().make(), "echo 0 | tee a b");
+  w.stage();
+  w.box("echo agent > new");
+  const auto first = w.restore().revision;
+  BOOST_TEST(!list_saved_state(w.options.state_dir).at(0).holds_losers);
+  w.box("rm new");
+  BOOST_TEST((w.restore().displaced == first));
+  BOOST_TEST(list_saved_state(w.options.state_dir).at(0).holds_losers);
+}
+
+EVERY_TRANSPORT_CASE(a_save_does_not_rest_on_a_damaged_copy) {
+  const Revised w(transport, "echo 0 > a");
+  w.stage();
+  w.box("echo precious > work");
+  w.save();
+  w.in_store("sed -i s/precious/PRECIOUS/ pack-*");
+  w.box("echo 1 > a");
+  BOOST_TEST(w.in_revision(w.save().revision, "cat work") == "precious");
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_block_spoils_only_the_files_that_have_it) {
+  const Revised w(OnLocal().make(),
+                  noise + "noise 2097152 a; cp a b; echo precious >> a; echo fine >> b");
+  w.stage();
+  w.host("rm a b");
+  w.in_store("sed -i s/precious/PRECIOUS/ pack-*");
+  BOOST_TEST(paths_in(error_of([&] { w.rewind({.to = 1}); }).details().problems) == "a");
+}
+
+BOOST_AUTO_TEST_CASE(pruning_tells_of_damage_and_leaves_what_a_newer_release_wrote) {
+  for (const std::string line : {"sandsync revision 2", "rubbish"}) {
+    const Revised w(OnLocal().make(), "echo 0 > a");
+    for (const char* word : {"1", "2", "3"}) {
+      w.host(std::string("echo ") + word + " > a");
+      w.stage();
+    }
+    make_older(w, 1, 40);
+    w.in_store("echo " + line + " > 2");
+    w.host("echo 4 > a");
+    BOOST_TEST(warns(w.stage(), line == "rubbish" ? "revision 2 was damaged" : "a newer release"));
+    BOOST_TEST(w.in_store("ls ? | xargs") == (line == "rubbish" ? "3 4" : "1 2 3 4"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_store_that_cannot_be_opened_names_the_way_on) {
+  Revised w(OnLocal().make(), "echo 0 > a");
+  w.stage();
+  w.in_store("rm index-1; mkdir index-1");
+  w.box("echo 1 > a");
+  BOOST_TEST(contains(error_of([&] { w.restore(); }).message(), "RevisionOptions::off"));
+  w.options.revisions.off = true;
+  BOOST_TEST(summary(w.restore()) == "~a");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

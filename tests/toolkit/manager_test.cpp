@@ -337,4 +337,18 @@ BOOST_FIXTURE_TEST_CASE(a_lost_sandbox_is_revived_from_its_last_revision, Manage
   BOOST_TEST(read_file(host + "/work") == "saved\n");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_revival_has_what_a_restore_left_and_not_what_one_overtook, Managed) {
+  const auto lose = [&] {
+    fs::remove_all(box());
+    BOOST_TEST(code_of_failure([&] { out(":"); }) == Errc::sandbox_lost);
+  };
+  out("echo 1 | tee taken left");
+  manager->restore("ann", {.only = {"taken"}});
+  lose();
+  BOOST_TEST(out("cat taken left; rm left") == "1\n1\n");
+  manager->restore("ann");
+  lose();
+  BOOST_TEST(out("test -e left || echo gone") == "gone\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

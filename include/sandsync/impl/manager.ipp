@@ -193,7 +193,7 @@ SANDSYNC_DECL void SandboxManager::use(const std::string& user,
 
 SANDSYNC_DECL Report SandboxManager::stage(const std::string& user, std::stop_token stop) {
   return impl_->use<Report>(user, stop, [&](auto& managed, auto&, auto& workspace) {
-    return workspace.stage(managed.stage_options(stop));
+    return managed.stage(workspace, stop);
   });
 }
 
@@ -205,12 +205,9 @@ SANDSYNC_DECL Report SandboxManager::restore(const std::string& user,
 }
 
 SANDSYNC_DECL Report SandboxManager::save(const std::string& user, const CallOptions& options) {
-  const auto locked = impl_->lock(user, options.stop);
-  Report report;
-  locked.sandbox->use(
-      [&](const Sandbox<>&, Workspace& workspace) { report = workspace.save(options); },
-      options.stop);
-  return report;
+  return impl_->use<Report>(user, options.stop, [&](auto& managed, auto&, auto& workspace) {
+    return managed.save(workspace, options);
+  });
 }
 
 SANDSYNC_DECL Report SandboxManager::release(const std::string& user,

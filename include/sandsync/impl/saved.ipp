@@ -65,7 +65,8 @@ inline void describe_revisions(const Dir& shared, std::span<SavedState> states) 
 inline void remove_revisions(const Dir& shared, const std::string& host_dir) {
   using revisions::RevisionStore;
   const auto is_sandbox = [&](const std::string& name) {
-    return name != RevisionStore::folder_name && shared.find(name);
+    const auto folder = shared.find(name);
+    return folder && (folder->has("about") || folder->has("attempts"));
   };
   if (std::ranges::any_of(shared.names(), is_sandbox)) return;
   shared.remove_file(OpenConflicts::file_name);

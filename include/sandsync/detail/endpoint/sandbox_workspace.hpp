@@ -35,6 +35,7 @@ struct Survey {
   bool full = false;   ///< `entries` is everything, not a difference.
   Manifest entries{};  ///< Absent ones are confirmed deletions.
   std::vector<std::string> warnings{};
+  bool has_repository = false;  ///< At its top.
 };
 
 struct BlockRequest {

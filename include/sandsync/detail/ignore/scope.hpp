@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,38 @@ inline Selection choose(Selection remembered, const StageOptions& options) {
   }
   if (std::count(remembered.paths.begin(), remembered.paths.end(), "") != 0) remembered.paths = {};
   return remembered;
+}
+
+/// Lists under which only what both allow travels; nothing if their subtrees do not meet.
+inline std::optional<Selection> common_selection(const Selection& a, const Selection& b) {
+  using Lines = std::vector<std::string>;
+  // One list's exception would undo a pattern of the other.
+  const auto either = [](const Lines& first, const Lines& second) {
+    if (first == second || second.empty()) return first;
+    if (first.empty()) return second;
+    auto all = first;
+    append(all, second);
+    std::erase_if(all, [](const std::string& line) { return line.starts_with('!'); });
+    return all;
+  };
+  Selection common{.exclude = either(a.exclude, b.exclude),
+                   .send_only = either(a.send_only, b.send_only),
+                   .paths = a.paths.empty()   ? b.paths
+                            : b.paths.empty() ? a.paths
+                                              : Lines(),
+                   .preserve = either(a.preserve, b.preserve)};
+  for (const auto& line : a.include) {
+    if (line.starts_with('!') || std::ranges::count(b.include, line) != 0)
+      common.include.push_back(line);
+  }
+  for (const auto& first : a.paths) {
+    for (const auto& second : b.paths) {
+      if (is_within(first, second) || is_within(second, first))
+        common.paths.push_back(first.size() > second.size() ? first : second);
+    }
+  }
+  if (common.paths.empty() && !a.paths.empty()) return std::nullopt;
+  return common;
 }
 
 /// The user's own choices, with no ignore rules.

@@ -12,6 +12,7 @@
 #include "sandsync/detail/manager/owner_registry.hpp"
 #include "sandsync/detail/manager/resources.hpp"
 #include "sandsync/detail/os/fifo_mutex.hpp"
+#include "sandsync/detail/tree/record.hpp"
 #include "sandsync/toolkit/copy.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "sandsync/workspace/workspace.hpp"
@@ -77,6 +78,31 @@ class ManagedSandbox {
     auto report = workspace.restore(options);
     emit(Restored{report.added.size() + report.modified.size() + report.deleted.size(),
                   report.conflicts, report.skipped, report.warnings});
+    const bool took_all =
+        report.left_behind.empty() && options.to_dir.empty() && options.to_ref.empty() &&
+        std::ranges::count(report.conflicts, ConflictCode::diverged, &Conflict::code) == 0;
+    if (took_all) {
+      note_unrestored({});
+    } else if (!context_->options.revisions.off) {
+      try {
+        save(workspace, {.stop = options.stop});
+      } catch (const Error& error) {
+        report.warnings.push_back("what is left in the sandbox was not saved: " + error.message());
+      }
+    }
+    return report;
+  }
+
+  Report save(Workspace& workspace, const CallOptions& options) {
+    auto report = workspace.save(options);
+    note_unrestored(report.revision);
+    return report;
+  }
+
+  Report stage(Workspace& workspace, const std::stop_token& stop) {
+    const auto options = stage_options(stop);
+    auto report = workspace.stage(options);
+    if (options.replace || options.from) note_unrestored(options.from);
     return report;
   }
 
@@ -88,7 +114,7 @@ class ManagedSandbox {
     if (record().state != SandboxState::ready) return report;
     try {
       if (!discard) report = restore(*workspace_, {.stop = stop});
-      if (!report.left_behind.empty()) refuse_to_stop(std::move(report), stop);
+      if (!report.left_behind.empty()) refuse_to_stop(std::move(report));
     } catch (const Error& error) {
       if (is_lost_after(error, stop)) return report;
       throw;
@@ -104,10 +130,13 @@ class ManagedSandbox {
     return options;
   }
 
-  /// One that still holds the loser of a conflict, or displaced work, stays.
+  /// One that still holds the loser of a conflict, or displaced or saved work, stays.
   void remove_baselines() const {
+    const bool has_saved_work = unrestored().has_value();
+    note_unrestored({});
     for (const auto& saved : list_saved_state(baselines())) {
-      if (saved.sandbox_id == owner_ && !saved.holds_losers) remove_saved_state(saved);
+      if (saved.sandbox_id == owner_ && !saved.holds_losers && !has_saved_work)
+        remove_saved_state(saved);
     }
   }
 
@@ -116,10 +145,26 @@ class ManagedSandbox {
     return context_->owners.directory().path("workspaces");
   }
 
-  /// What is left is saved first, in case the provider ends the sandbox all the same.
-  [[noreturn]] void refuse_to_stop(Report report, const std::stop_token& stop) {
-    if (!context_->options.revisions.off)
-      report.revision = workspace_->save({.stop = stop}).revision;
+  [[nodiscard]] std::string unrestored_name() const {
+    return "unrestored-" + to_hex(sha256(owner_)).substr(0, 20);
+  }
+
+  /// The last revision of the sandbox that no restore has caught up with.
+  [[nodiscard]] std::optional<RevisionNumber> unrestored() const {
+    const auto read = [&] {
+      return read_note_text(context_->owners.directory(), unrestored_name());
+    };
+    return parse_number<RevisionNumber>(unless_damaged(read).value_or(""));
+  }
+
+  void note_unrestored(std::optional<RevisionNumber> number) const {
+    const auto& folder = context_->owners.directory();
+    if (!number) return folder.remove_file(unrestored_name());
+    write_note(folder, unrestored_name(), {std::to_string(*number)});
+  }
+
+  [[noreturn]] void refuse_to_stop(Report report) const {
+    report.revision = unrestored();
     std::vector<Problem> problems;
     for (const auto& [path, reason] : report.left_behind)
       problems.push_back({path, in_quotes(path) + ": " + reason});
@@ -134,16 +179,14 @@ class ManagedSandbox {
   /// Stages the last revision of a lost sandbox, if that has more than the host does. Should it be
   /// damaged, the host's files must do.
   void revive(const std::stop_token& stop) {
-    auto revisions = workspace_->log({.stop = stop}).revisions;
-    std::erase_if(revisions, [&](const Revision& one) { return one.sandbox_id != owner_; });
-    if (revisions.empty() || !revisions.back().from_sandbox) return;
     auto options = stage_options(stop);
-    options.from = revisions.back().number;
+    options.from = unrestored();
+    if (!options.from) return;
     try {
       workspace_->stage(options);
       revived_from_ = options.from;
     } catch (const Error& error) {
-      if (error.errc() != Errc::state_error) throw;
+      if (error.errc() != Errc::state_error && error.errc() != Errc::not_found) throw;
       emit(StateChanged{SandboxState::starting, "it is not revived: " + error.message()});
     }
   }
@@ -174,6 +217,7 @@ class ManagedSandbox {
       connect(context_->options.factory.create(spec));
       revived_from_.reset();
       if (!record().unreported_loss.empty()) revive(stop);
+      note_unrestored(revived_from_);
       // After a revival this sends the host's later changes, unless they conflict with its work.
       auto options = stage_options(stop);
       if (revived_from_) options.replace = false;

@@ -20,8 +20,12 @@ namespace sandsync::detail::revisions {
 /// The bytes of files, links and stored trees, by digest. Its members need the store's lock.
 class ContentStore {
  public:
-  ContentStore(const Dir& folder, std::stop_token stop)
-      : folder_(&folder), stop_(std::move(stop)) {}
+  /// What `read` makes of a pack that cannot be read.
+  enum class Unreadable : std::uint8_t { is_damage, is_error };
+
+  ContentStore(const Dir& folder, std::stop_token stop,
+               Unreadable unreadable = Unreadable::is_damage)
+      : folder_(&folder), stop_(std::move(stop)), unreadable_(unreadable) {}
 
   BlobIndex index;
 
@@ -62,7 +66,7 @@ class ContentStore {
   }
 
   [[nodiscard]] Blocks blocks_of(const Blob& blob) {
-    const auto bytes = blob.form == Blob::Form::blocks ? raw(blob) : "";
+    const auto bytes = blob.form == Blob::Form::blocks ? stored(blob) : "";
     Blocks blocks(bytes.size() / sizeof(Digest));
     for (std::size_t at = 0; at < blocks.size(); ++at)
       std::memcpy(blocks[at].data(), &bytes[at * sizeof(Digest)], sizeof(Digest));
@@ -91,13 +95,13 @@ class ContentStore {
       const Blob* blob = find(content.digest);
       if (blob == nullptr) continue;
       if (blob->form == Blob::Form::git) {
-        objects.push_back(object_in(raw(*blob)));
+        objects.push_back(object_in(stored(*blob)));
         in_git.push_back(&content);
         continue;
       }
-      if (blob->form == Blob::Form::bytes) take(raw(*blob));
+      if (blob->form == Blob::Form::bytes) take(stored(*blob));
       for (const auto& digest : blocks_of(*blob)) {
-        if (const Blob* block = find(digest)) take(raw(*block));
+        if (const Blob* block = find(digest)) take(stored(*block));
       }
       end(content);
     }
@@ -114,9 +118,13 @@ class ContentStore {
     return find(content.digest) != nullptr ? std::move(reader.text) : std::nullopt;
   }
 
-  /// Reads it all, so that `find` then tells the truth, and makes what is sound durable.
-  void verify(const std::vector<Content>& contents,
-              const std::optional<git::Repository>& repository) {
+  /// Reads it all, so that `find` then tells the truth, and makes what is sound durable. A very
+  /// large file is taken on trust.
+  void verify(std::vector<Content> contents, const std::optional<git::Repository>& repository) {
+    constexpr std::uint64_t largest = 64 << 20;
+    std::erase_if(contents, [&](const Content& content) {
+      return content.size > largest || !verified_.insert(content.digest).second;
+    });
     Checker checker;
     read(contents, repository, checker);
     std::set<std::uint64_t> packs;
@@ -150,16 +158,30 @@ class ContentStore {
     return !id.empty() && from_hex(id) ? std::string(id) : "damaged";
   }
 
-  /// With its blocks, any of which may be the damaged part.
+  [[nodiscard]] std::string stored(const Blob& blob) {
+    try {
+      return raw(blob);
+    } catch (const IoError&) {
+      if (unreadable_ == Unreadable::is_error) throw;
+      return {};
+    }
+  }
+
+  /// With the blocks that are at fault. The others may be part of sound files.
   void forget(const Digest& digest) {
     if (const Blob* blob = find(digest)) {
-      for (const auto& block : blocks_of(*blob)) index.forget(block);
+      for (const auto& wanted : blocks_of(*blob)) {
+        const Blob* block = find(wanted);
+        if (block != nullptr && sha256(stored(*block)) != wanted) index.forget(wanted);
+      }
     }
     index.forget(digest);
   }
 
   const Dir* folder_;
   std::stop_token stop_;
+  Unreadable unreadable_;
+  std::set<Digest> verified_;
   std::map<std::uint64_t, std::uint64_t> pack_sizes_;
   std::pair<std::uint64_t, Fd> pack_;  ///< The last one that was read.
 };

@@ -50,6 +50,12 @@ struct Header {
     return std::move(out).finish();
   }
 
+  static bool is_newer(std::string_view bytes) {
+    auto line = take_until(bytes, '\n');
+    return take_until(line, ' ') == "sandsync" && take_until(line, ' ') == "revision" &&
+           parse_number<unsigned>(line) > 1U;
+  }
+
   static Header parse(std::string_view bytes, const std::string& path) {
     RecordReader in(bytes, "revision", 1, path);
     Header header;

@@ -58,6 +58,11 @@ class LiveBlobs {
   std::set<Digest> digests;
   std::uint64_t bytes = 0;
 
+  [[nodiscard]] bool can_list(const Header& header) {
+    return std::ranges::all_of(header.layers,
+                               [&](const Content& layer) { return load(layer).is_whole; });
+  }
+
   /// Adds a revision, unless it needs more and that would pass `limit`.
   bool add(const Header& header, std::uint64_t limit) {
     added_.clear();
@@ -95,13 +100,16 @@ class LiveBlobs {
   struct Layer {
     Manifest entries;
     std::vector<const Entry*> unmarked;
+    bool is_whole = false;
   };
 
   const Layer& load(const Content& stored) {
     const auto [found, is_new] = layers_.try_emplace(stored.digest);
     auto& layer = found->second;
     if (!is_new) return layer;
-    layer.entries = load_manifest(stored, *content_).value_or(Manifest());
+    auto entries = load_manifest(stored, *content_);
+    layer.is_whole = entries.has_value();
+    if (entries) layer.entries = std::move(*entries);
     for (const auto& entry : layer.entries) {
       if (entry.content.has_bytes()) layer.unmarked.push_back(&entry);
     }
@@ -166,7 +174,7 @@ inline bool needs_pruning(RevisionStore& store, const Retention& limits) {
 
 /// Removes revisions that are too old, and then the oldest until the rest fit: first ordinary ones,
 /// then saved ones, and last those with displaced work. The `spared` ones stay, as the newest
-/// does. Warns of each of the last two kinds that goes early.
+/// does. Warns of each of the last two kinds that goes early, and of damaged ones, which go too.
 inline void prune(RevisionStore& store, const Retention& limits,
                   const std::set<RevisionNumber>& spared,
                   const std::optional<git::Repository>& repository, const Dir& scratch,
@@ -174,18 +182,31 @@ inline void prune(RevisionStore& store, const Retention& limits,
   enum class Rank : std::uint8_t { spared, work, saved, ordinary };
   std::vector<std::pair<Rank, Header>> ranked;
   std::vector<RevisionNumber> leaving;
+  const auto remove_damaged = [&](RevisionNumber number) {
+    leaving.push_back(number);
+    warnings.push_back("revision " + std::to_string(number) + " was damaged, and is removed");
+  };
+  store.read_strictly();
   const auto numbers = store.numbers();
   for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
     const bool is_spared = spared.contains(*number) || number == numbers.rbegin();
-    auto header = store.find(*number);
+    const auto name = store.header_name(*number);
+    const auto bytes = store.folder.read(name).value_or("");
+    if (Header::is_newer(bytes)) {
+      fail(Errc::state_error, store.folder.path(name),
+           "was written by a newer release of sandsync, so no revision is removed");
+    }
+    auto header = unless_damaged([&] { return Header::parse(bytes, name); });
     const auto time = header ? std::chrono::system_clock::to_time_t(header->about.time)
-                             : store.folder.status(store.header_name(*number)).mtime_seconds();
+                             : store.folder.status(name).mtime_seconds();
     if (!is_spared && limits.has_expired(time)) {
       leaving.push_back(*number);
     } else if (header) {
       auto rank = header->about.kind == RevisionKind::save ? Rank::saved : Rank::ordinary;
       if (header->holds_work) rank = Rank::work;
       ranked.emplace_back(is_spared ? Rank::spared : rank, std::move(*header));
+    } else if (!is_spared) {
+      remove_damaged(*number);
     }
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<Rank, Header>::first);
@@ -195,6 +216,10 @@ inline void prune(RevisionStore& store, const Retention& limits,
   std::set<std::string> commits;
   bool fits = true;
   for (const auto& [rank, header] : ranked) {
+    if (fits && rank != Rank::spared && !live.can_list(header)) {
+      remove_damaged(header.about.number);
+      continue;
+    }
     const auto room = is_full && rank > Rank::work ? limits.bytes / 5 * 4 : limits.bytes;
     fits = fits && live.add(header, rank == Rank::spared ? UINT64_MAX : room);
     if (fits) {

@@ -127,17 +127,20 @@ class RevisionStore {
     const auto last = summary().last;
     std::string cause = "there are no revisions";
     if (last != 0) cause = "revisions count from 1, and the last is " + std::to_string(last);
-    if (number != 0 && number <= last) cause = "it was too old, or made room for newer ones";
+    if (number != 0 && number <= last)
+      cause = "it is no longer kept; revisions go when they are too old or have made room";
     throw Error(Errc::not_found, "there is no revision " + name + ": " + cause,
                 {.path = folder.path(name)});
   }
 
-  /// Nothing if it is gone or damaged.
-  static std::optional<Header> find(const Dir& headers, RevisionNumber number) {
+  /// Nothing if it is gone, damaged or unreadable.
+  static std::optional<Header> find(const Dir& headers, RevisionNumber number) try {
     const auto name = header_name(number);
     const auto bytes = headers.read(name);
     if (!bytes) return std::nullopt;
     return unless_damaged([&] { return Header::parse(*bytes, headers.path(name)); });
+  } catch (const IoError&) {
+    return std::nullopt;
   }
 
   [[nodiscard]] std::optional<Header> find(RevisionNumber number) const {
@@ -175,6 +178,18 @@ class RevisionStore {
     summary_->add(header);
     folder.write(Summary::file_name, summary_->serialize());
     return header.about.number;
+  }
+
+  /// For a revision that turns out to hold displaced work.
+  void mark_as_work(Header header) const {
+    header.holds_work = true;
+    folder.write(header_name(header.about.number), header.serialize(), Dir::Durability::synced);
+  }
+
+  /// Before content is removed: what this command merely failed to read must not count as gone.
+  void read_strictly() {
+    content = ContentStore(folder, stop_, ContentStore::Unreadable::is_error);
+    content.refresh();
   }
 
   /// Makes the summary afresh from the headers.

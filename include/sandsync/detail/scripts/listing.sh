@@ -8,7 +8,7 @@
 #   g./PATH, ?./PATH                     no longer listed: gone, or not confirmed to be
 #   WORD ./PATH                          dangling, loop, outside, outside-dir or unreadable
 #   `!TEXT`                              something that find complained of
-#   #WORD ...                            what follows, or the number of the listing
+#   #WORD ...                            what follows, the listing's number, or that there is a .git
 #
 # The caller also defines gnu_find.sh or any_find.sh. `describe FIND-ARGUMENT...` prints records.
 # `describe_pruning` takes arguments that end in a test, and only names what that matches.

@@ -230,6 +230,7 @@ survey_workspace() {
   fi
   check_marker
   start_work
+  [ ! -d .git ] || say '#git'
   take_listing "$@"
   if [ -f "$own/list.$base" ]; then
     minus "$work/new" "$own/list.$base" >"$work/changed" || exit

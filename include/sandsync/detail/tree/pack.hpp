@@ -193,6 +193,11 @@ class Packer {
   std::vector<std::string> buffers_;
 };
 
+inline std::size_t count_with_bytes(const Manifest& entries) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(entries, [](const Entry& entry) { return entry.content.has_bytes(); }));
+}
+
 inline std::uint64_t total_size(std::span<const Entry> entries) {
   std::uint64_t total = 0;
   for (const auto& entry : entries) total += entry.content.size;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -29,6 +30,8 @@ struct Versions {
   struct Marked {
     Content base{};
     Content ours{};
+    /// Whether the receiver's text, and the sender's, has no newline at its end.
+    std::array<bool, 2> ends_bare{};
   };
   std::optional<Marked> marked{};  ///< What `merged` was made from, if it has conflict markers.
   bool too_large = false;          ///< No merge was tried, for its size.

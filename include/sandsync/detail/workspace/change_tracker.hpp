@@ -64,6 +64,7 @@ class SandboxChangeTracker {
                                    .scope = &scope,
                                    .state = state_,
                                    .spool = options.with_content ? &session_->spool() : nullptr});
+    has_repository = survey.has_repository;
     is_partial = !survey.warnings.empty();
     for (auto& warning : survey.warnings) {
       warning.insert(0, "not all of the sandbox could be listed: ");
@@ -119,6 +120,7 @@ class SandboxChangeTracker {
   /// The paths that `recover_upload` advanced, with what they held before.
   Manifest landed;
   bool is_partial = false;  ///< The last survey could not list everything.
+  bool has_repository = false;
 
  private:
   void start_over(Manifest listed) {

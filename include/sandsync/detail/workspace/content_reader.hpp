@@ -159,12 +159,14 @@ class ContentReader {
     const revisions::RevisionStore::Lock lock(store);
     std::vector<Content> found;
     for (const auto& [digest, content] : missing) {
-      if (!store.content.came_from_sandbox(content)) continue;
-      found.push_back(content);
-      if (need_ == Need::unsaved_bytes) saved_.emplace(digest, content.size);
+      if (store.content.came_from_sandbox(content)) found.push_back(content);
     }
     if (need_ != Need::unsaved_bytes)
-      store.content.read(found, session_->repository(), session_->spool());
+      return store.content.read(found, session_->repository(), session_->spool());
+    store.content.verify(found, session_->repository());
+    for (const auto& content : found) {
+      if (store.content.came_from_sandbox(content)) saved_.emplace(content.digest, content.size);
+    }
   }
 
   /// Only what was once transferred is offered, so a claimed digest reads nothing else of the host.

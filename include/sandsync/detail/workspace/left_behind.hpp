@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -34,8 +35,12 @@ inline void conclude_left_behind(Report& report) {
     if (is_work(skip.code)) report.left_behind.push_back(skip);
   }
   if (report.left_behind.empty()) return;
-  report.warnings.push_back("work is left behind in the sandbox, so do not destroy it yet: " +
-                            name_some(paths_of(report.left_behind).paths()));
+  const bool may_accept = std::ranges::any_of(
+      report.left_behind, [](const Skipped& skip) { return skip.code == SkipCode::used_by_git; });
+  report.warnings.push_back(
+      "work is left behind in the sandbox, so do not destroy it yet: " +
+      name_some(paths_of(report.left_behind).paths()) +
+      (may_accept ? ". Review what git would run, and take it with RestoreOptions::accept" : ""));
 }
 
 }  // namespace sandsync::detail::workspace

@@ -122,6 +122,22 @@ class Session {
     }
   }
 
+  /// Adds a warning that the next command gives instead, should this one be killed.
+  void promise_warning(const std::string& text, Report& report) const {
+    auto promised = promised_warnings();
+    if (std::ranges::count(promised, text) != 0) return;
+    report.warnings.push_back(text);
+    promised.push_back(text);
+    write_note(saved.folder(), promises_name, promised);
+  }
+
+  [[nodiscard]] std::vector<std::string> promised_warnings() const {
+    return unless_damaged([&] { return read_note(saved.folder(), promises_name); })
+        .value_or(std::vector<std::string>());
+  }
+
+  void forget_promises() const { saved.folder().remove_file(promises_name); }
+
   /// Keeps the versions that lost a conflict, whose bytes are in the spool. Returns where.
   std::string keep_losers(Manifest losers) {
     const auto shelf = run().make(StateDir::discarded_name, 0700);
@@ -132,6 +148,8 @@ class Session {
   }
 
  private:
+  static constexpr std::string_view promises_name = "warnings";
+
   WorkspaceOptions guest_;
   std::optional<git::Repository> repository_;
   bool looked_for_repository_ = false;

@@ -108,14 +108,15 @@ class WorkspaceImpl {
   Report rewind(const RewindOptions& given) {
     if (!given.to) throw Error(Errc::invalid_argument, "a rewind needs RewindOptions::to");
     require_any_revision();
-    return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
-      workspace::rewind(session, given, report);
-    });
+    return perform(
+        {.needs_state = false, .uses_sandbox = false}, given.stop,
+        [&](Session& session, Report& report) { workspace::rewind(session, given, report); });
   }
 
   Report resolve(const ResolveOptions& given) {
     if (!given.take) throw Error(Errc::invalid_argument, "resolving needs ResolveOptions::take");
     return perform({}, given.stop, [&](Session& session, Report& report) {
+      if (!session.saved.folder().has(State::file_name)) fail_not_staged(options);
       Resolver(session, report).run(*given.take, given.only);
     });
   }
@@ -123,8 +124,9 @@ class WorkspaceImpl {
  private:
   struct Traits {
     bool needs_state = true;
-    bool is_restore = false;  ///< It reports as its own what it finishes of an interrupted one.
-    bool finds_work = false;  ///< Its report says whether the sandbox may be destroyed.
+    bool uses_sandbox = true;  ///< Otherwise a sandbox that was never staged stays unknown.
+    bool is_restore = false;   ///< It reports as its own what it finishes of an interrupted one.
+    bool finds_work = false;   ///< Its report says whether the sandbox may be destroyed.
   };
 
   /// Before a session makes state for a mistyped directory.
@@ -132,6 +134,16 @@ class WorkspaceImpl {
     if (has_revisions(options)) return;
     fail(Errc::not_found, options.host_dir,
          "has no revisions; if it was staged, give the same state directory");
+  }
+
+  /// A way on, where it was only the revisions that could not be stored.
+  [[nodiscard]] std::string storage_advice(const Error& error) const {
+    const auto& path = error.details().path;
+    const bool is_stored =
+        is_within(path, revisions_folder(options)) ||
+        (is_below(path, state_folder(options)) && base_name(path).starts_with("pack-"));
+    if (error.errc() != Errc::io_error || !is_stored) return "";
+    return "; put that right, or stage and restore without revisions, with RevisionOptions::off";
   }
 
   Report perform(const Traits& traits, const std::stop_token& stop,
@@ -146,7 +158,7 @@ class WorkspaceImpl {
         conclude_left_behind(report);
       }
       details.report = std::move(report);
-      throw Error(error.errc(), error.message(), std::move(details));
+      throw Error(error.errc(), error.message() + storage_advice(error), std::move(details));
     }
     if (traits.finds_work) conclude_left_behind(report);
     return report;
@@ -161,12 +173,15 @@ class WorkspaceImpl {
     const auto before = transport.traffic();
     Report finished;
     const auto conclude = [&] {
-      tidy(session, report);
+      tidy(session, traits, report);
       add_finished(report, std::move(finished), traits.is_restore);
       report.traffic = transport.traffic() - before;
     };
     try {
-      finished = finish_interrupted(session.saved, session.host, options.lock_timeout, stop);
+      finished.warnings = session.promised_warnings();
+      add_finished(finished,
+                   finish_interrupted(session.saved, session.host, options.lock_timeout, stop),
+                   true);
       work(session, report);
       progress_.open(Phase::finalize, "Finalizing sandbox workspace");
     } catch (const Error&) {
@@ -177,7 +192,7 @@ class WorkspaceImpl {
   }
 
   /// Its failure changes no outcome, and the next command does it again.
-  static void tidy(Session& session, Report& report) {
+  static void tidy(Session& session, const Traits& traits, Report& report) {
     const auto attempt = [&](const auto& step) {
       try {
         step();
@@ -188,7 +203,9 @@ class WorkspaceImpl {
     };
     attempt([&] { session.prune_revisions(report.warnings); });
     attempt([&] {
-      session.remember();
+      session.forget_promises();
+      if (traits.uses_sandbox || !session.saved.runs_with(Journal::file_name).empty())
+        session.remember();
       session.saved.prune();
     });
   }

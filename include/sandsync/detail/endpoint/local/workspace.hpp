@@ -67,7 +67,8 @@ class LocalWorkspace final : public SandboxWorkspace {
     const auto box = enter(request.marker);
     clear_scratch(box);
     const auto known = request.state->baseline.size() + request.state->pending.size();
-    Survey survey{.listing = request.base};
+    Survey survey{.listing = request.base,
+                  .has_repository = box.status(".git").kind == EntryKind::directory};
     auto now = list(box, *request.scope, known, survey.warnings);
     if (request.take_over && wait_for_stamps(now)) {
       survey.warnings.clear();

@@ -143,6 +143,7 @@ class ListingReader {
   }
 
   bool full = false;
+  bool has_repository = false;
   std::vector<std::string> warnings;
   Manifest digests;            ///< Only paths and digests.
   std::vector<Blocks> blocks;  ///< For each file that was asked for, in order.
@@ -174,6 +175,8 @@ class ListingReader {
       listing_ = parse_number<std::uint32_t>(text.substr(9));
     } else if (text == "#full") {
       full = true;
+    } else if (text == "#git") {
+      has_repository = true;
     } else if (text == "#hashes") {
       section_ = Section::digests;
     } else if (text == "#tar" && unpacker_) {

@@ -133,7 +133,8 @@ class ShellWorkspace final : public SandboxWorkspace {
     return {.listing = reply->listing(),
             .full = reply->full,
             .entries = std::move(listed),
-            .warnings = std::move(reply->warnings)};
+            .warnings = std::move(reply->warnings),
+            .has_repository = reply->has_repository};
   }
 
   [[nodiscard]] bool reads_are_cheap() const override { return false; }

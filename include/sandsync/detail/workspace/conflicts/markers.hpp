@@ -16,8 +16,10 @@ inline bool has_markers(std::string_view text) {
 }
 
 /// The text with one side of each marked hunk. Nothing if the markers are not in good order, or if
-/// a hunk holds a line that looks like one.
-inline std::optional<std::string> side_of_markers(std::string_view text, Side side) {
+/// a hunk holds a line that looks like one. Git ends each side of a hunk with a newline, so it must
+/// be told if that side's text `ends_bare`.
+inline std::optional<std::string> side_of_markers(std::string_view text, Side side,
+                                                  bool ends_bare = false) {
   std::string chosen;
   std::optional<Side> inside;
   while (!text.empty()) {
@@ -33,6 +35,9 @@ inline std::optional<std::string> side_of_markers(std::string_view text, Side si
     } else if (words == ">>>>>>> sandbox") {
       if (inside != Side::sandbox) return std::nullopt;
       inside.reset();
+      const auto ending = line.substr(words.size());
+      if (text.empty() && ends_bare && chosen.ends_with(ending))
+        chosen.resize(chosen.size() - ending.size());
     } else if (!inside || inside == side) {
       chosen += line;
     }

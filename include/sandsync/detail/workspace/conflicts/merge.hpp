@@ -17,23 +17,26 @@ namespace sandsync::detail::workspace {
 /// lines, and with `markers` wherever git can merge at all.
 class TextMerger {
  public:
-  TextMerger(Session& session, const EarlierConflicts& earlier, bool markers)
-      : session_(&session), earlier_(&earlier), markers_(markers), walker_(session.host) {}
+  TextMerger(Session& session, const EarlierConflicts& earlier, OnConflict policy)
+      : session_(&session), earlier_(&earlier), policy_(policy), walker_(session.host) {}
 
   bool lacks_git = false;
 
   void merge(Versions& v) {
-    if (!(session_->repository() || markers_) || !v.from.is_file() || !v.to.is_file() ||
-        !(v.base.is_file() || (markers_ && !v.base.exists())) || same_bytes(v.base, v.from) ||
+    const auto* open = earlier_->at(v.path);
+    if (open != nullptr && !same(open->theirs, v.base)) open = nullptr;
+    const bool marks_again = open != nullptr && open->marked && open->untouched &&
+                             (policy_ == OnConflict::markers || policy_ == OnConflict::keep_both);
+    const bool markers = marks_again || policy_ == OnConflict::markers;
+    if (!(session_->repository() || markers) || !v.from.is_file() || !v.to.is_file() ||
+        !(v.base.is_file() || (markers && !v.base.exists())) || same_bytes(v.base, v.from) ||
         same_bytes(v.base, v.to) || same_bytes(v.from, v.to)) {
       return;
     }
     Merge how{.base = v.base, .ours = v.to};
     // The host has not taken the sandbox's last version, so that is no base to merge against.
-    if (const auto* open = earlier_->at(v.path); open != nullptr && same(open->theirs, v.base)) {
-      if (!markers_ || !open->marked || !open->untouched) return;
-      how = {.base = open->base, .ours = open->ours};
-    }
+    if (open != nullptr && !marks_again) return;
+    if (marks_again) how = {.base = open->base, .ours = open->ours};
     v.too_large = std::max({how.base.size, how.ours.size, v.from.size}) > git::largest_merged_text;
     if (v.too_large) return;
     const auto ours = text_of(v.path, how.ours);
@@ -45,7 +48,12 @@ class TextMerger {
     });
     const auto merged = run_git(*base, *ours, theirs);
     if (!merged) return;
-    if (!merged->is_clean && !(markers_ && side_of_markers(merged->text, Side::host))) return;
+    if (!merged->is_clean && (!markers || has_markers(*ours) || has_markers(theirs) ||
+                              !side_of_markers(merged->text, Side::host))) {
+      return;
+    }
+    how.ends_bare = {!ours->empty() && !ours->ends_with('\n'),
+                     !theirs.empty() && !theirs.ends_with('\n')};
     session_->spool().add(merged->text, v.merged.emplace(v.from));
     if (!merged->is_clean) v.marked = how;
     // Two new files merge as edits to an empty one.
@@ -83,7 +91,7 @@ class TextMerger {
 
   Session* session_;
   const EarlierConflicts* earlier_;
-  bool markers_;
+  OnConflict policy_;
   Walker walker_;
 };
 

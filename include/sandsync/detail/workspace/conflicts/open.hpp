@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <string_view>
@@ -17,6 +18,15 @@
 
 namespace sandsync::detail::workspace {
 
+/// A host path and everything under it, hashed.
+inline void look_at_tree(TreeView& view, const std::string& path, Manifest& found) {
+  auto entry = view.look(path);
+  if (!entry.content.exists()) return;
+  const bool is_directory = found.emplace_back(std::move(entry)).content.is_directory();
+  for (const auto& child : is_directory ? view.children(path) : std::vector<std::string>())
+    look_at_tree(view, child, found);
+}
+
 /// A conflict that a restore left for the user.
 struct OpenConflict {
   Conflict conflict{};
@@ -24,8 +34,17 @@ struct OpenConflict {
   Content base{};
   Content ours{};
   Content theirs{};
-  bool marked = false;  ///< The file has conflict markers, and there is no copy.
-  Manifest written{};   ///< The copy or the marked file, as the restore left it.
+  bool marked = false;              ///< The file has conflict markers, and there is no copy.
+  Manifest written{};               ///< The copy or the marked file, as the restore left it.
+  std::array<bool, 2> ends_bare{};  ///< As in `Versions::Marked`.
+  bool outdated = false;  ///< A later version has come from the sandbox without a conflict.
+
+  /// Whether the user has left alone what the restore wrote.
+  [[nodiscard]] bool is_untouched(TreeView& view) const {
+    Manifest now;
+    if (!written.empty()) look_at_tree(view, marked ? conflict.path : conflict.kept_at, now);
+    return revisions::changes_between(written, now).empty();
+  }
 
   /// A copy closes it by going, and so do markers. With neither, any change to the path does.
   [[nodiscard]] bool is_open(TreeView& view) const {
@@ -37,15 +56,6 @@ struct OpenConflict {
     return same(view.look(conflict.path).content, ours);
   }
 };
-
-/// A host path and everything under it, hashed.
-inline void look_at_tree(TreeView& view, const std::string& path, Manifest& found) {
-  auto entry = view.look(path);
-  if (!entry.content.exists()) return;
-  const bool is_directory = found.emplace_back(std::move(entry)).content.is_directory();
-  for (const auto& child : is_directory ? view.children(path) : std::vector<std::string>())
-    look_at_tree(view, child, found);
-}
 
 /// The open conflicts of a host directory, from all of its sandboxes. Writing needs the host's
 /// lock.
@@ -74,7 +84,8 @@ struct OpenConflicts {
                       static_cast<ConflictCode>(in.number())};
       one.sandbox_key = in.text();
       for (auto* content : {&one.base, &one.ours, &one.theirs}) *content = in.content();
-      one.marked = in.flag();
+      for (bool* flag : {&one.marked, &one.outdated}) *flag = in.flag();
+      for (bool& flag : one.ends_bare) flag = in.flag();
       one.written = in.manifest();
     }
     return open;
@@ -94,7 +105,8 @@ struct OpenConflicts {
       out.number(static_cast<std::uint64_t>(one.conflict.code));
       out.text(one.sandbox_key);
       for (const auto* content : {&one.base, &one.ours, &one.theirs}) out.content(*content);
-      out.flag(one.marked);
+      for (const bool flag : {one.marked, one.outdated, one.ends_bare[0], one.ends_bare[1]})
+        out.flag(flag);
       out.manifest(one.written);
     }
     return std::move(out).finish();
@@ -125,7 +137,7 @@ struct OpenConflicts {
 class EarlierConflicts {
  public:
   struct Earlier : OpenConflict {
-    bool untouched = false;  ///< The user has not edited what the restore wrote.
+    bool untouched = false;
   };
 
   EarlierConflicts() = default;
@@ -137,10 +149,7 @@ class EarlierConflicts {
     for (const auto& one : open.all) {
       const auto& conflict = one.conflict;
       if (one.sandbox_key != sandbox_key || !changed.reaches_into(conflict.path)) continue;
-      Manifest now;
-      if (!one.written.empty())
-        look_at_tree(view, one.marked ? conflict.path : conflict.kept_at, now);
-      by_path_[conflict.path] = {one, revisions::changes_between(one.written, now).empty()};
+      by_path_[conflict.path] = {one, one.is_untouched(view)};
     }
   }
 

@@ -17,7 +17,7 @@ class Resolver {
   Resolver(Session& session, Report& report)
       : session_(&session),
         report_(&report),
-        edit_(session, RevisionKind::resolve, std::nullopt),
+        edit_(session, RevisionKind::resolve, session.saved.load_or_empty()),
         view_(session.host),
         record_(OpenConflicts::read(session.saved.shared(), session.host)) {}
 
@@ -33,9 +33,14 @@ class Resolver {
       return !globs.empty() && !any_covers(globs, one.conflict.path);
     });
 
+    if (chosen.empty()) {
+      report_->warnings.emplace_back(
+          "no conflict of files is open; commits that have diverged are merged with git");
+    }
     // Of several versions of one path, the latest is taken, and the rest lose.
     std::map<std::string, Manifest> taken;
     for (const auto& one : chosen) {
+      if (one.outdated) continue;
       auto version = version_of(one, take);
       if (take == Side::sandbox || one.marked) taken[one.conflict.path] = std::move(version);
     }
@@ -54,7 +59,7 @@ class Resolver {
     for (const auto& one : chosen) {
       if (one.conflict.kept_at.empty()) continue;
       look_at_tree(view_, one.conflict.kept_at, extras.removals);
-      if (take == Side::host || !is_taken(one, taken)) record_loser(one);
+      if (!is_taken(one, taken)) record_loser(one);
     }
     const auto loser = report_->displaced;
     edit_.carry_out(admitted, extras, *report_);
@@ -66,7 +71,7 @@ class Resolver {
   /// The entries at and under the conflict's path that one side has, with their bytes in the spool.
   Manifest version_of(const OpenConflict& one, Side side) {
     const auto& path = one.conflict.path;
-    if (one.marked) return {without_markers(path, side)};
+    if (one.marked) return {without_markers(one, side)};
     if (side == Side::host) return {};
     if (one.conflict.kept_at.empty()) {
       // The sandbox deleted it, or changed only a directory's mode.
@@ -103,9 +108,11 @@ class Resolver {
     return entries;
   }
 
-  Entry without_markers(const std::string& path, Side side) {
+  Entry without_markers(const OpenConflict& one, Side side) {
+    const auto& path = one.conflict.path;
     const auto marked = read_small_file(view_.walker(), path, 3 * git::largest_merged_text);
-    const auto text = side_of_markers(marked.value_or(""), side);
+    const auto text =
+        side_of_markers(marked.value_or(""), side, one.ends_bare[side == Side::host ? 0 : 1]);
     if (!marked || !text) {
       fail(Errc::conflict, session_->host.path(path),
            "has conflict markers that were edited; settle them by hand. Nothing was changed");
@@ -134,9 +141,10 @@ class Resolver {
   }
 
   bool is_taken(const OpenConflict& one, const std::map<std::string, Manifest>& taken) {
-    const auto copy = read_copy(one);
-    return std::ranges::all_of(copy, [&](const Entry& entry) {
-      return same(entry.content, content_at(taken.at(one.conflict.path), entry.path));
+    const auto version = taken.find(one.conflict.path);
+    if (version == taken.end()) return false;
+    return std::ranges::all_of(read_copy(one), [&](const Entry& entry) {
+      return same(entry.content, content_at(version->second, entry.path));
     });
   }
 
@@ -147,12 +155,18 @@ class Resolver {
     const auto copy = read_copy(one);
     revisions::apply_changes(losers_, copy);
     Recorder recorder(*session_, report_->warnings);
-    recorder.verify(copy);
     recorder.keep_all(copy, Origin::sandbox);
-    auto header = SandboxPosition{.head = host_head(*session_)}.header(RevisionKind::displaced,
-                                                                       edit_.state().selection);
-    header.holds_work = true;
-    report_->displaced = recorder.record(std::move(header), losers_, &edit_.tree());
+    const auto number = recorder.record({.about = {.kind = RevisionKind::displaced},
+                                         .holds_work = true,
+                                         .head = host_head(*session_),
+                                         .selection = edit_.state().selection},
+                                        losers_);
+    report_->displaced = number;
+    if (!one.outdated && (one.written.empty() || one.is_untouched(view_))) return;
+    report_->warnings.push_back("the copy " + in_quotes(one.conflict.kept_at) +
+                                (one.outdated ? " was older than the file" : " had been edited") +
+                                ", and is removed; to put it in the file's place, use " +
+                                rewind_call(number, {one.conflict.path}));
   }
 
   void close(const std::vector<OpenConflict>& chosen) {

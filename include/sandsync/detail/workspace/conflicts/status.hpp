@@ -14,7 +14,9 @@ inline void status(Session& session, Report& report) {
   // Before the sandbox is asked, whose claims must not widen the scan.
   auto snapshot = scan_host(session, *state, state->selection);
   auto work = observe_sandbox(session, *state, {}, report);
+  auto warnings = report.warnings;
   const auto next = prepare_restore(session, *state, work, OnConflict::keep_both, report);
+  report.warnings = std::move(warnings);  // The others tell of what a restore would do.
   report_changes(next.admitted.entries(), *state, report);
 
   Report host;

@@ -140,17 +140,29 @@ inline Recorded record_restore(Session& session, State& state, const SandboxWork
           std::move(recorded.warnings)};
 }
 
-/// A conflict that is met again takes the place of its earlier record.
+/// A conflict that is met again takes the place of its earlier record, and one whose path the
+/// sandbox has since changed cleanly is outdated.
 inline void note_conflicts(Session& session, OpenConflicts open, const RestorePlan& plan) {
+  if (open.all.empty() && plan.opened.empty()) return;
   std::map<std::string_view, std::string_view> kept_at;
   for (const auto& conflict : plan.conflicts) kept_at[conflict.path] = conflict.kept_at;
-  if (kept_at.empty()) return;
   const auto key = session.sandbox_key();
   std::erase_if(open.all, [&](const OpenConflict& old) {
     const auto again = kept_at.find(old.conflict.path);
     return old.sandbox_key == key && again != kept_at.end() &&
            (old.conflict.kept_at == again->second || old.written.empty());
   });
+  std::vector<std::string> paths;
+  for (const auto& write : plan.writes) paths.push_back(write.after.path);
+  const PathSet written(std::move(paths));
+  for (auto& old : open.all) {
+    if (old.sandbox_key != key || old.marked || old.outdated ||
+        !written.reaches_into(old.conflict.path)) {
+      continue;
+    }
+    old.outdated = true;
+    old.conflict.reason += "; a later version has come from the sandbox since";
+  }
   for (const auto& opened : plan.opened) open.all.emplace_back(opened).sandbox_key = key;
   open.write(session.saved.shared());
 }

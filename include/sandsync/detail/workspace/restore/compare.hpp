@@ -101,7 +101,7 @@ inline HostComparison observe_host(Session& session, const State& state, Sandbox
   });
   found.versions = compare_with_host(changes, state.baseline, session.host, *work.policy);
   found.earlier = {found.open, session.sandbox_key(), session.host, changes};
-  TextMerger merger(session, found.earlier, policy == OnConflict::markers);
+  TextMerger merger(session, found.earlier, policy);
   for (auto& versions : found.versions) merger.merge(versions);
   found.lacks_git = merger.lacks_git;
   return found;

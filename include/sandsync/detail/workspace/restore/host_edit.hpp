@@ -22,13 +22,13 @@ class HostEdit {
     Manifest removals{};              ///< Conflict copies, as they are now.
   };
 
-  /// Without a `selection`, the sandbox's remembered one counts.
-  HostEdit(Session& session, RevisionKind kind, const std::optional<Selection>& selection)
+  /// The lists of `state` say which paths may change.
+  HostEdit(Session& session, RevisionKind kind, State state)
       : session_(&session),
         kind_(kind),
         lock_(session.host, DirLock::Kind::exclusive, session.options.lock_timeout, session.stop),
-        state_(session.saved.load_or_empty()) {
-    auto snapshot = scan_host(session, state_, selection.value_or(state_.selection));
+        state_(std::move(state)) {
+    auto snapshot = scan_host(session, state_, state_.selection);
     work_.scope = snapshot.scope;
     skipped = snapshot.found.skipped;
     now_.baseline = host_tree(session, state_, snapshot);
@@ -50,6 +50,8 @@ class HostEdit {
     }
     options.destination = Destination::workspace;
     options.filter = scope.filter();
+    options.send_only = state_.selection.send_only;
+    options.preserve = state_.selection.preserve;
     options.named_as = session_->named_as;
     work_.policy = std::make_unique<InboundPolicy>(session_->host, std::move(options));
     work_.policy->select(changes, tree(), report.skipped);

@@ -244,9 +244,7 @@ class SandboxObserver {
     // Again, since reading may have shown an entry to be a deletion, or a link.
     found_.policy->select(changes, state_->baseline, report_->skipped);
     // What came from the host's own files counts too, since it is written all the same.
-    const auto has_bytes = [](const Entry& entry) { return entry.content.has_bytes(); };
-    check_file_count(static_cast<std::uint64_t>(std::ranges::count_if(changes, has_bytes)),
-                     session_->options.limits);
+    check_file_count(count_with_bytes(changes), session_->options.limits);
     check_byte_count(total_size(changes), session_->options.limits);
     meter.expect(total_size(changes));
     meter.finish();
@@ -259,7 +257,8 @@ class SandboxObserver {
       left.push_back(make_skip(".", SkipCode::unreadable, "not all of it could be listed"));
     if (found_.history && found_.history->is_unreadable())
       left.push_back(make_skip(".git", SkipCode::unreadable));
-    if (found_.adopted && session_->repository() && !found_.history)
+    // An image's own repository is no work.
+    if (tracker_.has_repository && !found_.history && (found_.adopted || !state_->attached))
       left.push_back(make_skip(".git", SkipCode::git_directory, "no history is on record for it"));
   }
 

@@ -16,10 +16,11 @@ namespace sandsync::detail::workspace {
 
 /// Where the losers of a restore's conflicts go.
 struct LoserPlaces {
-  std::string tag{};                          ///< Names the copies beside the host's files.
-  std::string replaced{};                     ///< Holds the host's versions.
-  std::string discarded{};                    ///< Holds the sandbox's versions.
-  const EarlierConflicts* earlier = nullptr;  ///< Their copies are used again.
+  std::string tag{};        ///< Names the copies beside the host's files.
+  std::string replaced{};   ///< Holds the host's versions.
+  std::string discarded{};  ///< Holds the sandbox's versions.
+  const EarlierConflicts* earlier =
+      nullptr;  ///< Their copies are used again, if revisions keep them.
 };
 
 /// What a restore does to the host's files.
@@ -71,8 +72,14 @@ class RestorePlanner {
         v.path, sources.base.exists() ? ConflictCode::both_changed : ConflictCode::both_created);
     conflict.reason += "; it has conflict markers";
     plan_.conflicts.push_back(conflict);
-    plan_.opened.push_back(
-        {std::move(conflict), "", sources.base, sources.ours, v.from, true, {{v.path, content}}});
+    plan_.opened.push_back({std::move(conflict),
+                            "",
+                            sources.base,
+                            sources.ours,
+                            v.from,
+                            true,
+                            {{v.path, content}},
+                            sources.ends_bare});
   }
 
   void add_clash(const Reconciliation::Clash& clash) {

@@ -67,9 +67,10 @@ inline PlannedRestore prepare_restore(Session& session, const State& state, Sand
     append(report.conflicts, outcome->conflicts);
   }
   const auto& run = session.run();
-  next.plan = plan_restore(next.admitted, next.host.versions, policy,
-                           {next.journal.id, run.path(StateDir::replaced_name),
-                            run.path(StateDir::discarded_name), &next.host.earlier});
+  next.plan = plan_restore(
+      next.admitted, next.host.versions, policy,
+      {next.journal.id, run.path(StateDir::replaced_name), run.path(StateDir::discarded_name),
+       session.options.revisions.off ? nullptr : &next.host.earlier});
   next.journal.actions = actions_for(session, next.plan);
   return next;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -62,17 +63,25 @@ class DisplacedFiles {
       const bool is_agents = blob != nullptr && blob->from_sandbox;
       const bool is_unsent =
           !recorder.has(before) && !same_bytes(before, content_at(*change.baseline, action->path));
-      if (change.merged.contains(action->path) || (is_agents && !repository) ||
+      if (is_agents && !repository) {
+        holds_work = holds_work || !action->after.exists();
+        continue;
+      }
+      if (change.merged.contains(action->path) ||
           (repository && is_committed(session, change, action->path, before))) {
         continue;
       }
       // An agent may rework its own uncommitted files, but discarding them deserves a word.
       if (is_agents && action->after.exists() && !is_reset(session, change, *action)) continue;
       holds_work = true;
-      if (repository || is_unsent) uncommitted.push_back(action->path);
+      if (repository ? !keeps_own_lines(session, change, *action) : is_unsent)
+        uncommitted.push_back(action->path);
     }
+    total = count_with_bytes(change.tree);
+    holds_work = holds_work || is_most_of_tree(overwritten, deleted, total);
   }
 
+  std::size_t total = 0;
   std::size_t overwritten = 0;
   std::size_t deleted = 0;
   bool holds_work = false;
@@ -81,10 +90,34 @@ class DisplacedFiles {
  private:
   const git::CommittedFiles& committed(Session& session, const HostChange& change) {
     const auto& repository = session.repository().value();
-    if (!committed_)
-      committed_.emplace(repository,
-                         repository.is_top() ? change.before.commit : repository.head().commit);
+    if (!committed_) {
+      commit_ = repository.is_top() ? change.before.commit : repository.head().commit;
+      committed_.emplace(repository, commit_);
+    }
     return *committed_;
+  }
+
+  /// Whether the new text still has every line that the host's file has beyond its commit.
+  bool keeps_own_lines(Session& session, const HostChange& change, const Action& action) {
+    if (!action.before.is_file() || !action.after.is_file() ||
+        action.after.size > git::largest_merged_text || is_reset(session, change, action)) {
+      return false;
+    }
+    Walker walker(session.host);
+    const auto before = read_small_file(walker, action.path, git::largest_merged_text);
+    if (!before || !git::is_mergeable(*before)) return false;
+    std::set<std::string_view> lost;
+    for (std::string_view rest = *before; !rest.empty();) lost.insert(take_until(rest, '\n'));
+    const auto is_all_in = [&](std::string_view text) {
+      while (!text.empty()) lost.erase(take_until(text, '\n'));
+      return lost.empty();
+    };
+    if (is_all_in(session.spool().read(action.after))) return true;
+    constexpr int most_questions = 100;  // Each starts git.
+    if (commit_.empty() || ++questions_ > most_questions) return false;
+    const auto& repository = session.repository().value();
+    const auto name = commit_ + ":" + join_path(repository.prefix(), action.path);
+    return is_all_in(git::small_blob(repository.git(), name).value_or(""));
   }
 
   bool is_committed(Session& session, const HostChange& change, const std::string& path,
@@ -105,14 +138,14 @@ class DisplacedFiles {
            !committed(session, change).object_with(action.path, action.after.size, read).empty();
   }
 
+  std::string commit_;
   std::optional<git::CommittedFiles> committed_;
+  int questions_ = 0;
   std::optional<PathSet> clean_;
 };
 
 inline void warn_of_displaced(const HostChange& change, const DisplacedFiles& files,
                               RevisionNumber number, std::vector<std::string>& warnings) {
-  const auto has_bytes = [](const Entry& entry) { return entry.content.has_bytes(); };
-  const auto total = static_cast<std::size_t>(std::ranges::count_if(change.tree, has_bytes));
   const auto holds = "; revision " + std::to_string(number) + " holds ";
   if (change.kind == RevisionKind::undo) {
     warnings.push_back("to redo the restore, use " + rewind_call(number));
@@ -123,9 +156,9 @@ inline void warn_of_displaced(const HostChange& change, const DisplacedFiles& fi
         "uncommitted work on the host was overwritten or deleted: " + name_some(files.uncommitted) +
         holds + "it. To get it back, use " + rewind_call(number, files.uncommitted));
   }
-  if (is_most_of_tree(files.overwritten, files.deleted, total)) {
+  if (is_most_of_tree(files.overwritten, files.deleted, files.total)) {
     warnings.push_back(std::to_string(files.overwritten + files.deleted) + " of the host's " +
-                       std::to_string(total) + " files were overwritten or deleted" + holds +
+                       std::to_string(files.total) + " files were overwritten or deleted" + holds +
                        "them. To get them back, use " + rewind_call(number));
   }
   if (change.drops_commits) {

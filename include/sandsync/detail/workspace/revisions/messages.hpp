@@ -7,6 +7,7 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/revision.hpp"
+#include "sandsync/protocol/text.hpp"
 
 // Parts of the warnings about revisions. A call is written as it is in C++; the command knows this
 // form, and shows its own line instead.
@@ -23,21 +24,36 @@ inline std::string name_some(const std::vector<std::string>& paths) {
   return text + " and " + std::to_string(paths.size() - most_named_paths) + " more";
 }
 
-/// The call that gets `paths` back from a revision. It is for those alone where they are few and
-/// need no quoting.
-inline std::string rewind_call(RevisionNumber number, const std::vector<std::string>& paths = {}) {
-  const auto is_plain = [](const std::string& path) {
-    return !path.starts_with('-') && std::ranges::all_of(path, [](char byte) {
-      const char letter = static_cast<char>(byte | 0x20);
-      return (letter >= 'a' && letter <= 'z') || (byte >= '-' && byte <= '9') || byte == '_';
-    });
-  };
-  std::string only;
-  if (paths.size() <= most_named_paths && std::ranges::all_of(paths, is_plain)) {
-    for (const auto& path : paths) only += (only.empty() ? ", .only = {\"" : ", \"") + path + '"';
+/// A C++ string that holds a glob for one path. It has no quote, brace or colon of its own, so it
+/// cannot be taken for more advice, and `?` stands for each byte that a terminal would not show.
+inline std::string glob_literal(const std::string& path) {
+  const bool is_text = printable(path) == path;
+  std::string literal = path.starts_with('-') ? "\"./" : "\"";
+  for (const char byte : path) {
+    const unsigned code = static_cast<unsigned char>(byte);
+    if (std::string_view("*?[\\").find(byte) != std::string_view::npos) literal += "\\\\";
+    if (code < ' ' || code == 0x7F || byte == '`' || (code > 0x7F && !is_text)) {
+      literal += '?';
+    } else if (std::string_view("\"'\\{}:").find(byte) != std::string_view::npos) {
+      literal += '\\';
+      for (const unsigned shift : {6U, 3U, 0U})
+        literal += static_cast<char>('0' + (code >> shift & 7U));
+    } else {
+      literal += byte;
+    }
   }
-  return "Workspace::rewind({.to = " + std::to_string(number) + only + (only.empty() ? "" : "}") +
-         "})";
+  return literal + '"';
+}
+
+/// The call that gets `paths` back from a revision, or everything if there are none or too many.
+inline std::string rewind_call(RevisionNumber number, const std::vector<std::string>& paths = {}) {
+  constexpr std::size_t most_paths = 64;
+  const auto call = "Workspace::rewind({.to = " + std::to_string(number);
+  if (paths.empty()) return call + "})";
+  if (paths.size() > most_paths) return call + "}), which takes the whole directory back";
+  std::string only;
+  for (const auto& path : paths) only += (only.empty() ? "" : ", ") + glob_literal(path);
+  return call + ", .only = {" + only + "}})";
 }
 
 /// Whether a command displaces so much of a tree of `total` files that the user should hear of it.

@@ -61,19 +61,18 @@ class Recorder {
   }
 
   /// Reads the stored copies of content that is about to be displaced, so that `has` is false for a
-  /// damaged one. A very large file is taken on trust.
+  /// damaged one.
   void verify(const Manifest& entries) {
-    constexpr std::uint64_t largest = 64 << 20;
     std::vector<Content> contents;
     for (const auto& [path, content, mtime, stamp] : entries) {
-      if (content.has_bytes() && content.hashed && content.size <= largest)
-        contents.push_back(content);
+      if (content.has_bytes() && content.hashed) contents.push_back(content);
     }
-    store_->content.verify(contents, session_->repository());
+    store_->content.verify(std::move(contents), session_->repository());
   }
 
   /// Stores content that may be nowhere else afterwards, whatever its size.
   void keep_all(const Manifest& entries, Origin origin) {
+    verify(entries);
     for (const auto& entry : entries) {
       if (entry.content.has_bytes() && !has(entry.content)) keep(entry, origin, true);
     }
@@ -103,6 +102,12 @@ class Recorder {
     if (previous_tree_) return previous_;
     previous_tree_.emplace();
     return previous_ = std::nullopt;
+  }
+
+  /// Whether the previous revision may stand for a new one. An old one would go too soon.
+  bool previous_is_recent() {
+    return previous() &&
+           previous()->about.time > std::chrono::system_clock::now() - std::chrono::hours(1);
   }
 
   const Manifest& previous_tree() {
@@ -148,14 +153,17 @@ class Recorder {
       const bool existed = find_entry(earlier, change.path) != nullptr;
       ++(!change.content.exists() ? about.deleted : existed ? about.modified : about.added);
     }
-    const bool is_repeat = previous_ && changes.empty() && repeats_previous(header);
+    const bool is_repeat = previous_is_recent() && changes.empty() && repeats_previous(header);
     if (!is_repeat) {
       header.layers = std::exchange(previous_tree_, {})
                           .value()
                           .extend(tree, std::move(changes), store_->content, keeper_.pack);
     }
     keeper_.pack.commit(Dir::Durability::synced);
-    if (is_repeat) return previous_->about.number;
+    if (is_repeat) {
+      if (header.holds_work && !previous_->holds_work) store_->mark_as_work(*previous_);
+      return previous_->about.number;
+    }
     const auto* repository = top_repository(*session_);
     const auto& commit = header.head.commit;
     if (repository != nullptr && !commit.empty() &&
@@ -170,7 +178,7 @@ class Recorder {
   [[nodiscard]] bool repeats_previous(const revisions::Header& next) const {
     const auto& last = previous_.value();
     if (next.head != last.head || next.selection != last.selection) return false;
-    if (next.about.kind == RevisionKind::displaced && !next.holds_work)
+    if (next.about.kind == RevisionKind::displaced && (next.of_host || !next.holds_work))
       return last.of_host == next.of_host;
     return !next.is_start && next.about.kind == last.about.kind &&
            next.sandbox_key == last.sandbox_key && next.of_host == last.of_host &&

@@ -36,6 +36,14 @@ inline void rewind_to_directory(Session& session, OpenedRevision revision, Inbou
   land(policy.admit(std::move(revision.tree), {}, session.spool(), report.skipped), report);
 }
 
+/// The lists that decide what travels now: the sandbox's, or else the newest revision's.
+inline Selection current_selection(Session& session, const State& state) {
+  if (!state.marker.token.empty()) return state.selection;
+  auto& store = session.revisions();
+  const revisions::RevisionStore::Lock lock(store);
+  return store.find(store.summary().last).value_or(revisions::Header{}).selection;
+}
+
 /// Needs no call to the sandbox, and leaves the baseline, so the next stage sends the difference.
 inline void rewind(Session& session, const RewindOptions& options, Report& report) {
   if (options.to_dir.empty()) require_revisions(session.options);
@@ -53,7 +61,18 @@ inline void rewind(Session& session, const RewindOptions& options, Report& repor
     return;
   }
 
-  HostEdit edit(session, RevisionKind::rewind, header.selection);
+  auto state = session.saved.load_or_empty();
+  // The revision knows nothing of what did not travel then, and what does not now is the host's
+  // own.
+  const auto selection = common_selection(header.selection, current_selection(session, state));
+  if (!selection) {
+    throw Error(Errc::invalid_argument,
+                "revision " + std::to_string(header.about.number) +
+                    " holds none of the paths that are staged now; get its files with "
+                    "RewindOptions::to_dir");
+  }
+  state.selection = *selection;
+  HostEdit edit(session, RevisionKind::rewind, std::move(state));
   for (const auto& glob : options.only) {
     const auto matches = [wanted = PathGlob(glob)](const Entry& e) {
       return wanted.covers(e.path);
@@ -76,10 +95,12 @@ inline void rewind(Session& session, const RewindOptions& options, Report& repor
   report.revision = header.about.number;
 }
 
+inline std::string revisions_folder(const WorkspaceOptions& options) {
+  return join_path(parent_path(state_folder(options)), revisions::RevisionStore::folder_name);
+}
+
 inline bool has_revisions(const WorkspaceOptions& options) {
-  const std::string shared(parent_path(state_folder(options)));
-  return status_through_links(join_path(shared, revisions::RevisionStore::folder_name)).kind !=
-         EntryKind::absent;
+  return status_through_links(revisions_folder(options)).kind != EntryKind::absent;
 }
 
 /// Reads no sandbox's state, since all of them share the revisions.
@@ -93,7 +114,7 @@ inline Report log(const WorkspaceOptions& options, const std::stop_token& stop) 
     try {
       report.revisions.push_back(store.header(number).about);
     } catch (const Error& error) {
-      if (error.errc() != Errc::state_error) throw;
+      if (error.errc() != Errc::state_error && error.errc() != Errc::io_error) throw;
       report.warnings.push_back(error.message());
     }
   }

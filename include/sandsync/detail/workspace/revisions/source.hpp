@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/workspace/revisions/messages.hpp"
 #include "sandsync/detail/workspace/revisions/reading.hpp"
 #include "sandsync/detail/workspace/state/held_rules.hpp"
 
@@ -23,11 +24,21 @@ class RevisionSource {
         files_(Dir::open(temporary_.path())) {
     auto& store = session.revisions();
     const revisions::RevisionStore::Lock lock(store);
-    if (!header().to_baseline.exists()) return;
-    auto changes = revisions::load_manifest(header().to_baseline, store.content);
-    if (!changes) store.fail_damaged_list(header());
-    untaken_ = std::move(*changes);
-    drop_taken();
+    if (header().to_baseline.exists()) {
+      auto changes = revisions::load_manifest(header().to_baseline, store.content);
+      if (!changes) store.fail_damaged_list(header());
+      untaken_ = std::move(*changes);
+      drop_taken();
+    }
+    host_has_changed_ = differs_from_host();
+  }
+
+  void warn_of_host_changes(Report& report) const {
+    if (!host_has_changed_) return;
+    report.warnings.push_back(
+        "the host has changed since revision " + std::to_string(header().about.number) +
+        ", and the next plain stage sends that. To take the host back too, use " +
+        rewind_call(header().about.number));
   }
 
   [[nodiscard]] const revisions::Header& header() const { return opened_.header; }
@@ -148,6 +159,20 @@ class RevisionSource {
     }
   }
 
+  /// Whether the host's newest revision is a later one, and is not what the baseline will be.
+  bool differs_from_host() {
+    auto& store = session_->revisions();
+    for (auto number = store.summary().last; number > header().about.number; --number) {
+      const auto later = store.find(number);
+      if (!later || !later->of_host) continue;
+      const auto host = revisions::LayeredTree::load(later->layers, store.content);
+      auto baseline = opened_.tree;
+      revisions::apply_changes(baseline, untaken_);
+      return host && !revisions::changes_between(baseline, host->entries).empty();
+    }
+    return false;
+  }
+
   void add_send_only(HostSnapshot& host) {
     const Patterns send_only(host.scope.selection.send_only);
     Manifest own;
@@ -193,6 +218,7 @@ class RevisionSource {
   Dir files_;
   Manifest untaken_;  ///< What the baseline held where the revision has work of the sandbox's.
   IgnoreRules host_rules_;
+  bool host_has_changed_ = false;
 };
 
 }  // namespace sandsync::detail::workspace

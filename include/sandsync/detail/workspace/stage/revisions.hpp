@@ -105,7 +105,7 @@ class StageRevisions {
     };
     const bool holds_work = !work.empty() || displaces_commits_;
     if (!holds_work && fetched.empty() && std::ranges::all_of(files, is_in_previous) &&
-        recorder.previous()) {
+        recorder.previous_is_recent()) {
       report_->displaced = recorder.previous()->about.number;
       session_->spare_revision(*report_->displaced);
     } else {
@@ -181,8 +181,7 @@ class StageRevisions {
   }
 
   void warn(const std::vector<std::string>& work, std::size_t overwritten, std::size_t deleted) {
-    const auto has_bytes = [](const Entry& entry) { return entry.content.has_bytes(); };
-    const auto total = static_cast<std::size_t>(std::ranges::count_if(state_->baseline, has_bytes));
+    const auto total = count_with_bytes(state_->baseline);
     std::string what;
     if (!work.empty() || displaces_commits_) {
       what = "work in the sandbox that was never restored was overwritten or deleted: " +
@@ -195,10 +194,10 @@ class StageRevisions {
       return;
     }
     const auto number = std::to_string(report_->displaced.value());
-    report_->warnings.push_back(
-        what + "; revision " + number +
-        " holds it. To put it back there, use Workspace::stage({.from = " + number +
-        "}); to bring it to the host, " + rewind_call(*report_->displaced, work));
+    session_->promise_warning(what + "; revision " + number +
+                                  " holds it. To get it back, use Workspace::stage({.from = " +
+                                  number + "}), and then restore",
+                              *report_);
   }
 
   Session* session_;

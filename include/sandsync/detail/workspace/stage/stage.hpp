@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "sandsync/detail/workspace/assets/assets.hpp"
+#include "sandsync/detail/workspace/conflicts/open.hpp"
 #include "sandsync/detail/workspace/stage/history.hpp"
 #include "sandsync/detail/workspace/stage/update.hpp"
 
@@ -49,6 +50,7 @@ class Stage {
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
     warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
+    source_ ? source_->warn_of_host_changes(*report_) : warn_of_markers();
     append(report_->skipped, snapshot_->found.skipped);
     append(report_->skipped, snapshot_->found.unreadable);
     return true;
@@ -73,7 +75,32 @@ class Stage {
                    [&] { return source ? source(selection, scan_own) : scan_own(); });
     if (!known_) first_look_ = session_->sandbox->inspect(false);
     snapshot_ = scanning.get();
-    if (source_) snapshot_ = source_->replace(std::move(*snapshot_));
+    if (source_) {
+      snapshot_ = source_->replace(std::move(*snapshot_));
+      return;
+    }
+    // Work that has yet to come back keeps travelling, although the host's rules ignore it.
+    for (const auto& path : state_.spared) {
+      if (const Entry* work = find_entry(state_.pending, path);
+          work != nullptr && !work->content.is_special())
+        snapshot_->scope.spared.push_back(path);
+    }
+    auto& spared = snapshot_->scope.spared;
+    spared = PathSet(std::move(spared)).paths();
+  }
+
+  void warn_of_markers() const {
+    std::vector<std::string> sent;
+    for (const auto& open : OpenConflicts::read(session_->saved.shared(), session_->host).all) {
+      const auto& path = open.conflict.path;
+      if (open.marked && std::ranges::count(report_->added, path, &Change::path) +
+                                 std::ranges::count(report_->modified, path, &Change::path) !=
+                             0)
+        sent.push_back(path);
+    }
+    if (!sent.empty())
+      report_->warnings.push_back("conflict markers were sent to the sandbox, in " +
+                                  name_some(sent));
   }
 
   /// Whether what a sandbox holds goes, where it is not this workspace's.
