@@ -196,7 +196,8 @@ BOOST_AUTO_TEST_CASE(a_rewind_leaves_alone_what_does_not_travel_now_or_did_not_t
   w.host("echo 2 | tee src/a doc/a old.log secret sent kept.new");
   w.stage({.exclude = {"secret"}, .send_only = {"sent"}, .preserve = {"kept*"}});
   const auto report = w.rewind({.to = 1});
-  BOOST_TEST(summary(report) == "~doc/a ~src/a ?kept.new");
+  BOOST_TEST(summary(report) == "~doc/a ~src/a");
+  BOOST_TEST(paths_in(report.skipped) == "kept.new");
   BOOST_TEST(w.in_revision(report.displaced, "ls | xargs") == "doc kept kept.new src");
   w.host("echo 3 | tee src/a doc/a");
   const auto of_src = w.stage({.paths = {"src"}}).revision;
@@ -222,9 +223,8 @@ BOOST_AUTO_TEST_CASE(a_rewind_does_not_make_a_sandbox_known) {
 GIT_CASE(saved_work_that_the_hosts_rules_ignore_survives_a_stage, BothWays) {
   const Revised w(transport, two_commits);
   w.stage();
-  w.box(": > .gitignore; echo work > ignored");
+  w.box(": > .gitignore; echo work | tee ignored new; echo 1 > x.tmp");
   auto fork = w.sibling("fork", transport);
-  w.box("echo work > new; echo 1 > x.tmp");
   const auto saved = w.save().revision;
   w.host("echo '*.tmp' >> .git/info/exclude");
   fork.stage({.from = saved});

@@ -131,8 +131,8 @@ BOOST_AUTO_TEST_CASE(old_revisions_go_with_their_content_and_their_pins) {
   make_older(w, 1, 32);
   make_older(w, 2, 29);
   w.host("echo 2 > a");
-  BOOST_TEST(w.stage().revision.value() == 3U);
-  BOOST_TEST(w.kinds() == "stage stage");
+  BOOST_TEST(w.stage().revision.value() == 4U);
+  BOOST_TEST(w.kinds() == "stage displaced stage");
   BOOST_TEST(w.stored_bytes() < 10'000U);
   BOOST_TEST(w.host("git for-each-ref --format='%(objectname)' refs/sandsync-revisions") == head);
   BOOST_TEST(w.in_revision(2, "cat a b") == "1\nb");

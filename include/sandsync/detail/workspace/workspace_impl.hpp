@@ -164,7 +164,7 @@ class WorkspaceImpl {
     return report;
   }
 
-  void run_session(const Traits& traits, const std::stop_token& stop,
+  void run_session(Traits traits, const std::stop_token& stop,
                    const std::function<void(Session&, Report&)>& work, Report& report) {
     throw_if_stopped(stop);
     if (traits.needs_state && status_through_links(state_folder(options)).kind == EntryKind::absent)
@@ -184,7 +184,8 @@ class WorkspaceImpl {
                    true);
       work(session, report);
       progress_.open(Phase::finalize, "Finalizing sandbox workspace");
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.errc() == Errc::not_staged) traits.uses_sandbox = false;
       conclude();
       throw;
     }
