@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(wrong_usage_gets_one_sentence_and_a_report_and_changes_noth
       {"stage host ./box ./box/", "is given twice"},
       {"stage host ./box ./other --id x", "--id names one sandbox"},
       {"stage host ./box --replace --attach", "cannot be used together"},
-      {"stage host ./box --on-conflict mine", "one of keep-both, host, sandbox"},
+      {"stage host ./box --on-conflict mine", "one of keep-both, markers, host, sandbox"},
       {"stage host ./box --timeout 0", "--timeout takes a number of seconds"},
       {"stage host ./box --timeout nan", "--timeout takes a number of seconds"},
       {"stage host ./box --max-bytes -1", "--max-bytes takes a size"},

@@ -11,7 +11,8 @@ BOOST_AUTO_TEST_CASE(diff_restore_and_undo_say_what_they_do) {
   must("echo 1 > box/a; echo 1 > box/new; rm box/gone; sandsync diff host ./box");
   BOOST_TEST(out == "To restore: 1 added, 1 modified, 1 deleted\n" + rows);
   must("sandsync restore host $PWD/box/");
-  BOOST_TEST(out == "Restored: 1 added, 1 modified, 1 deleted\n" + rows);
+  BOOST_TEST(out == "Restored: 1 added, 1 modified, 1 deleted\n" + rows +
+                        "  revision  2; what it replaced is in 1\n");
   must("sandsync undo host/ host/../box");
   BOOST_TEST(look("cd host; grep . *") == "a:0\ngone:0");
 }

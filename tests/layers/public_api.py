@@ -15,11 +15,16 @@ TOOLKIT_FILES = r"sandsync/(toolkit/|detail/(toolkit|manager)/|impl/(%s)\.ipp)"
 WITHOUT_FLAG = {
     "Direction::in",
     "Direction::out",
+    "ReleaseOptions::discard",
+    "ResolveOptions::take",
+    "RewindOptions::to",
     "S3Options::part_bytes",
     "SandboxOptions::command_timeout",
     "SandboxOptions::max_reply_bytes",
     "SandboxServerOptions::timeout",
     "SshOptions::silence_timeout",
+    "Workspace::rewind",  # cli/advice.hpp makes command lines of these two.
+    "Workspace::stage",
 }
 
 

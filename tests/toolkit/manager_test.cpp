@@ -182,8 +182,9 @@ BOOST_FIXTURE_TEST_CASE(a_restore_after_a_restart_calls_hooks_and_logs_what_it_w
   restart();
   manager->restore("ann");
   BOOST_TEST(hooks == 1);
-  BOOST_TEST(std::get<Restored>(read_events(options.state_dir).back().what).skipped.at(0).path ==
-             "out");
+  auto events = read_events(options.state_dir);
+  std::erase_if(events, [](const Event& e) { return !std::holds_alternative<Restored>(e.what); });
+  BOOST_TEST(std::get<Restored>(events.at(0).what).skipped.at(0).path == "out");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_lost_sandbox_is_staged_again_and_reported_once, Managed) {

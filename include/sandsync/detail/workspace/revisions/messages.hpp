@@ -25,7 +25,8 @@ inline std::string name_some(const std::vector<std::string>& paths) {
 }
 
 /// A C++ string that holds a glob for one path. It has no quote, brace or colon of its own, so it
-/// cannot be taken for more advice, and `?` stands for each byte that a terminal would not show.
+/// cannot be taken for more advice, and a class stands for each byte that a terminal would not
+/// show.
 inline std::string glob_literal(const std::string& path) {
   const bool is_text = printable(path) == path;
   std::string literal = path.starts_with('-') ? "\"./" : "\"";
@@ -33,7 +34,7 @@ inline std::string glob_literal(const std::string& path) {
     const unsigned code = static_cast<unsigned char>(byte);
     if (std::string_view("*?[\\").find(byte) != std::string_view::npos) literal += "\\\\";
     if (code < ' ' || code == 0x7F || byte == '`' || (code > 0x7F && !is_text)) {
-      literal += '?';
+      literal += "[! -_a-~]";
     } else if (std::string_view("\"'\\{}:").find(byte) != std::string_view::npos) {
       literal += '\\';
       for (const unsigned shift : {6U, 3U, 0U})
