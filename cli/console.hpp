@@ -2,13 +2,16 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstdlib>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,6 +37,26 @@ inline int write_to(int fd, std::string_view bytes) {
   return 0;
 }
 
+/// As `write_to`, but after `stop`, a pipe whose reader has stalled counts as closed.
+inline int write_until(const std::stop_token& stop, int fd, std::string_view bytes) {
+  struct stat found{};
+  if (::fstat(fd, &found) != 0 || !(S_ISFIFO(found.st_mode) || S_ISSOCK(found.st_mode)))
+    return write_to(fd, bytes);
+  while (!bytes.empty()) {
+    constexpr int patience_ms = 500;
+    const bool is_last_wait = stop.stop_requested();
+    pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
+    if (::poll(&writable, 1, patience_ms) <= 0) {
+      if (is_last_wait) return EPIPE;
+      continue;
+    }
+    const auto piece = bytes.substr(0, PIPE_BUF);  // So much is sure not to block.
+    if (const int error = write_to(fd, piece)) return error;
+    bytes.remove_prefix(piece.size());
+  }
+  return 0;
+}
+
 inline bool is_dumb_terminal() {
   const char* name = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): nothing here sets any
   return name != nullptr && std::string_view(name) == "dumb";
@@ -42,14 +65,16 @@ inline bool is_dumb_terminal() {
 /// Standard output and error, shared by threads, with progress kept out of the way of other text.
 class Console {
  public:
-  explicit Console(const OutputArguments& options)
-      : quiet_(options.quiet), bar_(::isatty(STDERR_FILENO) == 1 && !is_dumb_terminal()) {}
+  Console(const OutputArguments& options, std::stop_token stop)
+      : stop_(std::move(stop)),
+        quiet_(options.quiet),
+        bar_(::isatty(STDERR_FILENO) == 1 && !is_dumb_terminal()) {}
 
   /// Writes bytes as they are. Returns 0, or the `errno` that stopped it.
   int write(int fd, std::string_view bytes) {
     const std::lock_guard lock(mutex_);
     erase_bar();
-    return write_to(fd, bytes);
+    return write_until(stop_, fd, bytes);
   }
 
   /// One line on standard error, escaped.
@@ -69,7 +94,7 @@ class Console {
     if (bar_) {
       draw_bar(text, transfer);
     } else if (is_due(transfer)) {
-      write_to(STDERR_FILENO, text + "\n");
+      write_until(stop_, STDERR_FILENO, text + "\n");
     }
   }
 
@@ -119,6 +144,7 @@ class Console {
   }
 
   std::mutex mutex_;
+  std::stop_token stop_;
   bool quiet_;
   bool bar_;
   bool drawn_ = false;

@@ -21,6 +21,7 @@ inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, std
     {"Limits::max_path_length", "--max-path-length"},
     {"RestoreOptions::accept", "--accept"},
     {"RestoreOptions::adopt", "--adopt"},
+    {"RestoreOptions::only", "--only"},
     {"RevisionOptions::keep_bytes", "--keep-bytes"},
     {"RevisionOptions::keep_days", "--keep-days"},
     {"RevisionOptions::off", "--no-revisions"},

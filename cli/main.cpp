@@ -90,7 +90,7 @@ int run_program(const Words& words) {
   if (text) return write_to(STDOUT_FILENO, *text) == 0 ? exit_status::done : exit_status::failed;
 
   const Interrupts interrupts;
-  Console console(arguments.output);
+  Console console(arguments.output, interrupts.first());
   const Session session{arguments, console, interrupts};
   if (wrong_usage) return report_failure(session, *wrong_usage);
   try {

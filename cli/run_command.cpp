@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -12,6 +14,7 @@
 
 #include "advice.hpp"
 #include "commands.hpp"
+#include "hang_watch.hpp"
 #include "net_changes.hpp"
 #include "present.hpp"
 #include "sandsync/protocol/shell.hpp"
@@ -31,6 +34,7 @@ class Run {
 
   int perform() {
     workspace_.check(restore_options(session_));
+    const auto started = std::chrono::steady_clock::now();
     staged_ = in_commands_words(arguments_, sandbox_, [&] {
       return workspace_.stage(stage_options(session_, {&sandbox_, 1}));
     });
@@ -40,12 +44,25 @@ class Run {
                   {.report = staged_});
     }
     throw_if_stopped(session_.stop());
+    const std::stop_callback on_second(session_.interrupts.second(),
+                                       [this] { give_up_.request_stop(); });
+    std::optional<HangWatch> watch;
+    if (sandbox_.target.scheme != Scheme::local)
+      watch.emplace(workspace_.transport(), session_.stop(), patience_since(started), give_up_);
     execute();
     restore();
     return finish();
   }
 
  private:
+  /// How long the provider may be silent, going by how long the stage's calls took.
+  [[nodiscard]] Duration patience_since(std::chrono::steady_clock::time_point started) const {
+    const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
+    const auto calls =
+        static_cast<Duration::rep>(std::max<std::uint64_t>(staged_.traffic.calls, 1));
+    return std::min(Duration(2000) + 2 * spent / calls, Duration(10'000));
+  }
+
   [[nodiscard]] std::string command_line() const {
     std::string line;
     for (const auto& word : arguments_.run.command) line += shell_quote(word) + " ";
@@ -89,7 +106,12 @@ class Run {
            .on_err = forward_to(STDERR_FILENO),
            .stop = end_command_.get_token()});
     } catch (const std::exception&) {
-      if (!end_command_.stop_requested()) fail(current_error());
+      const auto error = current_error();
+      if (!end_command_.stop_requested()) {
+        fail(error);
+      } else if (error.errc() != Errc::cancelled) {
+        session_.console.say(error.what());
+      }
     }
     if (output_error_ != 0 && output_error_ != EPIPE) {
       fail(io_error("write", "the command's output", output_error_));
@@ -112,7 +134,7 @@ class Run {
 
   [[nodiscard]] Report restore_once() {
     auto options = restore_options(session_);
-    options.stop = session_.interrupts.second();
+    options.stop = give_up_.get_token();
     return in_commands_words(arguments_, sandbox_, [&] { return workspace_.restore(options); });
   }
 
@@ -138,6 +160,8 @@ class Run {
     } catch (const std::exception&) {
       const auto error = current_error();
       restored_.add(error.details().report);
+      if (give_up_.stop_requested() && !session_.interrupts.second().stop_requested())
+        session_.console.say("the sandbox does not answer");
       fail(error);
       if (error.errc() != Errc::sandbox_lost) {
         session_.console.say("the sandbox's work was not restored; 'sandsync restore' tries again");
@@ -154,6 +178,9 @@ class Run {
     auto report = restored_.report();
     report.traffic = workspace_.transport().traffic();
     if (!report.revision) report.revision = staged_.revision;
+    if (result_)
+      report.warnings.insert(report.warnings.begin(), result_->warnings.begin(),
+                             result_->warnings.end());
     report.assets = staged_.assets;
     report.projects = staged_.projects;
     report.failed_projects = staged_.failed_projects;
@@ -190,6 +217,7 @@ class Run {
   Report staged_;
   NetChanges restored_;
   std::stop_source end_command_;
+  std::stop_source give_up_;  // On restoring.
   std::atomic<int> output_error_{0};
   std::optional<RunResult> result_;
   std::optional<Error> error_;

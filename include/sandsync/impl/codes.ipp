@@ -50,6 +50,7 @@ constexpr CodeText text_of(SkipCode code) {
     case place_taken: return {"place_taken", "its place is taken"};
     case too_large: return {"too_large", "it is too large"};
     case not_restored: return {"not_restored", "it has not been restored"};
+    case path_too_long: return {"path_too_long", "its path is too long or too deep"};
   }
   return {"unknown", ""};
 }

@@ -7,7 +7,9 @@
 
 #include "sandsync/detail/revisions/prune.hpp"
 #include "sandsync/detail/workspace/conflicts/open.hpp"
+#include "sandsync/detail/workspace/restore/interrupted.hpp"
 #include "sandsync/detail/workspace/restore/transaction.hpp"
+#include "sandsync/detail/workspace/state/held_rules.hpp"
 #include "sandsync/workspace/saved.hpp"
 
 namespace sandsync::detail::workspace {
@@ -32,7 +34,9 @@ inline SavedState describe_saved(const Dir& folder) {
   for (const auto& entry : scan(folder, everything).entries) {
     state.bytes += entry.content.size;
     if (parent_path(parent_path(entry.path)) != "runs") continue;
-    if (base_name(entry.path) == Journal::file_name) state.unfinished_restore = true;
+    if (base_name(entry.path) == Journal::file_name ||
+        base_name(entry.path) == StateDir::abandoned_name)
+      state.unfinished_restore = true;
     if (base_name(entry.path) == StateDir::discarded_name) state.holds_losers = true;
   }
   return state;
@@ -112,10 +116,13 @@ SANDSYNC_DECL void remove_saved_state(const SavedState& state) {
   }
   const workspace::StateDir saved(state.path, {}, {});
   if (status_through_links(state.host_dir).kind == EntryKind::directory) {
-    workspace::finish_interrupted(saved, Dir::open(state.host_dir), {}, {});
+    workspace::settle_interrupted(saved, Dir::open(state.host_dir), {}, {});
   }
   saved.folder().remove_file(State::file_name);
   saved.shared().remove_tree(base_name(state.path));
+  // A sound record stays, since it may be all that keeps a secret home.
+  if (!unless_damaged([&] { return workspace::HeldRules::read(saved.shared()); }))
+    saved.shared().remove_file(workspace::HeldRules::file_name);
   workspace::remove_revisions(saved.shared(), state.host_dir);
   static_cast<void>(::rmdir(std::string(parent_path(state.path)).c_str()));
 }

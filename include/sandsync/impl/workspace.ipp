@@ -50,9 +50,7 @@ SANDSYNC_DECL void Workspace::check(const RestoreOptions& options) const {
 }
 
 SANDSYNC_DECL RunResult Workspace::run(const std::string& command, RunOptions options) const {
-  const auto cwd = options.cwd.value_or("");
-  options.cwd = cwd.starts_with('/') ? cwd : detail::join_path(impl_->options.sandbox_dir, cwd);
-  return transport().run(command, options);
+  return impl_->run(command, std::move(options));
 }
 
 SANDSYNC_DECL std::string Workspace::runtime_root() const {

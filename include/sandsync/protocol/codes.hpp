@@ -35,7 +35,8 @@ enum class SkipCode : std::uint8_t {
   unwritable,            ///< The host's filesystem will not take it.
   place_taken,           ///< It was put beside what holds its place.
   too_large,
-  not_restored,  ///< Only in `left_behind`: nothing holds it back, but it has not come yet.
+  not_restored,   ///< Only in `left_behind`: nothing holds it back, but it has not come yet.
+  path_too_long,  ///< It passes a limit on a path's length or depth.
 };
 
 /// What two sides disagree about.

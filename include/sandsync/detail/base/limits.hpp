@@ -40,20 +40,31 @@ inline void check_path_bytes(std::uint64_t total, const Limits& limits) {
   }
 }
 
-/// A path from a sandbox in normal form, "" for the root. Throws if it leaves the tree or passes a
-/// limit.
-inline std::string admit_path(std::string_view raw, const Limits& limits) {
+/// A path from a sandbox in normal form, "" for the root. Throws if it leaves the tree.
+inline std::string confined_path(std::string_view raw) {
   auto path = normal_path(raw);
   if (!path || raw.starts_with('/')) {
     fail(Errc::not_confined, raw.substr(0, 200), "came from the sandbox and leaves the tree");
   }
-  if (path->size() > limits.max_path_length) {
-    fail_limit(limits.max_path_length, "bytes in a path", "Limits::max_path_length", *path);
-  }
-  if (depth_of(*path) > limits.max_depth) {
-    fail_limit(limits.max_depth, "levels in a path", "Limits::max_depth", *path);
-  }
   return std::move(*path);
+}
+
+/// The same, but it also throws for a path that passes a limit.
+inline std::string admit_path(std::string_view raw, const Limits& limits) {
+  auto path = confined_path(raw);
+  if (path.size() > limits.max_path_length) {
+    fail_limit(limits.max_path_length, "bytes in a path", "Limits::max_path_length", path);
+  }
+  if (depth_of(path) > limits.max_depth) {
+    fail_limit(limits.max_depth, "levels in a path", "Limits::max_depth", path);
+  }
+  return path;
+}
+
+/// For a workspace, whose filter leaves out a path that is too long, so that the rest can come.
+inline Limits with_any_path(Limits limits) {
+  limits.max_path_length = limits.max_depth = SIZE_MAX;
+  return limits;
 }
 
 }  // namespace sandsync::detail

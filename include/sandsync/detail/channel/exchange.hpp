@@ -76,6 +76,8 @@ struct Exchange {
   std::string scratch{};
   std::vector<Step> steps{};
   std::vector<PostUploadCommand> commands{};
+  /// Files of the owner's beside which the sandbox notes its turns; see scripts/turn.sh.
+  std::vector<std::string> turn_places{};
 };
 
 /// What every way of reaching a sandbox's shell offers. All members may be called from several

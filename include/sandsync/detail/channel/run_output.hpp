@@ -43,23 +43,6 @@ class HeldOutput {
   std::uint64_t dropped_ = 0;
 };
 
-struct RunOutput {
-  HeldOutput out;
-  HeldOutput err;
-
-  explicit RunOutput(const RunOptions& options)
-      : out(options.on_out, options.max_output_bytes),
-        err(options.on_err, options.max_output_bytes) {}
-
-  /// Without a status, the command timed out.
-  RunResult result(std::optional<int> status) {
-    RunResult made{.status = status.value_or(124), .timed_out = !status};
-    made.out = out.take(made.dropped_bytes);
-    made.err = err.take(made.dropped_bytes);
-    return made;
-  }
-};
-
 inline Error unknown_outcome(std::string_view command, const Error& cause) {
   return {Errc::outcome_unknown,
           "the command " + in_quotes(command.substr(0, 200)) +

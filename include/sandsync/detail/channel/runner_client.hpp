@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/channel/turns.hpp"
 #include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/detail/os/stop.hpp"
 #include "sandsync/impl/adapter.hpp"
@@ -46,11 +48,23 @@ class Retries {
     pause_ = std::max(pause_, std::min<Duration>(pause_ * 2, std::chrono::seconds(10)));
   }
 
+  /// A turn that was refused did nothing, so a few of them cost no retry.
+  void after(const Overtaken& refusal, Turns& turns) {
+    constexpr unsigned most_refusals = 4;
+    if (++refusals_ > most_refusals) {
+      throw Error(Errc::busy,
+                  "the sandbox keeps getting later requests for this workspace; is another "
+                  "sandsync command using it?");
+    }
+    turns.pass(refusal);
+  }
+
   [[nodiscard]] unsigned failures() const { return failures_; }
 
  private:
   unsigned most_;
   unsigned failures_ = 0;
+  unsigned refusals_ = 0;
   Duration pause_;
   std::stop_token stop_;
 };
@@ -80,6 +94,12 @@ class RunnerClient {
 
   [[nodiscard]] const TransportOptions& options() const { return options_; }
   [[nodiscard]] const RunnerLimits& limits() const { return options_.limits; }
+  [[nodiscard]] Turns& turns() { return turns_; }
+
+  /// For calls that tidy up: after `stop` they still go out, but a hung provider is not waited for.
+  [[nodiscard]] GracePeriod grace_after(const std::stop_token& stop) const {
+    return {stop, std::min<Duration>(Duration(2500) + 3 * quickest_.load(), Duration(10'000))};
+  }
 
   /// Any call to the provider. Returns what `action` does.
   auto call(const std::stop_token& stop, const auto& action) {
@@ -97,10 +117,13 @@ class RunnerClient {
   }
 
   ExecResult exec(const ExecRequest& request) {
+    const auto started = std::chrono::steady_clock::now();
     auto result = call(request.stop, [&] {
       count(request.command.size() + request.input.size(), 0);
       return runner_.exec(request);
     });
+    const auto time = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
+    if (quickest_.load() == Duration::zero() || time < quickest_.load()) quickest_ = time;
     count(0, result.out.size() + result.err.size());
     return result;
   }
@@ -138,6 +161,8 @@ class RunnerClient {
   AnyRunner runner_;
   TransportOptions options_;
   FifoMutex call_mutex_;
+  Turns turns_;
+  std::atomic<Duration> quickest_{};  // Of the text calls so far.
   std::atomic<std::uint64_t> sent_{0};
   std::atomic<std::uint64_t> received_{0};
   std::atomic<std::uint64_t> calls_{0};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/framing.hpp"
+#include "sandsync/detail/channel/turns.hpp"
 #include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/detail/scripts/step.sh.hpp"
 
@@ -26,6 +28,7 @@ inline void check_exchange(const Exchange& exchange) {
     if (!fault.empty()) fail(Errc::invalid_argument, path, fault);
   };
   if (!exchange.scratch.empty()) check_path(exchange.scratch);
+  std::ranges::for_each(exchange.turn_places, check_path);
   for (const auto& step : exchange.steps) {
     if (step.upload && step.script.empty()) check_path(step.upload->path);
   }
@@ -87,9 +90,6 @@ class StepReader {
 
   [[nodiscard]] std::size_t succeeded() const { return succeeded_; }
   [[nodiscard]] const std::string& output() const { return output_; }
-  /// The shell's process id, if the script gave it in a `shell` mark.
-  [[nodiscard]] std::optional<unsigned> shell() const { return shell_; }
-
   void throw_if_failed() const {
     if (!failure_) return;
     throw Error(Errc::sandbox_failed,
@@ -101,9 +101,8 @@ class StepReader {
   void on_mark(std::string_view words) {
     const auto name = take_until(words, ' ');
     if (name == "stale") throw StaleFacts();
-    if (name == "shell") {
-      shell_ = parse_number<unsigned>(words);
-    } else if (name == "step" && !open_ && !failure_ && succeeded_ < steps_.size()) {
+    if (name == "late") throw Overtaken(words);
+    if (name == "step" && !open_ && !failure_ && succeeded_ < steps_.size()) {
       open_ = true;
       if (const auto& open = steps_[succeeded_].open_reply) reply_.emplace(codec_, open());
     } else if (name == "end" && open_) {
@@ -133,7 +132,6 @@ class StepReader {
   std::size_t succeeded_ = 0;
   std::size_t noted_ = 0;
   std::optional<int> failure_;
-  std::optional<unsigned> shell_;
   std::string output_;
   bool open_ = false;
 };

@@ -24,6 +24,7 @@ struct SandboxRoots {
   bool strict = false;
   std::string owner{};  ///< As in `Exchange`.
   std::string scratch{};
+  std::vector<std::string> turn_places{};
 };
 
 struct ListRequest {

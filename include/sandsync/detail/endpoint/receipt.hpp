@@ -15,13 +15,12 @@ namespace sandsync::detail {
 class SentCheck {
  public:
   /// `sent` must outlive it. An entry of it that is not hashed is never taken on trust.
-  SentCheck(const Manifest& sent, const Limits& limits)
-      : sent_(&sent), limits_(limits), seen_(sent.size()) {}
+  explicit SentCheck(const Manifest& sent) : sent_(&sent), seen_(sent.size()) {}
 
   void see(Entry listed) {
     const Entry* sent = find_entry(*sent_, listed.path);
     if (sent == nullptr) {
-      listed.path = admit_path(listed.path, limits_);
+      listed.path = confined_path(listed.path);
     } else {
       seen_[static_cast<std::size_t>(sent - sent_->data())] = true;
       if (agrees(*sent, listed)) return;
@@ -49,7 +48,6 @@ class SentCheck {
   }
 
   const Manifest* sent_;
-  Limits limits_;
   std::vector<bool> seen_;
   Manifest mismatches_;
 };

@@ -20,7 +20,6 @@ struct Inspection {
 };
 
 struct SurveyRequest {
-  Marker marker{};
   /// The listing to compare with. When it is 0 or gone, everything is listed.
   std::uint64_t base = 0;
   std::uint64_t keep = 0;  ///< Another listing that must not be removed.
@@ -31,9 +30,9 @@ struct SurveyRequest {
 };
 
 struct Survey {
-  std::uint64_t listing = 0;
-  bool full = false;   ///< `entries` is everything, not a difference.
-  Manifest entries{};  ///< Absent ones are confirmed deletions.
+  std::uint64_t listing = 0;  ///< 0 if the sandbox had no room to keep it.
+  bool full = false;          ///< `entries` is everything, not a difference.
+  Manifest entries{};         ///< Absent ones are confirmed deletions.
   std::vector<std::string> warnings{};
   bool has_repository = false;  ///< At its top.
 };
@@ -103,8 +102,8 @@ struct Receipt {
   Manifest mismatches{};  ///< Where the sandbox is not known to hold just what was sent.
 };
 
-/// The sandbox's side of a workspace. Members that take a marker throw `sandbox_lost` unless the
-/// sandbox has it.
+/// The sandbox's side of a workspace. A member that takes a marker throws `sandbox_lost` unless the
+/// sandbox has it, and gives it the id of its own step.
 class SandboxWorkspace {
  public:
   SandboxWorkspace() = default;
@@ -119,12 +118,12 @@ class SandboxWorkspace {
 
   /// Puts the snapshot, after the history if there is any, into an empty directory. Gives nothing
   /// if the directory is not empty.
-  virtual std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
+  virtual std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot,
                                       const HistoryPush* push, const ByteCounter& on_bytes) = 0;
 
   /// Also puts back whichever copy of the marker is missing.
-  virtual void check(const Marker& marker) = 0;
-  virtual Survey survey(const SurveyRequest& request) = 0;
+  virtual void check(Marker& marker) = 0;
+  virtual Survey survey(Marker& marker, const SurveyRequest& request) = 0;
 
   /// Whether its files are as cheap to read as the host's, so that nothing is gained by hashing
   /// them in blocks or by building one from another.
@@ -132,17 +131,24 @@ class SandboxWorkspace {
 
   [[nodiscard]] virtual bool can_hash(std::string_view path) = 0;
   [[nodiscard]] virtual bool can_patch() = 0;
-  virtual ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) = 0;
+
+  /// In bytes, relative to the workspace.
+  [[nodiscard]] virtual std::size_t longest_path() const = 0;
+  virtual ContentAnswer query(Marker& marker, const ContentQuery& query, Spool& spool) = 0;
 
   /// Changes nothing, and gives nothing, unless every target is still as the state believes.
-  virtual std::optional<Receipt> deliver(Delivery& delivery) = 0;
+  virtual std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) = 0;
 
-  /// Gives `history` the status of the sandbox's repository.
-  virtual void read_git_status(git::History& history, bool objects) = 0;
-  virtual void push_git(const HistoryPush& push) = 0;
+  /// Gives `history` the status of the sandbox's repository. `marker` is null before there is one.
+  virtual void read_git_status(Marker* marker, git::History& history, bool objects) = 0;
+  virtual void push_git(Marker& marker, const HistoryPush& push) = 0;
 
   /// Saves what was learned about the way to the sandbox, for the next command.
   virtual void remember() const = 0;
+
+  /// Set once the sandbox's disk has turned out too full for a listing, or even for the marker.
+  enum class Room : std::uint8_t { own, elsewhere, unmarked };
+  Room room = Room::own;
 };
 
 inline std::string runtime_root(const WorkspaceOptions& options) {
@@ -153,17 +159,36 @@ inline std::string transit_dir(const WorkspaceOptions& options) {
   return runtime_root(options) + "/.sync/transit";
 }
 
+/// The marker, and its copy that outlives a `git clean`.
+inline std::vector<std::string> marker_paths(const WorkspaceOptions& options) {
+  return {runtime_root(options) + "/.sync/marker",
+          options.sandbox_dir + "/.git/sandsync-" + options.adapter_key};
+}
+
 inline std::string exchange_owner(const WorkspaceOptions& options) {
   return to_hex(sha256(options.host_dir + '\0' + options.sandbox_id + '\0' + runtime_root(options)))
       .substr(0, 12);
 }
 
+inline constexpr std::string_view lost_advice =
+    ". Stage again to rebuild it, or restore with RestoreOptions::adopt to take its files as they "
+    "are";
+
 [[noreturn]] inline void fail_lost(const std::string& sandbox_dir) {
   fail(Errc::sandbox_lost, sandbox_dir,
-       "is not the sandbox that was staged: it was emptied, replaced or resumed from an older "
-       "snapshot. Stage again to rebuild it, or restore with RestoreOptions::adopt to take its "
-       "files as they are");
+       "is not the sandbox that was staged: it was emptied or replaced" + std::string(lost_advice));
 }
+
+/// The sandbox was staged from this state, but does not descend from what was last synced.
+struct ForkedSandbox : Error {
+  explicit ForkedSandbox(const std::string& sandbox_dir, const std::string& remark = "")
+      : Error(Errc::sandbox_lost,
+              in_quotes(sandbox_dir) +
+                  " is not the sandbox that was last synced, but an older snapshot or another fork "
+                  "of it" +
+                  remark + std::string(lost_advice),
+              {.path = sandbox_dir}) {}
+};
 
 [[noreturn]] inline void fail_overlap(const std::string& sandbox_dir, const std::string& other) {
   fail(Errc::invalid_argument, sandbox_dir,

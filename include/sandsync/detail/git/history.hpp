@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,22 @@ struct HistoryOptions {
   std::string scratch{};      ///< A host directory for temporaries.
   Limits limits{};
 };
+
+/// Runs `fetch`, and gives its error if the fault is the sandbox's history, which must not hold the
+/// files back.
+inline std::optional<Error> unless_unacceptable(const std::function<void()>& fetch) {
+  try {
+    fetch();
+    return std::nullopt;
+  } catch (const Error& error) {
+    const auto code = error.errc();
+    if (code != Errc::corrupt_data && code != Errc::git_failed && code != Errc::limit_exceeded &&
+        code != Errc::sandbox_failed && code != Errc::not_confined) {
+      throw;
+    }
+    return error;
+  }
+}
 
 /// The host's side of one stage's or one restore's dealings with a sandbox's repository. It moves
 /// commits, refs and index entries, never a working file, and leaves all calls to an endpoint.

@@ -29,6 +29,16 @@ inline const Patterns& default_excludes() {
 /// Git itself reads no larger one.
 inline constexpr std::uint64_t largest_host_ignore_file = std::uint64_t{100} << 20U;
 
+/// How long and how deep a path may be.
+struct PathBounds {
+  std::size_t length = SIZE_MAX;
+  std::size_t depth = SIZE_MAX;
+
+  [[nodiscard]] bool allow(std::string_view path) const {
+    return path.size() <= length && (path.size() <= depth || depth_of(path) <= depth);
+  }
+};
+
 struct FilterSpec {
   std::vector<std::string> exclude{};
   std::vector<std::string> keep{};      ///< Travels although excluded, at any depth.
@@ -46,6 +56,7 @@ struct FilterSpec {
   /// The private rules of the repository at a directory, if it is one. When this is set, a scan
   /// adds the repositories and ignore files that it meets to `rules`.
   std::function<std::optional<Patterns>(const std::string& directory)> nested_rules{};
+  PathBounds bounds{};
 };
 
 /// Decides which paths of a tree travel. Its members may be called from several threads.
@@ -86,9 +97,9 @@ class PathFilter {
       return {.skip = SkipCode::outside_paths};
     }
     const auto why = parent.ignored ? parent.ignored : ignored(path, is_directory);
-    return {.skip = why && !is_spared(path, is_directory) ? why : std::nullopt,
-            .ignored = why,
-            .only_entered = excluded};
+    auto skip = why && !is_spared(path, is_directory) ? why : std::nullopt;
+    if (!skip && !spec_.bounds.allow(path)) skip = SkipCode::path_too_long;
+    return {.skip = skip, .ignored = why, .only_entered = excluded};
   }
 
   /// The verdict on any path, its ancestors considered.

@@ -91,19 +91,24 @@ struct Scope {
   std::string runtime_dir{};
   IgnoreRules rules{};
   std::vector<std::string> spared{};
+  PathBounds bounds{};
 
   [[nodiscard]] FilterSpec filter() const {
     auto spec = filter_spec(selection, runtime_dir);
     spec.rules = rules;
+    spec.bounds = bounds;
     spec.tracked = [paths = spared](const std::string& top) {
       return top.empty() ? paths : std::vector<std::string>();
     };
     return spec;
   }
 
-  /// Tests for `find` that match only entries which stay, and never an ignore file.
-  [[nodiscard]] std::vector<std::string> prune_words() const {
-    std::vector<std::string> words{"-name", ".git"};
+  /// How deep `find` goes, which is one level too far so that this shows. Then tests that match
+  /// only entries which stay, and never an ignore file.
+  [[nodiscard]] std::vector<std::string> find_words() const {
+    constexpr std::size_t deepest = 1'000'000;
+    std::vector<std::string> words{std::to_string(std::min(bounds.depth, deepest) + 1), "-name",
+                                   ".git"};
     const auto add = [&](const std::vector<std::string>& tests) {
       if (tests.empty()) return;
       words.emplace_back("-o");

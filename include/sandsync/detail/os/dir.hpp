@@ -159,6 +159,17 @@ class Dir {
     if (durability == Durability::synced) sync_file(fd_, path_);
   }
 
+  /// Writes over the start of a file, which takes no room. False unless there is a regular file
+  /// with no other name, which we may write.
+  [[nodiscard]] bool overwrite(std::string_view name, std::string_view content) const {
+    if (status(name).kind != EntryKind::file) return false;
+    const Fd file = open_at(name, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    const auto found = file ? status_of(file, name) : Status{};
+    if (found.kind != EntryKind::file || found.links != 1) return false;
+    write_all(file, content, path(name));
+    return true;
+  }
+
   [[nodiscard]] std::optional<std::string> read_link(std::string_view name) const {
     std::string target(PATH_MAX, '\0');
     const auto length = at("readlink", name, [&](int dir, const char* text) {

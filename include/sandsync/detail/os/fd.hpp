@@ -82,6 +82,8 @@ class IoError : public Error {
            number_ == EINVAL || number_ == EBUSY || number_ == EROFS;
   }
 
+  [[nodiscard]] bool is_lack_of_room() const { return number_ == ENOSPC || number_ == EDQUOT; }
+
  private:
   static std::string cause(int number) { return std::generic_category().message(number); }
 
@@ -101,6 +103,18 @@ inline bool unless_refused(Action action) {
     return true;
   } catch (const IoError& error) {
     if (!error.is_refusal()) throw;
+    return false;
+  }
+}
+
+/// Runs `action`. False if the disk is full.
+template <class Action>
+inline bool unless_full(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const IoError& error) {
+    if (!error.is_lack_of_room()) throw;
     return false;
   }
 }

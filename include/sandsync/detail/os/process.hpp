@@ -43,7 +43,8 @@ class ProcessRun {
     for (;;) {
       std::array<pollfd, 4> fds{readable(out_.read.get()), readable(err_.read.get()),
                                 readable(child_.exited_fd()), readable(interrupted_.fd())};
-      if (::poll(fds.data(), fds.size(), milliseconds_left()) < 0) {
+      const int left = milliseconds_left();
+      if (::poll(fds.data(), fds.size(), left) < 0) {
         if (errno == EINTR) continue;
         fail_io("wait for", spec_.argv[0]);
       }
@@ -53,6 +54,11 @@ class ProcessRun {
         std::rethrow_exception(input_error_);
       }
       if (fds[2].revents != 0) return finish();
+      if (left == 0) {
+        throw Error(Errc::timed_out,
+                    in_quotes(spec_.argv[0]) + " did not end within " +
+                        std::to_string(spec_.timeout.value_or(Duration()).count()) + " ms");
+      }
       if (fds[0].revents != 0) deliver(out_.read, streams_.out);
       if (fds[1].revents != 0) deliver(err_.read, streams_.err);
     }
@@ -70,12 +76,9 @@ class ProcessRun {
   [[nodiscard]] int milliseconds_left() const {
     if (!spec_.timeout) return -1;
     const auto spent = std::chrono::duration_cast<Duration>(Clock::now() - started_);
-    if (spent >= *spec_.timeout) {
-      throw Error(Errc::timed_out, in_quotes(spec_.argv[0]) + " did not end within " +
-                                       std::to_string(spec_.timeout->count()) + " ms");
-    }
     return static_cast<int>(
-        std::min<Duration>(*spec_.timeout - spent, std::chrono::hours(1)).count());
+        std::clamp<Duration>(*spec_.timeout - spent, Duration::zero(), std::chrono::hours(1))
+            .count());
   }
 
   std::size_t deliver(Fd& pipe, const Sink& sink) {

@@ -67,6 +67,19 @@ inline std::vector<char*> c_strings(std::vector<std::string>& words) {
   return pointers;
 }
 
+/// A program could not be started.
+struct SpawnError : Error {
+  SpawnError(const ProcessSpec& spec, int number)
+      : Error(Errc::not_started,
+              "cannot run " + in_quotes(spec.argv[0]) +
+                  (spec.cwd ? " in " + in_quotes(*spec.cwd) : "") + ": " +
+                  std::generic_category().message(number),
+              {.path = spec.argv[0]}),
+        is_missing(number == ENOENT) {}
+
+  bool is_missing;  ///< Otherwise this machine is short of something, or refuses.
+};
+
 /// A child's standard input, output and error; -1 stands for `/dev/null`.
 using StandardFds = std::array<int, 3>;
 
@@ -109,11 +122,7 @@ inline pid_t spawn(const ProcessSpec& spec, const StandardFds& fds) {
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return pid;
-  throw Error(Errc::not_started,
-              "cannot run " + in_quotes(words[0]) +
-                  (spec.cwd ? " in " + in_quotes(*spec.cwd) : "") + ": " +
-                  std::generic_category().message(error),
-              {.path = words[0]});
+  throw SpawnError(spec, error);
 }
 
 /// Owns a child process. Unless it was reaped, destruction ends its whole process group.

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <stop_token>
+#include <thread>
 #include <utility>
 
 #include "sandsync/detail/base/fail.hpp"
@@ -31,6 +32,29 @@ class StopRelay {
   };
 
   std::stop_callback<Request> callback_;
+};
+
+/// For tidying up after a stop: its token stops a while after the given one, and never otherwise.
+class GracePeriod {
+ public:
+  GracePeriod(std::stop_token stop, Duration grace)
+      : timer_([this, stop = std::move(stop), grace](const std::stop_token& done) {
+          std::stop_source wake;
+          const StopRelay on_stop(stop, wake);
+          const StopRelay on_done(done, wake);
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any never;
+          never.wait(lock, wake.get_token(), [] { return false; });
+          never.wait_for(lock, done, grace, [] { return false; });
+          over_.request_stop();
+        }) {}
+
+  [[nodiscard]] std::stop_token token() const { return over_.get_token(); }
+
+ private:
+  std::stop_source over_;
+  std::jthread timer_;
 };
 
 }  // namespace sandsync::detail

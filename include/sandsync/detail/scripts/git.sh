@@ -88,6 +88,13 @@ update_repository() {
       fi
     done
   done <"$incoming/edges"
+  # The note says that a lock is from an earlier try of ours, which was killed.
+  note=$(repo rev-parse --git-path sandsync.updating)
+  if [ -n "$reset" ] || [ -e "$note" ]; then
+    for part in index HEAD ${ref:+"$ref"}; do rm -f "$(repo rev-parse --git-path "$part").lock"; done
+  fi
+  [ -e "${note%/*}/index.lock" ] || : >"$note"
+  trap 'rm -f "$note"' EXIT
   if [ -n "$reset" ]; then
     for part in MERGE_HEAD MERGE_MSG CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer; do
       rm -rf "$(repo rev-parse --git-path "$part")"
@@ -126,32 +133,37 @@ report_status() {
   if [ -z "$objects" ] && repo cat-file -e "$base" 2>/dev/null; then echo has-base; fi
   tips=
   if [ -d .git ]; then
-    tips=$(
-      repo for-each-ref --format='%(objectname) %(refname)' refs/heads
+    tips=$(repo for-each-ref --format='%(objectname) %(refname)' refs/heads)
+    tips=$({
+      [ -z "$tips" ] || printf '%s\n' "$tips"
       repo rev-list -g refs/stash -- 2>/dev/null || :
-    )
+    } | repo cat-file --batch-check='%(objecttype) %(objectname) %(rest)')
   else
     # The other refs of a linked worktree are not this workspace's.
     echo linked
   fi
   wanted=
   case $shared in *"$head"*) ;; *) wanted=$head ;; esac
-  while read -r tip name; do
-    [ -n "$tip" ] || continue
-    printf 'tip %s %s\n' "$tip" "$name"
-    case "$shared $known" in *"$tip"*) ;; *) wanted="$wanted $tip" ;; esac
-  done <<TIPS
-$tips
-TIPS
+  # Variables serve as a set of commits, since there may be thousands.
+  for tip in $shared $known; do eval "has_$tip=1"; done
+  set -f
+  old_separators=$IFS IFS='
+'
+  for line in $tips; do
+    case $line in 'commit '*) line=${line#* } ;; *) echo broken-tip && continue ;; esac
+    printf 'tip %s\n' "$line"
+    tip=${line%% *}
+    eval "[ \${has_$tip-} ] || wanted=\"\$wanted $tip\" has_$tip=1"
+  done
+  IFS=$old_separators
   printf '\000'
   repo diff-index --cached -z --name-status "${head:-$empty_tree}" --
   printf '\000'
   if [ -n "$objects" ] && [ -n "$wanted" ]; then
     {
       for tip in $wanted; do echo "$tip"; done
-      for tip in $shared; do
-        if repo cat-file -e "$tip" 2>/dev/null; then echo "^$tip"; fi
-      done
+      for tip in $shared; do echo "$tip"; done | repo cat-file --batch-check='^%(objectname)' |
+        while read -r tip missing; do [ -n "$missing" ] || echo "$tip"; done
     } | repo pack-objects -q --revs --thin --delta-base-offset --stdout
   fi
 }

@@ -3,7 +3,9 @@
 #   in*       the payload, in pieces named by their offset; it ends with the job's script
 #   claim     made by the one call that starts the job
 #   pid       the process to watch; `group` is the one to end
-#   out, err  what the job prints
+#   out, err  what the job prints. A command's output goes on in pieces, named by their offset plus
+#             10^15 so that they sort, and removed once the host has them
+#   full      the command waits for that
 #   status    written last
 # The call that starts a job must fit in 4096 bytes with all the functions that it needs. So the
 # names inside a report, which no step or command can see, go without the prefix `ss_`.
@@ -65,10 +67,10 @@ ss_start() {
 }
 
 # await HUNDREDTHS
-# Waits for the job to end, and sets `state` to its status, `running` or `gone`.
+# Waits for the job to end or to be held up, and sets `state` to its status, `running` or `gone`.
 await() {
   spent=0 state=running
-  until [ -s "$ss_dir/status" ]; do
+  until [ -s "$ss_dir/status" ] || [ -e "$ss_dir/full" ]; do
     [ -d "$ss_dir/claim" ] || { echo missing; exit; }
     if [ $((spent >= $1 || spent % 100 == 20)) = 1 ]; then
       ss_alive "$(cat "$ss_dir/pid")" "${ss_dir##*-}" || state=gone
@@ -81,16 +83,37 @@ await() {
   [ -s "$ss_dir/status" ] && read -r state <"$ss_dir/status"
 }
 
+# offset_of PIECE
+offset_of() { at=${1##*[a-z]}; at=$((${at:-1000000000000000} - 1000000000000000)); }
+
 # measure STREAM OFFSET MOST
 # Sets `size` to the stream's size, and `take` to how much of it to send.
 measure() {
   size=0
-  [ -s "$ss_dir/$1" ] && size=$(($(wc -c <"$ss_dir/$1")))
+  for last in "$ss_dir/$1"*; do :; done
+  [ -f "$last" ] && offset_of "$last" && size=$((at + $(wc -c <"$last")))
   take=$((size - $2 < $3 ? size - $2 : $3))
 }
 
-# slice STREAM OFFSET COUNT
-slice() { [ "$3" = 0 ] || tail -c "+$(($2 + 1))" "$ss_dir/$1" | head -c "$3"; }
+# slice OFFSET COUNT PIECE...
+slice() {
+  [ "$2" = 0 ] && return
+  offset_of "$3"
+  { tail -c "+$(($1 - at + 1))" "$3"; shift 3; [ $# = 0 ] || cat "$@"; } | head -c "$2"
+}
+
+# ss_drop_delivered STREAM OFFSET
+# Removes the pieces that end before the offset, but never the last.
+ss_drop_delivered() {
+  last='' stream=$1 delivered=$2
+  set --
+  [ ! -e "$ss_dir/full" ] || set -- "$ss_dir/full"
+  for piece in "$ss_dir/$stream"*; do
+    if [ -n "$last" ] && offset_of "$piece" && [ "$at" -le "$delivered" ]; then set -- "$last" "$@"; fi
+    last=$piece
+  done
+  [ $# = 0 ] || rm -f "$@"
+}
 
 # ss_report HUNDREDTHS MOST OUT_OFFSET ERR_OFFSET REMOVE_AT_STATUS
 # Sends a checksummed report: a line with the state, the size of each stream and how much of each
@@ -103,8 +126,8 @@ ss_report() {
   measure out "$3" $(($2 - take))
   {
     echo "$state $size $take $err_size $err_take"
-    slice out "$3" "$take"
-    slice err "$4" "$err_take"
+    slice "$3" "$take" "$ss_dir"/out*
+    slice "$4" "$err_take" "$ss_dir"/err*
   } >"$ss_new" || exit
   ss_digest "$ss_sum" "$ss_new"
   echo "report $ss_is"
@@ -119,7 +142,7 @@ ss_print_output_digest() { ss_digest "$ss_sum" "$ss_dir/out"; echo "$ss_is"; }
 ss_halt() {
   if [ -s "$ss_dir/status" ] || [ ! -d "$ss_dir" ] || mkdir "$ss_dir/claim"; then return 0; fi
   [ -s "$ss_dir/group" ] || sleep 1
-  read -r ss_group <"$ss_dir/group" && ss_alive "$ss_group" "${ss_dir##*-}" && ss_end "$ss_group" 10
+  read -r ss_group <"$ss_dir/group" && ss_alive "$ss_group" "${ss_dir##*-}" && ss_end "$ss_group" 20
   return 0
 } 2>/dev/null
 
@@ -145,10 +168,7 @@ ss_boot() {
 # Ends and removes the earlier jobs of this job's owner.
 ss_remove_earlier_jobs() {
   for ss_old in "${ss_dir%-*}"-*; do
-    [ "$ss_old" = "$ss_dir" ] && continue
-    [ ! -s "$ss_old/status" ] && read -r ss_group <"$ss_old/group" &&
-      ss_alive "$ss_group" "${ss_old##*-}" && { kill -KILL "-$ss_group" || kill -KILL "$ss_group"; }
-    rm -rf "$ss_old"
+    [ "$ss_old" = "$ss_dir" ] || (ss_dir=$ss_old && ss_discard)
   done
 }
 
@@ -172,10 +192,27 @@ ss_job_steps() {
   echo "$ss_status" >"$ss_dir/status"
 }
 
-# ss_job_command COMMAND
-# The trap lets the status be written when the command signals its own group.
+# ss_spool STREAM
+# Stores its input in pieces, and stops reading while a megabyte waits for the host. Once nothing can
+# be stored it reads on, since what a command left running would die of a closed pipe.
+ss_spool() {
+  stream=$ss_dir/$1 piece=$ss_dir/$1 stored=0
+  command -v dd >/dev/null || exec cat >"$piece"
+  while dd bs=32768 count=8 >"$piece" && size=$(wc -c <"$piece") && [ $((size)) != 0 ]; do
+    stored=$((stored + size)) pauses=0
+    piece=$stream$((stored + 1000000000000000))
+    while set -- "$stream"* && [ -f "$1" ] && offset_of "$1" && [ $((stored - at >= 1048576 || $# >= 128)) = 1 ]; do
+      true >"$ss_dir/full"
+      { [ $((pauses += 1)) -lt 500 ] && sleep 0.01; } || sleep 1
+    done
+  done
+  cat >/dev/null
+}
+
+# ss_job_command FUNCTION
+# The status only says that the function has ended. Its marks may still be on their way to the spool.
 ss_job_command() {
-  trap : TERM HUP
-  (exec >"$ss_dir/out" 2>"$ss_dir/err"; umask "$ss_umask"; exec sh -c "$1")
-  echo $? >"$ss_dir/status"
+  {
+    { (umask "$ss_umask"; "$1"); echo 0 >"$ss_dir/status"; } 2>&1 >&3 3>&- | ss_spool err >/dev/null 3>&-
+  } 3>&1 | ss_spool out
 }

@@ -13,6 +13,14 @@ ss_begin_operation() {
   done
 }
 
+# ss_refuse_operation DIRECTORY
+# Follows a turn that came late, and tells the host, in case it still listens.
+ss_refuse_operation() {
+  # shellcheck disable=SC2154
+  mkdir -p "$1" && ss_mark late "$ss_newest" >>"$1/reply"
+  exit 1
+}
+
 # ss_upload_from_file FILE CHECKSUM_PROGRAM DIGEST DECOMPRESSOR...
 ss_upload_from_file() {
   ss_digest "$2" "$1"

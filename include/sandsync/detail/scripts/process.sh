@@ -49,3 +49,13 @@ ss_end() {
   done
   ss_signal KILL "$ss_targets" || :
 } 2>/dev/null
+
+# print_tagged PATTERN
+# Prints the processes that have a match in their command line or environment, or "?".
+print_tagged() {
+  { [ -d /proc/self ] && command -v grep >/dev/null; } || { echo '?'; return; }
+  grep -l -e "$1" /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null | while read -r file; do
+    file=${file%/*}
+    echo "${file##*/}"
+  done
+}

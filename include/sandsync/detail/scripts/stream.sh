@@ -1,7 +1,5 @@
 # shellcheck shell=sh
-# Steps and users' commands on a channel with streams.
-. ./frame.sh
-. ./process.sh
+# Steps on a channel with streams.
 
 # ss_eval_input END
 # Runs the script that precedes the line END on standard input. `read` takes no byte past a line,
@@ -15,14 +13,8 @@ ss_eval_input() {
   done
 }
 
-# ss_end_lost_call PID NONCE
-ss_end_lost_call() { ss_alive "$1" "$2" && ss_end "$1" 10; }
-
-# Names this shell, in case the call is lost, and keeps standard input for the upload.
-ss_open_stream() {
-  ss_mark shell $$
-  exec 9<&0 </dev/null
-}
+# Keeps standard input for the upload.
+ss_open_stream() { exec 9<&0 </dev/null; }
 
 # ss_upload_from_input DECOMPRESSOR...
 ss_upload_from_input() { "$@" <&9; }
@@ -36,17 +28,4 @@ ss_upload_from_blocks() {
   done <&9
   echo 'the upload was cut short' >&2
   return 1
-}
-
-# ss_run_command NONCE COMMAND
-# Runs the command with each stream between marks. The first mark names its process group.
-ss_run_command() {
-  ss_nonce=$1
-  exec 8>&2 2>/dev/null
-  ss_mark begin >&8
-  # shellcheck disable=SC2016 # The inner shell expands these.
-  (ss_in_new_group sh -c 'printf "~#%s begin %s;" "$1" "$$" && exec sh -c "$2"' sh "$1" "$2" 2>&8 8>&- </dev/null)
-  set -- $?
-  ss_mark end "$1"
-  ss_mark end "$1" >&8
 }

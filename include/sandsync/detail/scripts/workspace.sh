@@ -1,37 +1,63 @@
 # shellcheck shell=sh
-# What a stage and a restore run in the sandbox, after `open_workspace`. They end with status 86 if
-# the marker is missing, foreign or behind; with 87 if the directory holds someone else's files; and
-# with 88 if a target is not what the host believes. listing.sh describes their replies.
+# What a stage and a restore run in the sandbox, after `open_workspace`. listing.sh describes their
+# replies. They end with one of these statuses to refuse:
+#   85  the marker is ours, but the sandbox is an older snapshot or another fork
+#   86  the marker is missing or foreign
+#   87  the directory holds someone else's files
+#   88  a target is not what the host believes
+#   89  the marker cannot be written
+#
+# The marker's first line is "TOKEN COUNT", where COUNT is the number of the newest listing. Its
+# second is "2 STEP...": the format's version, and the ids of the last step, of the one before it, and
+# of the one that the host has saved. Version 1 has no second line.
 . ./listing.sh
+. ./room.sh
 
-# open_workspace DIRECTORY RUNTIME-DIRECTORY ADAPTER-KEY TOKEN COUNT HAS-COMM HAS-GNU-TAR
+# open_workspace DIRECTORY RUNTIME-DIRECTORY ADAPTER-KEY HAS-COMM HAS-GNU-TAR ROOM TOKEN COUNT
+#   THIS-STEP LAST-STEP SAVED-STEP
+# ROOM is `own`; `elsewhere` for a full disk; or `unmarked` if that cannot take the marker either.
 open_workspace() {
   unset CDPATH TAR_OPTIONS
-  dir=$1 runtime=$2 token=$4 count=$5 has_comm=$6 gnu_tar=$7
+  dir=$1 runtime=$2 has_comm=$4 gnu_tar=$5 room=$6 token=$7 count=$8
   own=./$2/$3/.sync copy=./.git/sandsync-$3
   work=$own/work.$$
+  shift 8
+  last_step=$2 steps="2 $*"
 }
 
 read_marker() {
-  found='' taken=0
+  found='' taken=0 descends=
   for file in "$own/marker" "$copy"; do
-    { [ -f "$file" ] && read -r t n <"$file"; } || continue
+    { [ -f "$file" ] && { read -r t n && { read -r ids || :; }; } <"$file"; } || continue
     case $n in '' | *[!0-9]*) continue ;; esac
     [ -n "$found" ] || found=$t
-    if [ "$t" = "$found" ] && [ "$n" -gt "$taken" ]; then taken=$n; fi
+    [ "$t" = "$found" ] || continue
+    if [ "$n" -gt "$taken" ]; then taken=$n; fi
+    case "$ids " in 2*" $last_step "*) descends=yes ;; esac
   done
 }
 
-# Written over the old line without truncating it, so that a full disk cannot empty the marker.
+# Written over the old lines without truncating them, so that a full disk cannot empty the marker.
 write_marker() {
-  echo "$token $1" 1<>"$own/marker" || exit
-  if [ -d .git ] && [ -w .git ]; then echo "$token $1" 1<>"$copy" || :; fi
+  written=
+  for file in "$own/marker" "$copy"; do
+    [ -d "${file%/*}" ] && printf '%s\n' "$token $1" "$steps" 1<>"$file" && written=yes
+  done
+  [ -n "$written" ] || exit 89
 }
 
 check_marker() {
   cd "$dir" 2>/dev/null || exit 86
   read_marker
-  if [ "$found" != "$token" ] || [ "$taken" -lt "$count" ]; then exit 86; fi
+  [ "$found" = "$token" ] || exit 86
+  if [ "$taken" -lt "$count" ] || { [ -n "$last_step" ] && [ -z "$descends" ]; }; then exit 85; fi
+}
+
+# sign [LISTING]
+# Ends every step, so that no snapshot which lacks its effects can pass for the sandbox.
+sign() {
+  check_marker
+  [ "$room" = unmarked ] || write_marker $((${1:-0} > taken ? ${1:-0} : taken))
 }
 
 is_empty() {
@@ -43,18 +69,28 @@ is_empty() {
 }
 
 make_own() {
-  [ -d "$own" ] || mkdir -p "$own" || exit
+  [ -d "$own" ] || mkdir -p "$own" || [ "$room" != own ] || exit
   [ -s "./$runtime/.gitignore" ] || echo '*' >"./$runtime/.gitignore"
 }
 
 start_work() {
   make_own
-  for name in "$own"/work.*; do [ ! -e "$name" ] || rm -rf "$name"; done
-  mkdir -m 700 "$work" || exit
+  others=$own/work.
+  if [ "$room" != own ]; then
+    rm -rf "$others"*
+    ss_find_room "$dir"
+    # shellcheck disable=SC2154
+    others=${ss_room:-$own}/sandsync-work-$token.
+    work=$others$$
+    trap 'rm -rf "$work"' EXIT
+  fi
+  for name in "$others"*; do [ ! -e "$name" ] || rm -rf "$name"; done
+  { mkdir -m 700 "$work" && echo >"$work/now"; } || exit
 }
 
-# Also removes every listing but those whose numbers are given.
+# end_work NEWEST KEPT...: also removes every listing but those whose numbers are given.
 end_work() {
+  sign "$1"
   numbers=" $* "
   set -- "$work"
   for name in "$own"/list.*; do
@@ -89,11 +125,13 @@ minus() {
   fi
 }
 
-# take_listing TEST...: of everything, pruned where the tests hold.
+# take_listing DEPTH TEST...: of everything, pruned where the tests hold.
 # find gives 1 for a vanished file and an unreadable directory alike; the host is told its words.
 take_listing() {
+  depth=$1
+  shift
   {
-    describe_pruning . -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \) \
+    describe_pruning . -maxdepth "$depth" -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \) \
       2>"$work/trouble" || [ $? = 1 ] || echo >"$work/failed"
   } | sort -z >"$work/new" || exit
   if [ -e "$work/failed" ]; then
@@ -120,16 +158,18 @@ tick() {
   return 1
 }
 
-# Numbers the new listing. If the clock stands still it proves nothing, and is not kept.
+# Numbers the new listing. If the clock stands still it proves nothing, and is not kept. Nor is one
+# from a full disk, which gets the number 0.
 commit_listing() {
   check_marker
   number=$((taken + 1))
-  if tick "$work/then"; then
+  if [ "$room" != own ]; then
+    number=0
+  elif tick "$work/then"; then
     mv "$work/new" "$own/list.$number" || exit
   else
     rm -f "$own/list.$number"
   fi
-  write_marker "$number"
   say "#listing $number"
 }
 
@@ -192,7 +232,7 @@ inspect_workspace() {
 check_workspace() {
   check_marker
   make_own
-  write_marker "$taken"
+  sign
 }
 
 # Takes an empty directory, or one that an earlier try took.
@@ -207,7 +247,7 @@ claim_workspace() {
   fi
 }
 
-# fill_workspace TEST...: follows `claim_workspace`.
+# fill_workspace DEPTH TEST...: follows `claim_workspace`.
 fill_workspace() {
   start_work
   # GNU tar moves 10 KB at a time unless it is told otherwise.
@@ -218,7 +258,7 @@ fill_workspace() {
   end_work "$number"
 }
 
-# survey_workspace TAKE-OVER BASE KEEP BUDGET TEST...: what differs from the listing BASE.
+# survey_workspace TAKE-OVER BASE KEEP BUDGET DEPTH TEST...: what differs from the listing BASE.
 survey_workspace() {
   take_over=$1 base=$2 keep=$3 budget=$4
   shift 4
@@ -313,7 +353,7 @@ query_workspace() {
   echo '#'
   if [ -s "$work/fetch" ]; then send_files "$work/fetch"; fi
   rm -rf "$work"
-  check_marker
+  sign
 }
 
 # update_workspace BASE KEEP BLOCK-SIZE: the upload has new files under t/, blocks under b/, and a

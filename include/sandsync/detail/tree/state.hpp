@@ -17,6 +17,10 @@ namespace sandsync::detail {
 struct Marker {
   std::string token{};
   std::uint64_t listing = 0;  ///< The listing that the host committed; the count may be higher.
+  /// The id of the last step that the host knows to have ended there. Each step leaves a new one,
+  /// which no other fork of the sandbox can have. It is "" in what version 1 stored.
+  std::string step{};
+  std::string saved_step{};  ///< The one in the saved state, which the sandbox must remember too.
 };
 
 /// All that the host knows of one sandbox.
@@ -57,9 +61,10 @@ struct State {
   }
 
   [[nodiscard]] std::string serialize() const {
-    RecordWriter out(file_name, 1);
+    RecordWriter out(file_name, 2);
     out.text(marker.token);
     out.number(marker.listing);
+    out.text(marker.step);
     out.flag(attached);
     for (const auto* list : {&selection.exclude, &selection.include, &selection.send_only,
                              &selection.paths, &selection.preserve, &spared, &tracked}) {
@@ -79,8 +84,9 @@ struct State {
   }
 
   static State parse(std::string_view bytes, const std::string& path) {
-    RecordReader in(bytes, file_name, 1, path);
+    RecordReader in(bytes, file_name, 2, path);
     State state{.marker = {.token = in.text(), .listing = in.number()}};
+    if (in.version() > 1) state.marker.saved_step = state.marker.step = in.text();
     state.attached = in.flag();
     auto& chosen = state.selection;
     for (auto* list : {&chosen.exclude, &chosen.include, &chosen.send_only, &chosen.paths,

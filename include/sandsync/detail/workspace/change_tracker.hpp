@@ -56,19 +56,21 @@ class SandboxChangeTracker {
 
   void survey(const Scope& scope, const Options& options) {
     const bool all = options.everything || options.take_over;
-    auto survey =
-        session_->sandbox->survey({.marker = state_->marker,
-                                   .base = all ? 0 : state_->marker.listing,
-                                   .keep = committed_,
-                                   .take_over = options.take_over,
-                                   .scope = &scope,
-                                   .state = state_,
-                                   .spool = options.with_content ? &session_->spool() : nullptr});
+    auto survey = session_->sandbox->survey(
+        state_->marker, {.base = all ? 0 : state_->marker.listing,
+                         .keep = committed_,
+                         .take_over = options.take_over,
+                         .scope = &scope,
+                         .state = state_,
+                         .spool = options.with_content ? &session_->spool() : nullptr});
     has_repository = survey.has_repository;
     is_partial = !survey.warnings.empty();
-    for (auto& warning : survey.warnings) {
-      warning.insert(0, "not all of the sandbox could be listed: ");
-      if (std::ranges::count(*warnings_, warning) == 0) warnings_->push_back(warning);
+    for (const auto& warning : survey.warnings)
+      warn("not all of the sandbox could be listed: " + warning);
+    if (session_->sandbox->room == SandboxWorkspace::Room::unmarked) {
+      warn(
+          "the sandbox's marker cannot be written, so a rollback to before this command would go "
+          "unnoticed; make room there");
     }
     state_->marker.listing = survey.listing;
     if (survey.full) {
@@ -123,6 +125,10 @@ class SandboxChangeTracker {
   bool has_repository = false;
 
  private:
+  void warn(const std::string& text) {
+    if (std::ranges::count(*warnings_, text) == 0) warnings_->push_back(text);
+  }
+
   void start_over(Manifest listed) {
     for (auto& entry : listed) {
       const Entry* old = find_entry(state_->pending, entry.path);

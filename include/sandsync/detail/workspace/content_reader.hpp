@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/tree/room.hpp"
 #include "sandsync/detail/workspace/session.hpp"
 
 namespace sandsync::detail::workspace {
@@ -70,7 +71,7 @@ class ContentReader {
 
  private:
   ContentQuery ask(const Manifest& entries, bool first) {
-    ContentQuery query{.limits = session_->options.limits};
+    ContentQuery query{.limits = with_any_path(session_->options.limits)};
     Manifest lookalikes;
     for (const auto& entry : entries) {
       if (is_settled(entry)) continue;
@@ -96,6 +97,11 @@ class ContentReader {
     check_file_count(query.fetch.size(), query.limits);
     std::uint64_t expected = 0;
     for (const auto& entry : query.fetch) expected = within_limit(expected, entry.content.size);
+    if (!query.fetch.empty()) {
+      RoomNeeded room(session_->run());
+      for (const auto& entry : query.fetch) room.add(entry.path, entry.content.size);
+      room.require();
+    }
     if (meter_ == nullptr) return query;
     for (const auto& file : query.fetch_blocks) expected += file.indexes.size() * block_size;
     meter_->expect(spent_ + expected);

@@ -19,6 +19,7 @@ inline HostSnapshot scan_host(Session& session, const State& state, Selection se
                                   session.options.host_dir, session.repository(), session.stop);
   auto held = HeldRules::read(session.saved.shared());
   spec.held_rules = std::move(held.rules);
+  spec.bounds.length = session.sandbox->longest_path();
   spec.tracked = [&state, by_git = spec.tracked,
                   sealed = PathSet(std::move(held.paths))](const std::string& top) {
     auto paths = by_git(top);
@@ -26,7 +27,9 @@ inline HostSnapshot scan_host(Session& session, const State& state, Selection se
     std::erase_if(paths, [&](const std::string& path) { return sealed.contains(path); });
     return paths;
   };
-  return {session.host, std::move(selection), std::move(spec), session.stop};
+  HostSnapshot snapshot(session.host, std::move(selection), std::move(spec), session.stop);
+  snapshot.scope.bounds = session.path_bounds({&snapshot.found.entries, &state.baseline});
+  return snapshot;
 }
 
 /// People expect a repository's ignore rules to reach into one nested in it, and in git they do
@@ -51,6 +54,13 @@ inline void warn_of_nested_files(Session& session, const IgnoreRules& rules, Rep
         in_quotes(top) + ". To stop that, ignore it there or exclude it");
     return;
   }
+}
+
+inline void warn_of_long_paths(const std::vector<Skipped>& skipped, Report& report) {
+  const auto first = std::ranges::find(skipped, SkipCode::path_too_long, &Skipped::code);
+  if (first == skipped.end()) return;
+  report.warnings.push_back("a path is too long for the sandbox's programs, and was not sent: " +
+                            in_quotes(first->path.substr(0, 100) + "..."));
 }
 
 /// Git reads an ignore file as bytes, so one that an editor saved as UTF-16 ignores nothing.

@@ -35,12 +35,17 @@ inline void conclude_left_behind(Report& report) {
     if (is_work(skip.code)) report.left_behind.push_back(skip);
   }
   if (report.left_behind.empty()) return;
-  const bool may_accept = std::ranges::any_of(
-      report.left_behind, [](const Skipped& skip) { return skip.code == SkipCode::used_by_git; });
+  const auto advise = [&](SkipCode code, const char* advice) {
+    return std::ranges::count(report.left_behind, code, &Skipped::code) != 0 ? advice : "";
+  };
   report.warnings.push_back(
       "work is left behind in the sandbox, so do not destroy it yet: " +
       name_some(paths_of(report.left_behind).paths()) +
-      (may_accept ? ". Review what git would run, and take it with RestoreOptions::accept" : ""));
+      advise(SkipCode::used_by_git,
+             ". Review what git would run, and take it with RestoreOptions::accept") +
+      advise(
+          SkipCode::path_too_long,
+          ". Shorten a long path there, or raise Limits::max_path_length and Limits::max_depth"));
 }
 
 }  // namespace sandsync::detail::workspace

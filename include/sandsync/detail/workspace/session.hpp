@@ -28,7 +28,7 @@ class Session {
         progress(emitter),
         stop(std::move(token)),
         host(Dir::open(options.host_dir)),
-        saved(state_folder(options), options.lock_timeout, stop),
+        saved(state_folder(options), options.lock_timeout, stop, &lock_warnings),
         sandbox(endpoint.open_workspace(saved.folder(), options, stop)) {}
 
   Endpoint& endpoint;
@@ -36,6 +36,7 @@ class Session {
   const std::string& named_as;  ///< As in `InboundOptions`.
   ProgressEmitter& progress;
   const std::stop_token stop;
+  std::vector<std::string> lock_warnings;
   const Dir host;
   const StateDir saved;
   std::unique_ptr<SandboxWorkspace> sandbox;
@@ -48,8 +49,8 @@ class Session {
   }
 
   /// Stages share the host directory; whatever writes to it has it alone.
-  [[nodiscard]] DirLock lock_host(DirLock::Kind kind) const {
-    return {host, kind, options.lock_timeout, stop};
+  [[nodiscard]] DirLock lock_host(DirLock::Kind kind) {
+    return {host, kind, options.lock_timeout, stop, &lock_warnings};
   }
 
   /// The repository that the host directory belongs to, if any.
@@ -59,16 +60,39 @@ class Session {
     return repository_;
   }
 
+  /// The limits on paths that come back. Whatever the host has or had itself is within them.
+  [[nodiscard]] PathBounds path_bounds(std::initializer_list<const Manifest*> own) const {
+    PathBounds bounds{options.limits.max_path_length, options.limits.max_depth};
+    for (const Manifest* entries : own) {
+      for (const auto& entry : *entries) {
+        if (bounds.allow(entry.path)) continue;
+        bounds = {std::max(bounds.length, entry.path.size()),
+                  std::max(bounds.depth, depth_of(entry.path))};
+      }
+    }
+    bounds.length = std::min(bounds.length, sandbox->longest_path());
+    return bounds;
+  }
+
   /// Needs a repository.
   [[nodiscard]] git::History open_history(const State& state) {
+    auto limits = options.limits;
+    const auto bounds = path_bounds({&state.baseline});
+    limits.max_path_length = bounds.length;
+    limits.max_depth = bounds.depth;
     return {repository().value(),
-            {options.runtime_dir, exchange_owner(options), run().path(), options.limits},
+            {options.runtime_dir, exchange_owner(options), run().path(), limits},
             state.history};
   }
 
   [[nodiscard]] ExtrasContext extras_context() const {
-    return {endpoint, runtime_root(options), exchange_owner(options),
-            progress, options.limits,        stop};
+    return {endpoint,
+            runtime_root(options),
+            exchange_owner(options),
+            marker_paths(options),
+            progress,
+            options.limits,
+            stop};
   }
 
   /// Records whose state this is, and what was learned about the way to the sandbox.

@@ -13,10 +13,12 @@
 #include "sandsync/detail/workspace/conflicts/resolve.hpp"
 #include "sandsync/detail/workspace/conflicts/status.hpp"
 #include "sandsync/detail/workspace/left_behind.hpp"
+#include "sandsync/detail/workspace/restore/interrupted.hpp"
 #include "sandsync/detail/workspace/restore/restore.hpp"
 #include "sandsync/detail/workspace/restore/undo.hpp"
 #include "sandsync/detail/workspace/revisions/rewind.hpp"
 #include "sandsync/detail/workspace/revisions/save.hpp"
+#include "sandsync/detail/workspace/running.hpp"
 #include "sandsync/detail/workspace/stage/stage.hpp"
 #include "sandsync/transport/transport.hpp"
 
@@ -77,13 +79,16 @@ class WorkspaceImpl {
     return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
       workspace::stage(session, given, source, report);
       assets_ = with_assets(given.assets);
+      append(report.warnings, find_left_running(session.endpoint, options, given.stop));
     });
   }
 
   Report restore(const RestoreOptions& given) {
     return perform({.needs_state = !given.adopt, .is_restore = true, .finds_work = true},
                    given.stop, [&](Session& session, Report& report) {
-                     workspace::restore(session, given, with_assets(given.assets), report);
+                     saving_a_fork(session, report, [&] {
+                       workspace::restore(session, given, with_assets(given.assets), report);
+                     });
                    });
   }
 
@@ -98,11 +103,28 @@ class WorkspaceImpl {
   Report undo(const std::stop_token& stop) { return perform({}, stop, workspace::undo); }
 
   Report save(const CallOptions& given) {
-    return perform({.finds_work = true}, given.stop, workspace::save);
+    return perform({.finds_work = true}, given.stop, [](Session& session, Report& report) {
+      saving_a_fork(session, report, [&] { workspace::save(session, report); });
+    });
   }
 
   Report status(const CallOptions& given) {
-    return perform({.finds_work = true}, given.stop, workspace::status);
+    return perform({.finds_work = true}, given.stop, [&](Session& session, Report& report) {
+      workspace::status(session, report);
+      append(report.warnings, find_left_running(session.endpoint, options, given.stop));
+    });
+  }
+
+  RunResult run(const std::string& command, RunOptions given) const {
+    const auto cwd = given.cwd.value_or("");
+    given.cwd = cwd.starts_with('/') ? cwd : join_path(options.sandbox_dir, cwd);
+    auto warnings = find_left_running(endpoint_of(transport), options, given.stop);
+    RunNote note(options, command, warnings);
+    given.env.insert(given.env.begin(), note.variable());
+    auto result = transport.run(command, given);
+    note.remove();
+    result.warnings = std::move(warnings);
+    return result;
   }
 
   Report rewind(const RewindOptions& given) {
@@ -136,14 +158,22 @@ class WorkspaceImpl {
          "has no revisions; if it was staged, give the same state directory");
   }
 
-  /// A way on, where it was only the revisions that could not be stored.
-  [[nodiscard]] std::string storage_advice(const Error& error) const {
+  /// A way on, where the fault is in the state directory.
+  [[nodiscard]] std::string state_advice(const Error& error) const {
     const auto& path = error.details().path;
-    const bool is_stored =
-        is_within(path, revisions_folder(options)) ||
-        (is_below(path, state_folder(options)) && base_name(path).starts_with("pack-"));
-    if (error.errc() != Errc::io_error || !is_stored) return "";
-    return "; put that right, or stage and restore without revisions, with RevisionOptions::off";
+    if (!is_within(path, parent_path(state_folder(options)))) return "";
+    const bool is_of_revisions =
+        is_within(path, revisions_folder(options)) || base_name(path).starts_with("pack-");
+    if (error.errc() == Errc::io_error && is_of_revisions)
+      return "; put that right, or stage and restore without revisions, with RevisionOptions::off";
+    if (is_of_revisions || !error.message().ends_with(" is damaged")) return "";
+    if (base_name(path) == State::file_name)
+      return "; delete it, and take the sandbox's work with RestoreOptions::adopt";
+    if (base_name(path) == HeldRules::file_name) {
+      return "; it kept back files that a sandbox stopped ignoring. Check that your ignore files "
+             "cover your secrets, delete it, and try again";
+    }
+    return "; delete it, and try again";
   }
 
   Report perform(const Traits& traits, const std::stop_token& stop,
@@ -158,7 +188,7 @@ class WorkspaceImpl {
         conclude_left_behind(report);
       }
       details.report = std::move(report);
-      throw Error(error.errc(), error.message() + storage_advice(error), std::move(details));
+      throw Error(error.errc(), error.message() + state_advice(error), std::move(details));
     }
     if (traits.finds_work) conclude_left_behind(report);
     return report;
@@ -175,12 +205,13 @@ class WorkspaceImpl {
     const auto conclude = [&] {
       tidy(session, traits, report);
       add_finished(report, std::move(finished), traits.is_restore);
+      append(report.warnings, session.lock_warnings);
       report.traffic = transport.traffic() - before;
     };
     try {
       finished.warnings = session.promised_warnings();
       add_finished(finished,
-                   finish_interrupted(session.saved, session.host, options.lock_timeout, stop),
+                   settle_interrupted(session.saved, session.host, options.lock_timeout, stop),
                    true);
       work(session, report);
       progress_.open(Phase::finalize, "Finalizing sandbox workspace");

@@ -79,9 +79,13 @@ SANDSYNC_DECL Report fetch_outputs(const StoreLocation& location, const std::str
   const std::vector<PathGlob> globs(options.allowed_paths.begin(), options.allowed_paths.end());
   BoxContents contents(location, outbox, options.limits, options.stop);
   const auto root = Dir::create(directory);
-  const DirLock lock(root, DirLock::Kind::exclusive, std::chrono::minutes(1), options.stop);
-  return std::move(contents).land_in(root,
-                                     {.only = globs, .stop = options.stop, .named_as = directory});
+  std::vector<std::string> warnings;
+  const DirLock lock(root, DirLock::Kind::exclusive, std::chrono::minutes(1), options.stop,
+                     &warnings);
+  auto report = std::move(contents).land_in(
+      root, {.only = globs, .stop = options.stop, .named_as = directory});
+  append(report.warnings, warnings);
+  return report;
 }
 
 }  // namespace SANDSYNC_NAMESPACE

@@ -7,6 +7,7 @@
 
 #include "sandsync/detail/channel/base64/job_run.hpp"
 #include "sandsync/detail/channel/probed_channel.hpp"
+#include "sandsync/detail/scripts/room.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -32,19 +33,44 @@ class Base64Channel : public ProbedChannel {
     return run_as({}, command, options);
   }
 
+ protected:
+  /// Whether a failure is not a step's own, but may come from a full disk under the channel's
+  /// files.
+  static bool may_lack_room(const Error& error) {
+    constexpr int compressor_failed = 125;
+    constexpr int broken_pipe = 141;
+    const int status = error.details().status.value_or(compressor_failed);
+    return error.errc() == Errc::sandbox_failed &&
+           (status == compressor_failed || status == broken_pipe);
+  }
+
+  /// A temporary directory that has room, if `scratch` has little; otherwise "".
+  std::string find_room(const std::string& scratch, const std::stop_token& stop) try {
+    const auto answer =
+        client().attempt(Script().run(sh::room::ss_print_room, {scratch}).text(), {}, stop);
+    std::string_view lines = answer;
+    const auto path = take_line(lines);
+    return std::string(absolute_path_fault(path).empty() ? path : "");
+  } catch (const Error& error) {
+    if (error.errc() == Errc::cancelled) throw;
+    return "";  // The failure that led here is the one to report.
+  }
+
  private:
   /// Runs `action` on a new job and then removes the job, whatever happened.
-  void with_job(const Exchange& exchange, const Tools& tools, const std::stop_token& stop,
+  void with_job(const std::string& owner, const std::string& scratch, const Lane& lane,
+                const Tools& tools, const std::stop_token& stop,
                 const std::function<void(Job&)>& action) {
     // Declared tools are taken as a list of extras: these four are in every base system.
     if (!client().limits().tools) {
       for (const auto* name : {"base64", "head", "tail", "wc"}) require_tool(tools, name);
     }
-    Job job(calls_, {.owner = exchange.owner,
-                     .scratch = exchange.scratch,
+    Job job(calls_, {.owner = owner,
+                     .scratch = scratch,
                      .tools = tools,
                      .codecs = choose_codecs(tools, client().options().compression),
                      .unconfirmed_programs = unconfirmed_programs(),
+                     .lane = &lane,
                      .stop = stop});
     try {
       action(job);
@@ -58,28 +84,57 @@ class Base64Channel : public ProbedChannel {
     job.discard(true);
   }
 
+  /// Makes `scratch` a directory that has room. False if there is none, or it has moved before.
+  bool move_scratch(std::string& scratch, bool& looked, const std::stop_token& stop) {
+    const auto roomy = std::exchange(looked, true) ? "" : find_room(scratch, stop);
+    if (!roomy.empty()) scratch = roomy;
+    return !roomy.empty();
+  }
+
   void carry_out(const Exchange& exchange, const Tools& tools, const std::stop_token& stop) {
+    const Lane lane(client().turns(), exchange);
+    auto scratch = exchange.scratch;
+    bool looked = false;
     for (Retries retries(client().options(), stop);;) {
       try {
-        with_job(exchange, tools, stop, [&](Job& job) { run_steps(job, exchange.steps, files_); });
-        return;
+        return with_job(exchange.owner, scratch, lane, tools, stop,
+                        [&](Job& job) { run_steps(job, exchange.steps, files_); });
+      } catch (const Overtaken& refusal) {
+        retries.after(refusal, client().turns());
       } catch (const JobLost&) {
+        if (move_scratch(scratch, looked, stop)) continue;
         retries.after({Errc::outcome_unknown,
                        "a transfer keeps dying in the sandbox; its disk may be full, or the "
                        "provider may end background processes"});
+      } catch (const Error& error) {
+        if (!may_lack_room(error) || !move_scratch(scratch, looked, stop)) throw;
       }
     }
   }
 
-  /// A command may clean the workspace, so its job lives in the temporary directory.
+  /// A command may clean the workspace, so its job lives in a temporary directory.
   RunResult run_as(const std::string& owner, const std::string& command,
                    const RunOptions& options) {
+    const Lane lane(client().turns());
     RunResult result;
-    with_tools(options.stop, [&](const Tools& tools) {
-      with_job({.owner = owner}, tools, options.stop,
-               [&](Job& job) { result = CommandJob(job, options).run(command); });
-    });
-    return result;
+    std::string scratch;
+    bool stored = false;
+    const auto run = [&](Job& job) {
+      CommandJob running(job, options);
+      running.store(command);
+      stored = true;
+      result = running.run(command);
+    };
+    for (bool looked = false;;) {
+      try {
+        with_tools(options.stop, [&](const Tools& tools) {
+          with_job(owner, scratch, lane, tools, options.stop, run);
+        });
+        return result;
+      } catch (const Error& error) {
+        if (stored || !may_lack_room(error) || !move_scratch(scratch, looked, options.stop)) throw;
+      }
+    }
   }
 
   void describe(const Tools& tools, Diagnosis& diagnosis) override {

@@ -25,6 +25,7 @@ struct JobSpec {
   Tools tools{};
   Codecs codecs{};
   Script::Words unconfirmed_programs{};
+  const Lane* lane = nullptr;
   std::stop_token stop{};
 };
 
@@ -34,6 +35,7 @@ struct JobQuery {
   std::uint64_t err = 0;
   Duration wait{};
   std::size_t most = SIZE_MAX;
+  bool frees_delivered = false;  ///< No later query asks for what comes before.
 };
 
 /// One answer of `ss_report`.
@@ -97,14 +99,17 @@ class Job {
     selected_.assume(sh::frame::ss_mark).define(select).add(in_ascii(command_line(words)));
   }
 
+  [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
   [[nodiscard]] const TransitCheck& check() const { return check_; }
   [[nodiscard]] TextClient& client() const { return calls_.client(); }
 
-  /// The start of the job's own script, which clears away what earlier jobs left.
+  /// The start of the job's work, which takes its turn and clears away what earlier jobs left.
   [[nodiscard]] Script begin_script() const {
-    return Script().run(spec_.owner.empty() ? sh::job::ss_remove_abandoned_jobs
-                                            : sh::job::ss_remove_earlier_jobs);
+    Script script;
+    return spec_.lane->take_turn(script, id_)
+        .run(spec_.owner.empty() ? sh::job::ss_remove_abandoned_jobs
+                                 : sh::job::ss_remove_earlier_jobs);
   }
 
   /// How many bytes one `put` call carries.
@@ -181,6 +186,10 @@ class Job {
   JobReport poll(const JobQuery& query) {
     return report_from([&](const CallSizes& sizes) {
       auto script = selected();
+      if (query.frees_delivered) {
+        script.run(sh::job::ss_drop_delivered, {"out", std::to_string(query.out)})
+            .run(sh::job::ss_drop_delivered, {"err", std::to_string(query.err)});
+      }
       return TextCall{.script = add_report(script, query, sizes, false).text(),
                       .waits = query.wait > Duration::zero()};
     });
@@ -191,18 +200,19 @@ class Job {
     return std::max<std::size_t>(sizes.output / 10 * 7, 500) - 400;
   }
 
-  /// Ends the job's processes and keeps its output. Like `discard`, it works after a stop.
-  void end() { client().ask(selected().run(sh::job::ss_halt), {}); }
+  /// Ends the job's processes and keeps its output.
+  void end() { client().ask(selected().run(sh::job::ss_halt), spec_.stop); }
 
-  /// Ends the job and removes it. If that fails, a later job does it.
+  /// Ends the job and removes it, also after a stop. If that fails, a later job does it.
   void discard(bool with_retries) noexcept {
     if (std::exchange(removed_, true)) return;
     try {
       const auto script = selected().run(sh::job::ss_discard);
+      const auto grace = client().grace_after(spec_.stop);
       if (with_retries) {
-        client().ask(script, {});
+        client().ask(script, grace.token());
       } else {
-        client().attempt(script.text(), {}, {});
+        client().attempt(script.text(), {}, grace.token());
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch)
     }

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sandsync/detail/channel/base64/job_transfer.hpp"
-#include "sandsync/detail/channel/run_output.hpp"
+#include "sandsync/detail/channel/running_command.hpp"
 #include "sandsync/detail/channel/steps.hpp"
 #include "sandsync/detail/scripts/command.hpp"
 
@@ -22,14 +22,14 @@ inline std::string compressed(const Script& script, Codec codec) {
 
 /// Writes each upload and then the job's script, whose size it returns.
 inline std::size_t write_steps_payload(const Job& job, std::span<const Step> steps,
-                                       const std::string& nonce, const Sink& out) {
+                                       const Sink& out) {
   const auto& spec = job.spec();
   std::uint64_t size = 0;
   const Sink counted = [&](std::string_view bytes) {
     size += bytes.size();
     out(bytes);
   };
-  auto body = Script().run(sh::step::ss_begin_steps, {nonce});
+  auto body = job.begin_script().run(sh::step::ss_begin_steps, {job.id()});
   add_steps(body, steps, spec.owner, spec.codecs, [&](std::size_t at) {
     const auto offset = size;
     produce_compressed(*steps[at].upload, spec.codecs.upload, counted, spec.stop);
@@ -38,21 +38,19 @@ inline std::size_t write_steps_payload(const Job& job, std::span<const Step> ste
         .assume(sh::job::ss_payload)
         .run(sh::job::ss_upload_from_payload, with_words_of(spec.codecs.decompress, range));
   });
-  const auto script = compressed(
-      job.begin_script().define("ss_steps", body.text()).run(sh::job::ss_job_steps, {"ss_steps"}),
-      spec.codecs.upload);
+  const auto script =
+      compressed(Script().define("ss_steps", body.text()).run(sh::job::ss_job_steps, {"ss_steps"}),
+                 spec.codecs.upload);
   out(script);
   return script.size();
 }
 
 /// Throws `JobLost` when the steps must be sent again.
 inline void run_steps(Job& job, std::span<const Step> steps, const FileCalls& files) {
-  const auto nonce = random_id();
   std::size_t script_size = 0;
   auto tail = send_payload(
-      job, [&](const Sink& out) { script_size = write_steps_payload(job, steps, nonce, out); },
-      files);
-  StepReader reader(nonce, steps, job.spec().codecs.reply);
+      job, [&](const Sink& out) { script_size = write_steps_payload(job, steps, out); }, files);
+  StepReader reader(job.id(), steps, job.spec().codecs.reply);
   JobFollower follower([&](std::string_view bytes) { reader.write(bytes); },
                        [&](std::string_view bytes) { reader.note(bytes); });
   const auto query = [&] {
@@ -64,7 +62,7 @@ inline void run_steps(Job& job, std::span<const Step> steps, const FileCalls& fi
   reader.throw_if_failed();
   if (reader.succeeded() == steps.size()) return;
   throw Error(Errc::sandbox_failed, "the sandbox could not store its reply; its disk may be full",
-              {.output = reader.output(), .status = report.status});
+              {.output = reader.output()});
 }
 
 /// A user's command, detached and polled, so that it survives any one call.
@@ -73,56 +71,66 @@ class CommandJob {
   CommandJob(Job& job, const RunOptions& options)
       : job_(job),
         options_(options),
-        output_(options),
-        follower_([this](std::string_view bytes) { output_.out.write(bytes); },
-                  [this](std::string_view bytes) { output_.err.write(bytes); }) {}
+        running_(job.id(), options),
+        follower_([this](std::string_view bytes) { running_.write_out(bytes); },
+                  [this](std::string_view bytes) { running_.write_err(bytes); }) {}
+
+  /// Apart from the start, which then cannot bring back a job that the command deleted.
+  void store(const std::string& command) {
+    auto body = job_.begin_script();
+    const auto script = compressed(Script()
+                                       .define("ss_command", running_.add_to(body, command).text())
+                                       .run(sh::job::ss_job_command, {"ss_command"}),
+                                   job_.spec().codecs.upload);
+    job_.put(0, script);
+    script_size_ = script.size();
+  }
 
   RunResult run(const std::string& command) {
-    const auto whole = enter(options_.cwd, options_.env) + command;
-    const auto script = compressed(job_.begin_script().run(sh::job::ss_job_command, {whole}),
-                                   job_.spec().codecs.upload);
-    // Stored apart from the start, which then cannot bring back a job that the command deleted.
-    job_.put(0, script);
     try {
-      return output_.result(follow(script.size()));
+      follow();
+      return running_.take_result();
     } catch (const JobLost&) {
-      throw unknown_outcome(command, {Errc::outcome_unknown, "its process or its record is gone"});
+      throw unknown_outcome(command,
+                            {Errc::outcome_unknown,
+                             "its process or its record is gone, or the disk for that is full"});
     } catch (const Error& error) {
-      if (!is_transient(error) || delivering_) throw;
+      if (!is_transient(error) || running_.is_delivering()) throw;
       throw unknown_outcome(command, error);
     }
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  void follow() {
+    auto report = job_.start({.offset = script_size_}, script_size_, query(next_wait()));
+    for (take(report); !running_.has_all_output(); take(report)) {
+      if (running_.time_left() <= Duration::zero()) return end_overdue();
+      report = job_.poll(query(follower_.has_all(report) ? next_wait() : Duration()));
+    }
+  }
 
-  /// Gives no status after a timeout.
-  std::optional<int> follow(std::size_t script_size) {
-    started_ = Clock::now();
-    auto report = job_.start({.offset = script_size}, script_size, follower_.query(next_wait()));
-    for (take(report); !report.status && time_left() > Duration::zero(); take(report)) {
-      report = job_.poll(follower_.query(follower_.has_all(report) ? next_wait() : Duration()));
-    }
-    const auto status = report.status;
-    if (!status) {
-      job_.end();
-      report = job_.poll(follower_.query({}));
-      take(report);
-    }
-    follower_.finish(job_, report, {});
-    return status;
+  void end_overdue() {
+    job_.end();
+    const auto last = job_.poll(query({}));
+    for (take(last); !follower_.has_all(last);) take(job_.poll(query({})));
   }
 
   void take(const JobReport& report) {
-    if (!report.out.empty() || !report.err.empty()) poll_wait_ = shortest_wait;
-    delivering_ = true;
+    const bool has_output = !report.out.empty() || !report.err.empty();
+    if (has_output) poll_wait_ = shortest_wait;
     follower_.take(report);
-    delivering_ = false;
+    // The last marks follow the status within moments, unless they could not be stored.
+    constexpr unsigned most_empty = 8;
+    if (!report.status || has_output) return;
+    if (running_.was_refused() || ++empty_after_end_ == most_empty) throw JobLost();
+    pause_for(Duration(10U << empty_after_end_), options_.stop);
   }
 
-  [[nodiscard]] Duration time_left() const {
-    if (!options_.timeout) return Duration::max();
-    return *options_.timeout - std::chrono::floor<Duration>(Clock::now() - started_);
+  /// A report is a second copy on the sandbox's disk, so it is no larger than the spool.
+  [[nodiscard]] JobQuery query(Duration wait) const {
+    auto next = follower_.query(wait, std::size_t{1} << 20U);
+    next.frees_delivered = true;
+    return next;
   }
 
   /// Polls are frequent while there is output to show, and rarer while there is none.
@@ -130,18 +138,18 @@ class CommandJob {
     constexpr Duration longest = std::chrono::seconds(2);
     const auto wait = options_.on_out || options_.on_err ? poll_wait_ : longest;
     poll_wait_ = std::min(poll_wait_ * 2, longest);
-    return std::clamp(time_left(), Duration::zero(), wait);
+    return std::clamp(running_.time_left(), Duration::zero(), wait);
   }
 
   static constexpr Duration shortest_wait{250};
 
   Job& job_;
   const RunOptions& options_;
-  RunOutput output_;
+  RunningCommand running_;
   JobFollower follower_;
-  Clock::time_point started_;
+  std::size_t script_size_ = 0;
   Duration poll_wait_ = shortest_wait;
-  bool delivering_ = false;  // An error is then the user's own, from one of their sinks.
+  unsigned empty_after_end_ = 0;
 };
 
 }  // namespace sandsync::detail

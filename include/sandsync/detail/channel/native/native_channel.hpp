@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -31,6 +32,13 @@ class OperationChannel final : public Base64Channel {
     try {
       carry_out(exchanges, stop);
     } catch (const Error& error) {
+      if (error.errc() == Errc::cancelled) throw;
+      // A provider's own transfers need room in the workspace, and a job does not.
+      const bool is_steps_own = error.errc() == Errc::sandbox_failed && !may_lack_room(error);
+      if (!is_steps_own && !has_commands(exchanges) &&
+          !find_room(exchanges[0].scratch, stop).empty()) {
+        return Base64Channel::exchange(exchanges, stop);
+      }
       // The step may have failed for want of a program that saved state said is there.
       const auto before = client().facts();
       if (error.errc() != Errc::sandbox_failed || !before.recalled || client().limits().tools)
@@ -60,26 +68,45 @@ class OperationChannel final : public Base64Channel {
   }
 
   void carry_out(std::span<const Exchange> exchanges, const std::stop_token& stop) {
+    std::deque<Lane> lanes;
+    for (const auto& exchange : exchanges) lanes.emplace_back(client().turns(), exchange);
+    for (Retries retries(client().options(), stop);;) {
+      try {
+        if (attempt(exchanges, lanes, retries, stop)) return;
+      } catch (const Overtaken& refusal) {
+        if (has_commands(exchanges)) {
+          client().turns().pass(refusal);
+          throw Error(
+              Errc::outcome_unknown,
+              "an operation arrived late or twice, so its commands may or may not have run");
+        }
+        retries.after(refusal, client().turns());
+      }
+    }
+  }
+
+  /// False after a failure that is worth another attempt, which needs turns of its own.
+  bool attempt(std::span<const Exchange> exchanges, const std::deque<Lane>& lanes, Retries& retries,
+               const std::stop_token& stop) {
     const auto found = tools(stop);
     const auto codecs = choose_codecs(found, client().options().compression);
     OperationPlanner planner(found, codecs, client().sizes().command, stop);
-    const auto plans = planner.plan(exchanges);
+    const auto plans = planner.plan(exchanges, lanes);
     Operations operations;
     for (const auto& plan : plans) operations.push_back(plan.operation);
-    for (Retries retries(client().options(), stop);;) {
-      try {
-        client().count(planner.bytes(), 0);
-        call(in_, operations, stop);
-        break;
-      } catch (const Error& error) {
-        if (error.errc() != Errc::not_started) {
-          find_failed_step(plans, codecs.reply, stop);
-          if (has_commands(exchanges)) throw;
-        }
-        retries.after(error);
+    try {
+      client().count(planner.bytes(), 0);
+      call(in_, operations, stop);
+    } catch (const Error& error) {
+      if (error.errc() != Errc::not_started) {
+        find_failed_step(plans, codecs.reply, stop);
+        if (has_commands(exchanges)) throw;
       }
+      retries.after(error);
+      return false;
     }
     read_replies(plans, codecs.reply, stop);
+    return true;
   }
 
   void call(const Call& direction, const Operations& operations, const std::stop_token& stop) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,17 +36,19 @@ class OperationPlanner {
                    std::stop_token stop)
       : check_(tools), codecs_(codecs), max_command_(max_command), stop_(std::move(stop)) {}
 
-  std::vector<PlannedExchange> plan(std::span<const Exchange> exchanges) {
+  /// Each exchange has a lane.
+  std::vector<PlannedExchange> plan(std::span<const Exchange> exchanges,
+                                    const std::deque<Lane>& lanes) {
     std::vector<PlannedExchange> plans(exchanges.size());
     for (auto& plan : plans) batch_ += (plan.operation.id = random_id()) + " ";
-    for (std::size_t at = 0; at < plans.size(); ++at) fill(plans[at], exchanges[at]);
+    for (std::size_t at = 0; at < plans.size(); ++at) fill(plans[at], exchanges[at], lanes[at]);
     return plans;
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  void fill(PlannedExchange& plan, const Exchange& exchange) {
+  void fill(PlannedExchange& plan, const Exchange& exchange, const Lane& lane) {
     plan.directory = join_path(exchange.scratch.empty() ? "/tmp" : exchange.scratch,
                                "sandsync-reply-" + exchange.owner + "-" + plan.operation.id);
     plan.has_owner = !exchange.owner.empty();
@@ -55,7 +58,10 @@ class OperationPlanner {
         add_file(plan, *step.upload, Codec::none);
         continue;
       }
-      auto& script = scripts.emplace_back();
+      auto& script = scripts.emplace_back().define(sh::operation::ss_refuse_operation);
+      lane.take_turn(
+          script, plan.operation.id,
+          command_line({std::string(sh::operation::ss_refuse_operation.name), plan.directory}));
       if (scripts.size() == 1) {
         script.run(sh::operation::ss_begin_operation, {plan.directory, exchange.owner, batch_});
       }

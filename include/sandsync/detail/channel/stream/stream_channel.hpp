@@ -30,7 +30,7 @@ inline void produce_blocks(const Upload& upload, const Sink& out, const std::sto
   flush();
 }
 
-/// Moves raw bytes through the standard streams of a call. It keeps nothing in the sandbox.
+/// Moves raw bytes through the standard streams of a call.
 class StreamChannel final : public ProbedChannel {
  public:
   StreamChannel(AnyRunner runner, TransportOptions options)
@@ -39,7 +39,8 @@ class StreamChannel final : public ProbedChannel {
   void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
     std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
     for (const auto& exchange : exchanges) {
-      PendingSteps pending{.left = exchange.steps, .owner = exchange.owner};
+      const Lane lane(client().turns(), exchange);
+      PendingSteps pending{.left = exchange.steps, .owner = exchange.owner, .lane = &lane};
       while (!pending.left.empty()) {
         with_tools(stop, [&](const Tools& tools) { advance(pending, tools, stop); });
       }
@@ -56,7 +57,7 @@ class StreamChannel final : public ProbedChannel {
   struct PendingSteps {
     std::span<const Step> left;
     std::string_view owner;
-    Script::Words lost_call{};  // The arguments of `ss_end_lost_call`, if a call was lost.
+    const Lane* lane;
   };
 
   void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
@@ -81,9 +82,13 @@ class StreamChannel final : public ProbedChannel {
 
   void advance(PendingSteps& pending, const Tools& tools, const std::stop_token& stop) {
     for (Retries retries(client().options(), stop);;) {
-      const auto lost = attempt(pending, tools, stop);
-      if (!lost || pending.left.empty()) return;
-      retries.after(*lost);
+      try {
+        const auto lost = attempt(pending, tools, stop);
+        if (!lost || pending.left.empty()) return;
+        retries.after(*lost);
+      } catch (const Overtaken& refusal) {
+        retries.after(refusal, client().turns());
+      }
     }
   }
 
@@ -109,9 +114,7 @@ class StreamChannel final : public ProbedChannel {
                                      streams);
     reader.throw_if_failed();
     pending.left = pending.left.subspan(reader.succeeded());
-    pending.lost_call.clear();
     if (reader.succeeded() == steps.size()) return std::nullopt;
-    if (reader.shell() > 1U) pending.lost_call = {std::to_string(*reader.shell()), nonce};
     return outcome.lost.value_or(no_reply(outcome.status, reader.output()));
   }
 
@@ -133,14 +136,13 @@ class StreamChannel final : public ProbedChannel {
   [[nodiscard]] std::string script_of(std::span<const Step> steps, const PendingSteps& pending,
                                       const Codecs& codecs, const std::string& nonce) const {
     auto script = Script().run(sh::step::ss_begin_steps, {nonce});
-    if (!pending.lost_call.empty()) script.run(sh::stream::ss_end_lost_call, pending.lost_call);
     const auto programs = unconfirmed_programs();
     if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
     const auto upload = [&](std::size_t /*step*/) {
       if (codecs.upload == Codec::none) return Script().run(sh::stream::ss_upload_from_blocks);
       return Script().run(sh::stream::ss_upload_from_input, with_words_of(codecs.decompress));
     };
-    script.run(sh::stream::ss_open_stream);
+    pending.lane->take_turn(script.run(sh::stream::ss_open_stream), nonce);
     return add_steps(script, steps, pending.owner, codecs, upload).text();
   }
 };

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <thread>
 
-#include "sandsync/detail/channel/run_output.hpp"
+#include "sandsync/detail/channel/running_command.hpp"
 #include "sandsync/detail/channel/stream/stream_call.hpp"
-#include "sandsync/detail/scripts/command.hpp"
 
 namespace sandsync::detail {
 
@@ -19,108 +19,92 @@ namespace sandsync::detail {
 class StreamRun {
  public:
   StreamRun(TextClient& client, const RunOptions& options)
-      : client_(client), options_(options), output_(options) {}
+      : client_(client), options_(options), lane_(client.turns()) {}
 
   RunResult run(const std::string& command) {
     throw_if_stopped(options_.stop);
-    const auto script = enter(options_.cwd, options_.env) + command;
     for (Retries retries(client_.options(), options_.stop);;) {
+      const auto nonce = random_id();
+      RunningCommand running(nonce, options_);
       const auto started = std::chrono::steady_clock::now();
-      const auto outcome = attempt(script);
-      if (status_) return output_.result(status_);
+      const auto outcome = attempt(nonce, running, command);
+      if (running.has_status()) return running.take_result();
       const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
-      end_group();
+      if (running.was_refused())
+        throw unknown_outcome(command, {Errc::outcome_unknown, "the provider sent it twice"});
+      const Error cause = outcome.lost.value_or(no_reply(outcome.status, running.noise()));
+      const bool never_began =
+          !running.has_begun() && (cause.errc() == Errc::not_started || !is_transient(cause));
+      if (!never_began || cause.errc() == Errc::cancelled) end(running);
       throw_if_stopped(options_.stop);
-      const Error cause = outcome.lost.value_or(no_reply(outcome.status, noise_));
-      if (options_.timeout && spent >= *options_.timeout) return output_.result(std::nullopt);
-      if (!group_ && (cause.errc() == Errc::not_started || !is_transient(cause))) {
-        retries.after(cause);
-      } else {
-        throw unknown_outcome(command, cause);
-      }
+      if (options_.timeout && spent >= *options_.timeout) return running.take_result();
+      if (!never_began) throw unknown_outcome(command, cause);
+      retries.after(cause);
     }
   }
 
  private:
-  StreamOutcome attempt(const std::string& script) {
-    const auto nonce = random_id();
-    MarkedStream out(nonce, std::bind_front(&HeldOutput::write, &output_.out),
-                     [&](std::string_view /*name*/) { set_group(out.process()); });
-    MarkedStream err(nonce, std::bind_front(&HeldOutput::write, &output_.err));
+  StreamOutcome attempt(const std::string& nonce, RunningCommand& running,
+                        const std::string& command) {
+    Script script;
+    running.add_to(lane_.take_turn(script, nonce), command);
+    const auto limit = running.limit();
     std::stop_source end_call;
-    const std::jthread watch([&](const std::stop_token& over) { supervise(end_call, over); });
+    const std::jthread watch(
+        [&](const std::stop_token& over) { supervise(running, end_call, over); });
     try {
-      auto outcome =
-          stream_call(client_, nonce,
-                      {.command = Script().run(sh::stream::ss_run_command, {nonce, script}).text(),
-                       .timeout = limit() ? std::optional(*limit() + 2 * grace) : std::nullopt,
-                       .stop = end_call.get_token()},
-                      {.out = [&](std::string_view bytes) { out.write(bytes); },
-                       .err = [&](std::string_view bytes) { err.write(bytes); }});
-      status_ = out.status();
-      noise_ = out.noise() + err.noise();
-      return outcome;
+      return stream_call(
+          client_, nonce,
+          {.command = script.text(),
+           .timeout = limit ? std::optional(*limit + 2 * RunningCommand::grace) : std::nullopt,
+           .stop = end_call.get_token()},
+          {.out = [&](std::string_view bytes) { running.write_out(bytes); },
+           .err = [&](std::string_view bytes) { running.write_err(bytes); }});
     } catch (...) {
-      end_group();
+      end(running);
       throw;
     }
   }
 
-  /// Keeps arithmetic on time points from overflowing.
-  [[nodiscard]] std::optional<Duration> limit() const {
-    constexpr Duration decade = std::chrono::hours(24 * 3650);
-    return options_.timeout ? std::optional(std::min(*options_.timeout, decade)) : std::nullopt;
-  }
-
-  /// Ends the call on a timeout or a stop. It first gives the command a moment to name its process
-  /// group, without which nothing could end it.
-  void supervise(std::stop_source& end_call, const std::stop_token& over) {
+  /// Ends the call on a stop, or when the command outlasts its time.
+  void supervise(const RunningCommand& running, std::stop_source& end_call,
+                 const std::stop_token& over) const {
     std::stop_source wake;
-    const auto wake_up = [&] { wake.request_stop(); };
-    const std::stop_callback on_stop(options_.stop, wake_up);
-    const std::stop_callback on_over(over, wake_up);
-    std::unique_lock lock(mutex_);
-    const auto named = [&] { return group_.has_value(); };
-    const auto never = [] { return false; };
-    changed_.wait(lock, wake.get_token(), named);
-    if (limit()) {
-      changed_.wait_for(lock, wake.get_token(), *limit(), never);
-    } else {
-      changed_.wait(lock, wake.get_token(), never);
+    const StopRelay on_stop(options_.stop, wake);
+    const StopRelay on_over(over, wake);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    while (!wake.stop_requested() && running.time_left() > Duration::zero()) {
+      const auto wait = std::clamp(running.time_left(), Duration(50), Duration(1000));
+      never.wait_for(lock, wake.get_token(), wait, [] { return false; });
     }
-    changed_.wait_for(lock, over, grace, named);
-    lock.unlock();
+    // A call that is cut before the command has named its group may leave it out of reach.
+    for (int waits = 0; waits < 50 && !running.has_begun(); ++waits)
+      never.wait_for(lock, over, Duration(10), [] { return false; });
     if (!over.stop_requested()) end_call.request_stop();
   }
 
-  void set_group(std::optional<int> process) {
-    const std::lock_guard lock(mutex_);
-    if (process > 1) group_ = process;
-    changed_.notify_all();
-  }
-
   /// Closing a call does not end what it started on another machine, so that takes a second call.
-  void end_group() {
-    if (!group_) return;
+  /// As a later turn, it also keeps a first one that is still on its way from starting.
+  void end(const RunningCommand& running) {
+    const auto group = running.group();
+    Script script;
+    if (group) script.run(sh::process::ss_end, {std::to_string(*group), "10"});
     try {
-      client_.ask(Script().run(sh::process::ss_end, {std::to_string(*group_), "10"}), {});
+      client_.ask(lane_.take_turn(script, random_id()), client_.grace_after(options_.stop).token());
     } catch (const Error& error) {
+      if (!group) return;  // The caller says that the outcome is unknown.
       throw Error(Errc::outcome_unknown,
-                  "a command may still be running in the sandbox: " + error.message(),
+                  "a command may still be running in the sandbox: " +
+                      (error.errc() == Errc::cancelled ? "it does not answer" : error.message()),
                   error.details());
     }
   }
 
-  static constexpr Duration grace{1000};
-
   TextClient& client_;
   const RunOptions& options_;
-  RunOutput output_;
-  std::mutex mutex_;  // Guards changes to `group_`, which the supervising thread reads.
-  std::condition_variable_any changed_;
-  std::optional<int> group_;
-  std::optional<int> status_;
-  std::string noise_;
+  Lane lane_;
 };
 
 }  // namespace sandsync::detail

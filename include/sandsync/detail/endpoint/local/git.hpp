@@ -39,6 +39,7 @@ inline void push_locally(const History& history, const std::string& sandbox_dir,
               Script().call(sh::git::use_payload, {payload.path()}).text() + plan.script.text(),
               {});
   copy.write_back();
+  if (plan.resets) copy.remove_locks(history.sent_head().ref);
   if (plan.adopts) copy.offer(identity_of(history.repository()));
 }
 

@@ -4,42 +4,74 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "sandsync/detail/tree/state.hpp"
+#include "sandsync/detail/endpoint/sandbox_workspace.hpp"
+#include "sandsync/detail/os/dir.hpp"
 
 // The marker of a sandbox on this machine, just as workspace.sh keeps it.
 namespace sandsync::detail {
 
-inline std::string own_dir(const WorkspaceOptions& options) {
-  return options.runtime_dir + '/' + options.adapter_key + "/.sync";
-}
+/// What the marker's two copies say between them.
+struct FoundMarker {
+  std::string token{};
+  std::uint64_t count = 0;
+  std::vector<std::string> steps{};
 
-inline Marker read_marker(const Dir& box, const WorkspaceOptions& options) {
-  Marker marker;
-  for (const auto& path : {own_dir(options) + "/marker", ".git/sandsync-" + options.adapter_key}) {
-    const auto file = Walker(box).open_file(path);
-    if (!file) continue;
-    std::string text(64, '\0');
-    text.resize(read_at(file->fd, text, 0, box.path(path)));
-    auto line = std::string_view(text).substr(0, text.find('\n'));
-    const auto token = take_until(line, ' ');
-    const auto count = parse_number<std::uint32_t>(line);
-    if (count && marker.token.empty()) marker.token = token;
-    if (count && token == marker.token)
-      marker.listing = std::max<std::uint64_t>(marker.listing, *count);
+  /// Throws unless this is the sandbox that `expected` describes, or descends from it.
+  void require(const Marker& expected, const std::string& sandbox_dir) const {
+    if (token != expected.token) fail_lost(sandbox_dir);
+    if (count < expected.listing ||
+        (!expected.step.empty() && std::ranges::count(steps, expected.step) == 0)) {
+      throw ForkedSandbox(sandbox_dir);
+    }
   }
-  return marker;
+
+  void add_copy(std::string_view text) {
+    auto first = take_until(text, '\n');
+    auto second = take_until(text, '\n');
+    const auto its_token = take_until(first, ' ');
+    const auto its_count = parse_number<std::uint32_t>(first);
+    if (its_count && token.empty()) token = its_token;
+    if (!its_count || its_token != token) return;
+    count = std::max<std::uint64_t>(count, *its_count);
+    if (take_until(second, ' ') != "2") return;
+    while (!second.empty()) steps.emplace_back(take_until(second, ' '));
+  }
+};
+
+inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) {
+  FoundMarker found;
+  for (const auto& path : marker_paths(options)) {
+    const auto file = Walker(box).open_file(relative_to(path, options.sandbox_dir));
+    if (!file) continue;
+    std::string text(256, '\0');
+    text.resize(read_at(file->fd, text, 0, path));
+    found.add_copy(text);
+  }
+  return found;
 }
 
-inline void write_marker(const Dir& box, const WorkspaceOptions& options, const Marker& marker) {
-  const auto put = [](const Dir& directory, std::string_view name, std::string_view text) {
-    directory.write(name, text, Dir::Durability::cached, 0666);
+/// Notes that the step `id` has followed `marker`. False if there is no room for either copy.
+[[nodiscard]] inline bool write_marker(const Dir& box, const WorkspaceOptions& options,
+                                       const Marker& marker, std::uint64_t count,
+                                       const std::string& id) {
+  const auto text = marker.token + ' ' + std::to_string(count) + "\n2 " + id + ' ' + marker.step +
+                    ' ' + marker.saved_step + '\n';
+  const auto put = [](const Dir& directory, std::string_view name, std::string_view bytes) {
+    if (!directory.overwrite(name, bytes))
+      directory.write(name, bytes, Dir::Durability::cached, 0666);
   };
-  const auto line = marker.token + ' ' + std::to_string(marker.listing) + '\n';
-  put(box.make(own_dir(options)), "marker", line);
-  const auto runtime = box.make(options.runtime_dir);
-  if (runtime.status(".gitignore").size == 0) put(runtime, ".gitignore", "*\n");
-  if (const auto git = box.find(".git")) put(*git, "sandsync-" + options.adapter_key, line);
+  const auto paths = marker_paths(options);
+  const bool wrote_own = unless_full([&] {
+    put(box.make(relative_to(parent_path(paths[0]), options.sandbox_dir)), "marker", text);
+  });
+  unless_full([&] {
+    const auto runtime = box.make(options.runtime_dir);
+    if (runtime.status(".gitignore").size == 0) put(runtime, ".gitignore", "*\n");
+  });
+  const auto git = box.find(".git");
+  return (git && unless_full([&] { put(*git, base_name(paths[1]), text); })) || wrote_own;
 }
 
 }  // namespace sandsync::detail

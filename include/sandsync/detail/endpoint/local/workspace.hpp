@@ -40,31 +40,26 @@ class LocalWorkspace final : public SandboxWorkspace {
     return Inspection{.occupied = !names.empty(), .token = read_marker(*box, *options_).token};
   }
 
-  std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
-                              const HistoryPush* push, const ByteCounter& on_bytes) override {
+  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush* push,
+                              const ByteCounter& on_bytes) override {
     if (inspect(true)->occupied) return std::nullopt;
     const auto box = Dir::create(options_->sandbox_dir);
-    write_marker(box, *options_, {.token = token});
-    if (push != nullptr) push_git(*push);
+    claim(box, marker);
+    if (push != nullptr) push_git(marker, *push);
     snapshot.copy_all(box, on_bytes);
     std::vector<std::string> warnings;
     const auto listed = list(box, snapshot.scope, snapshot.found.entries.size(), warnings);
-    SentCheck check(snapshot.found.entries, options_->limits);
+    SentCheck check(snapshot.found.entries);
     for (const auto& entry : listed) check.see(entry);
-    return Receipt{.listing = commit(box, {.token = token}, listed, {}),
+    return Receipt{.listing = commit(marker, listed, {}),
                    .mismatches = std::move(check).mismatches()};
   }
 
-  void check(const Marker& marker) override {
-    const auto box = enter(marker);
-    write_marker(box, *options_, read_marker(box, *options_));
-  }
+  void check(Marker& marker) override { sign(marker); }
 
-  Survey survey(const SurveyRequest& request) override {
-    if (request.take_over) {
-      write_marker(Dir::create(options_->sandbox_dir), *options_, request.marker);
-    }
-    const auto box = enter(request.marker);
+  Survey survey(Marker& marker, const SurveyRequest& request) override {
+    if (request.take_over) claim(Dir::create(options_->sandbox_dir), marker);
+    const auto box = enter(marker);
     clear_scratch(box);
     const auto known = request.state->baseline.size() + request.state->pending.size();
     Survey survey{.listing = request.base,
@@ -74,24 +69,24 @@ class LocalWorkspace final : public SandboxWorkspace {
       survey.warnings.clear();
       now = list(box, *request.scope, known, survey.warnings);
     }
-    const auto before = load(request.marker.token, request.base);
+    const auto before = load(marker.token, request.base);
     survey.full = !before;
     if (before) survey.entries = difference(box, *before, now);
-    if (before && survey.entries.empty()) return survey;
-    survey.listing = commit(box, request.marker, now, {request.base, request.keep});
-    if (!before) survey.entries = std::move(now);
-    for (auto& entry : survey.entries) {
-      if (find_entry(request.state->baseline, entry.path) != nullptr) continue;
-      entry.path = admit_path(entry.path, options_->limits);
+    if (before && survey.entries.empty()) {
+      sign(marker);
+      return survey;
     }
+    survey.listing = commit(marker, now, {request.base, request.keep});
+    if (!before) survey.entries = std::move(now);
     return survey;
   }
 
   [[nodiscard]] bool reads_are_cheap() const override { return true; }
   [[nodiscard]] bool can_hash(std::string_view /*path*/) override { return true; }
   [[nodiscard]] bool can_patch() override { return false; }
+  [[nodiscard]] std::size_t longest_path() const override { return SIZE_MAX; }
 
-  ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) override {
+  ContentAnswer query(Marker& marker, const ContentQuery& query, Spool& spool) override {
     const auto box = enter(marker);
     Walker walker(box);
     ContentAnswer answer{.digests = query.hash};
@@ -113,14 +108,14 @@ class LocalWorkspace final : public SandboxWorkspace {
       entry.mtime = std::clamp<std::int64_t>(entry.mtime, 0, now_nanoseconds());
       if (entry.content.hashed) answer.files.push_back(std::move(entry));
     }
-    static_cast<void>(enter(marker));
+    sign(marker);
     return answer;
   }
 
-  std::optional<Receipt> deliver(Delivery& delivery) override {
-    const auto& marker = delivery.state->marker;
+  std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) override {
     const auto box = enter(marker);
     auto listing = load(marker.token, marker.listing);
+    if (room != Room::own) fail_io("write to", box.path(), ENOSPC);
     if (!listing) return std::nullopt;
     clear_scratch(box);
     const auto scratch = folder_->make(scratch_name, 0700);
@@ -144,15 +139,20 @@ class LocalWorkspace final : public SandboxWorkspace {
     for (const auto& action : journal->actions) written.push_back({action.path, action.after});
     overlay(*listing, std::move(written));
     std::erase_if(*listing, [](const Entry& entry) { return !entry.content.exists(); });
-    return Receipt{.listing = commit(box, marker, *listing, {marker.listing, delivery.keep})};
+    return Receipt{.listing = commit(marker, *listing, {marker.listing, delivery.keep})};
   }
 
-  void read_git_status(git::History& history, bool objects) override {
+  void read_git_status(Marker* marker, git::History& history, bool objects) override {
+    if (marker != nullptr) static_cast<void>(enter(*marker));
     git::read_local_status(history, options_->sandbox_dir, objects);
+    if (marker != nullptr) sign(*marker);
   }
 
-  void push_git(const HistoryPush& push) override {
-    if (push.plan.payload) git::push_locally(push.history, options_->sandbox_dir, push.plan);
+  void push_git(Marker& marker, const HistoryPush& push) override {
+    if (!push.plan.payload) return;
+    static_cast<void>(enter(marker));
+    git::push_locally(push.history, options_->sandbox_dir, push.plan);
+    sign(marker);
   }
 
   void remember() const override {}
@@ -168,21 +168,35 @@ class LocalWorkspace final : public SandboxWorkspace {
 
   [[nodiscard]] Dir enter(const Marker& marker) const {
     auto box = open();
-    const auto found = box ? read_marker(*box, *options_) : Marker{};
-    if (found.token != marker.token || found.listing < marker.listing)
-      fail_lost(options_->sandbox_dir);
+    if (!box) fail_lost(options_->sandbox_dir);
+    read_marker(*box, *options_).require(marker, options_->sandbox_dir);
     return std::move(*box);
+  }
+
+  void claim(const Dir& box, const Marker& marker) const {
+    if (!write_marker(box, *options_, marker, marker.listing, ""))
+      fail_io("write the marker in", box.path(), ENOSPC);
+  }
+
+  /// Ends a step, as `sign` in workspace.sh does. False if the sandbox has no room for that.
+  bool sign(Marker& marker, std::uint64_t listing = 0) {
+    const auto box = enter(marker);
+    const auto count = std::max(listing, read_marker(box, *options_).count);
+    auto id = random_id();
+    const bool written = write_marker(box, *options_, marker, count, id);
+    room = written ? Room::own : Room::unmarked;
+    if (written) marker.step = std::move(id);
+    return written;
   }
 
   Manifest list(const Dir& box, const Scope& scope, std::size_t known,
                 std::vector<std::string>& warnings) const {
     PathFilter filter(scope.filter());
     std::atomic<std::size_t> count{0};
-    const auto guard = [&](const std::string& directory, std::size_t names) {
+    const auto guard = [&](const std::string& /*directory*/, std::size_t names) {
       constexpr std::size_t own_names = 2;
       const auto total = count += names;
       check_file_count(total - std::min(total, known + own_names), options_->limits);
-      static_cast<void>(admit_path(directory, options_->limits));
       return true;
     };
     auto found = Scanner(box, filter, stop_, guard).run();
@@ -256,9 +270,9 @@ class LocalWorkspace final : public SandboxWorkspace {
     }
   }
 
-  std::uint64_t commit(const Dir& box, Marker marker, const Manifest& listing,
-                       std::array<std::uint64_t, 2> keep) const {
-    marker.listing = read_marker(enter(marker), *options_).listing + 1;
+  /// Gives the listing's number, or 0 if the sandbox could not count it.
+  std::uint64_t commit(Marker& marker, const Manifest& listing, std::array<std::uint64_t, 2> keep) {
+    const auto number = read_marker(enter(marker), *options_).count + 1;
     for (const auto& name : folder_->names()) {
       if (name.starts_with("listing.") && name != listing_name(marker.token, keep[0]) &&
           name != listing_name(marker.token, keep[1])) {
@@ -267,9 +281,8 @@ class LocalWorkspace final : public SandboxWorkspace {
     }
     RecordWriter out("listing", 1);
     out.manifest(listing);
-    folder_->write(listing_name(marker.token, marker.listing), std::move(out).finish());
-    write_marker(box, *options_, marker);
-    return marker.listing;
+    folder_->write(listing_name(marker.token, number), std::move(out).finish());
+    return sign(marker, number) ? number : 0;
   }
 
   /// Also clears what an interrupted delivery left beside its targets.

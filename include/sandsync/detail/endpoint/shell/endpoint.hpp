@@ -117,7 +117,8 @@ class ShellEndpoint final : public Endpoint {
     constexpr int escapes = 77;
     constexpr int clashes = 73;
     if (steps.empty() && commands.empty()) return;
-    const Exchange exchange{roots.owner, roots.scratch, std::move(steps), std::move(commands)};
+    const Exchange exchange{roots.owner, roots.scratch, std::move(steps), std::move(commands),
+                            roots.turn_places};
     try {
       channel->exchange({&exchange, 1}, stop);
     } catch (const Error& error) {

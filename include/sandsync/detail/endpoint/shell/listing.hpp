@@ -115,15 +115,20 @@ class ListingReader {
   void write(std::string_view bytes) {
     while (!bytes.empty() && section_ != Section::tar) {
       const auto end = bytes.find(section_ == Section::records ? '\0' : '\n');
-      partial_ += bytes.substr(0, std::min(end, longest_record() + 1));
-      if (partial_.size() > longest_record()) {
+      const auto piece = bytes.substr(0, end);
+      record_size_ += piece.size();
+      const bool is_overlong = record_size_ > longest_record();
+      partial_ += piece.substr(0, longest_record() - partial_.size());
+      if (is_overlong && !skips_overlong) {
         fail_limit(allowance_.limits.max_path_length, "bytes in a path", "Limits::max_path_length",
                    partial_);
       }
+      count_names(piece.size());
       if (end == std::string_view::npos) return;
       bytes.remove_prefix(end + 1);
-      count(partial_);
-      section_ == Section::records ? record(partial_) : line(partial_);
+      count_record();
+      if (!is_overlong) section_ == Section::records ? record(partial_) : line(partial_);
+      record_size_ = 0;
       partial_.clear();
     }
     if (!bytes.empty()) unpacker_->write(bytes);
@@ -142,6 +147,10 @@ class ListingReader {
     return *listing_;
   }
 
+  /// Passes over a record that is too long for any program. Some directory above it is listed, and
+  /// is too long already.
+  bool skips_overlong = false;
+
   bool full = false;
   bool has_repository = false;
   std::vector<std::string> warnings;
@@ -155,13 +164,17 @@ class ListingReader {
     return std::max<std::size_t>(allowance_.limits.max_path_length, PATH_MAX) + 1024;
   }
 
-  void count(std::string_view text) {
+  void count_record() {
     constexpr std::uint64_t controls = 32;
-    constexpr std::size_t stat_data = 128;
     if (++records_ > allowance_.known_records + controls) {
       check_file_count(records_ - allowance_.known_records - controls, allowance_.limits);
     }
-    name_bytes_ += text.size() - std::min(text.size(), stat_data);
+  }
+
+  /// Given how many bytes the record has just grown by.
+  void count_names(std::size_t more) {
+    constexpr std::size_t stat_data = 128;
+    name_bytes_ += std::min(more, record_size_ - std::min(record_size_, stat_data));
     if (name_bytes_ > allowance_.known_bytes) {
       check_path_bytes(name_bytes_ - allowance_.known_bytes, allowance_.limits);
     }
@@ -205,6 +218,7 @@ class ListingReader {
   std::optional<Unpacker> unpacker_;
   Section section_ = Section::records;
   std::string partial_;
+  std::size_t record_size_ = 0;
   std::optional<std::uint64_t> listing_;
   std::uint64_t records_ = 0;
   std::uint64_t name_bytes_ = 0;

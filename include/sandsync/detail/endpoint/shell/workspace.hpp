@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <mutex>
 #include <optional>
@@ -36,7 +38,7 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   std::optional<Inspection> inspect(bool insist) override {
-    const auto question = open({}).call(sh::workspace::inspect_workspace, {boot_id()}).text();
+    const auto question = open({}, "").call(sh::workspace::inspect_workspace, {boot_id()}).text();
     auto answer = insist ? std::nullopt : channel_->probe(question, stop_);
     if (!answer && !insist) return std::nullopt;
     if (!answer) {
@@ -46,12 +48,15 @@ class ShellWorkspace final : public SandboxWorkspace {
     return parse_inspection(answer.value_or(""), *options_);
   }
 
-  std::optional<Receipt> fill(const std::string& token, HostSnapshot& snapshot,
-                              const HistoryPush* push, const ByteCounter& on_bytes) override {
-    const Marker marker{.token = token};
+  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush* push,
+                              const ByteCounter& on_bytes) override {
+    auto id = random_id();
     std::vector<Step> steps;
     if (push != nullptr && push->plan.payload) {
-      steps.push_back(git_step(*push, open(marker).call(sh::workspace::claim_workspace)));
+      steps.push_back(
+          {.script =
+               open(marker, "").call(sh::workspace::claim_workspace).add(push_script(*push)).text(),
+           .upload = history_upload(*push)});
     }
     // The listing can only be judged once the upload has ended, and the reply may start earlier.
     std::optional<SentCheck> check;
@@ -62,7 +67,7 @@ class ShellWorkspace final : public SandboxWorkspace {
       check.reset();
       reply.emplace(allowance, [&](ListedEntry listed) {
         const std::lock_guard lock(packing_);
-        if (!check) check.emplace(sent, options_->limits);
+        if (!check) check.emplace(sent);
         check->see(std::move(listed.entry));
       });
       return sink_of(*reply);
@@ -71,39 +76,37 @@ class ShellWorkspace final : public SandboxWorkspace {
       const std::lock_guard lock(packing_);
       snapshot.pack_all(out, on_bytes);
     };
-    steps.push_back(
-        {.script = open_for_listing(marker)
-                       .call(sh::workspace::claim_workspace)
-                       .call(sh::workspace::fill_workspace, snapshot.scope.prune_words())
-                       .text(),
-         .upload = upload(produce),
-         .open_reply = open_reply});
+    steps.push_back({.script = open_for_listing(marker, id)
+                                   .call(sh::workspace::claim_workspace)
+                                   .call(sh::workspace::fill_workspace, snapshot.scope.find_words())
+                                   .text(),
+                     .upload = upload(produce),
+                     .open_reply = open_reply});
     if (exchange(std::move(steps)) == status_occupied) return std::nullopt;
-    if (!check) check.emplace(sent, options_->limits);
+    marker.step = std::move(id);
+    if (!check) check.emplace(sent);
     return Receipt{.listing = reply.value().listing(),
                    .mismatches = std::move(*check).mismatches()};
   }
 
-  void check(const Marker& marker) override {
-    exchange({{.script = open(marker).call(sh::workspace::check_workspace).text()}});
+  void check(Marker& marker) override {
+    read_step(marker, [&](const std::string& id) {
+      return Step{.script = open(marker, id).call(sh::workspace::check_workspace).text()};
+    });
   }
 
-  Survey survey(const SurveyRequest& request) override {
+  Survey survey(Marker& marker, const SurveyRequest& request) override {
     constexpr std::uint64_t most_unasked = 1 << 20;
+    room = Room::own;  // A listing that is kept is worth another try.
     const auto& limits = options_->limits;
-    const Limits unasked{.max_bytes = 8 * most_unasked,
-                         .max_files = 1024,
-                         .max_path_length = limits.max_path_length,
-                         .max_depth = limits.max_depth};
+    const auto unasked = with_any_path({.max_bytes = 8 * most_unasked, .max_files = 1024});
     Manifest listed;
     Manifest removed;
     std::optional<ListingReader> reply;
     const auto on_entry = [&](ListedEntry record) {
       auto& entry = record.entry;
       const bool is_removed = record.note == ListedEntry::Note::removed;
-      if (find_entry(request.state->baseline, entry.path) == nullptr) {
-        entry.path = admit_path(entry.path, limits);
-      }
+      entry.path = confined_path(entry.path);
       if (!entry.path.empty()) (is_removed ? removed : listed).push_back(std::move(entry));
     };
     const auto open_reply = [&] {
@@ -111,16 +114,19 @@ class ShellWorkspace final : public SandboxWorkspace {
       removed.clear();
       reply.emplace(allowance_for({&request.state->baseline, &request.state->pending}), on_entry,
                     request.spool, unasked);
+      reply->skips_overlong = true;
       return sink_of(*reply);
     };
     const auto budget = request.spool != nullptr ? std::min(most_unasked, limits.max_bytes) : 0;
     Script::Words words{request.take_over ? "yes" : "", std::to_string(request.base),
                         std::to_string(request.keep), std::to_string(budget)};
-    append(words, request.scope->prune_words());
-    exchange(
-        {{.script =
-              open_for_listing(request.marker).call(sh::workspace::survey_workspace, words).text(),
-          .open_reply = open_reply}});
+    append(words, request.scope->find_words());
+    read_step(marker, [&](const std::string& id) {
+      return Step{
+          .script =
+              open_for_listing(marker, id).call(sh::workspace::survey_workspace, words).text(),
+          .open_reply = open_reply};
+    });
     sort_manifest(listed);
     sort_manifest(removed);
     for (auto& file : reply.value().take_files()) {
@@ -146,7 +152,15 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   [[nodiscard]] bool can_patch() override { return tools().has("dd"); }
 
-  ContentAnswer query(const Marker& marker, const ContentQuery& query, Spool& spool) override {
+  /// The sandbox's programs take whole paths, and a stage puts its own directories in front.
+  [[nodiscard]] std::size_t longest_path() const override {
+    constexpr std::size_t longest_for_a_program = 4095;
+    const auto prefix = "./" + options_->runtime_dir + "/" + options_->adapter_key;
+    return longest_for_a_program - prefix.size() -
+           std::string_view("/.sync/work.4194304/t/").size();
+  }
+
+  ContentAnswer query(Marker& marker, const ContentQuery& query, Spool& spool) override {
     ContentAnswer answer;
     std::optional<ListingReader> reply;
     const auto open_reply = [&]() -> Sink {
@@ -166,12 +180,13 @@ class ShellWorkspace final : public SandboxWorkspace {
         if (query.on_bytes) query.on_bytes(bytes.size());
       };
     };
-    exchange({{.script =
-                   open(marker, tools())
-                       .call(sh::workspace::query_workspace, {hasher(), std::to_string(block_size)})
-                       .text(),
-               .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
-               .open_reply = open_reply}});
+    read_step(marker, [&](const std::string& id) {
+      const Script::Words words{hasher(), std::to_string(block_size)};
+      return Step{
+          .script = open(marker, id, tools()).call(sh::workspace::query_workspace, words).text(),
+          .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
+          .open_reply = open_reply};
+    });
     answer.digests = std::move(reply.value().digests);
     sort_manifest(answer.digests);
     answer.blocks = std::move(reply->blocks);
@@ -179,8 +194,12 @@ class ShellWorkspace final : public SandboxWorkspace {
     return answer;
   }
 
-  std::optional<Receipt> deliver(Delivery& delivery) override {
-    const State& state = *delivery.state;
+  std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) override {
+    if (std::exchange(room, Room::own) != Room::own && marker.listing == 0) {
+      fail(Errc::sandbox_failed, options_->sandbox_dir,
+           "has no room for the host's changes, or cannot be written; make room there, and stage "
+           "again");
+    }
     Manifest listed;
     std::optional<ListingReader> reply;
     ListingReader::Allowance allowance{.limits = options_->limits};
@@ -195,39 +214,51 @@ class ShellWorkspace final : public SandboxWorkspace {
                     [&](ListedEntry record) { listed.push_back(std::move(record.entry)); });
       return sink_of(*reply);
     };
-    const Script::Words words{std::to_string(state.marker.listing), std::to_string(delivery.keep),
+    const Script::Words words{std::to_string(marker.listing), std::to_string(delivery.keep),
                               std::to_string(block_size)};
+    auto id = random_id();
     const int status = exchange(
         {{.script =
-              open_for_listing(state.marker).call(sh::workspace::update_workspace, words).text(),
+              open_for_listing(marker, id).call(sh::workspace::update_workspace, words).text(),
           .upload = upload([&](const Sink& out) { write_updates(delivery, out); }),
           .open_reply = open_reply}});
     if (status == status_stale) return std::nullopt;
+    marker.step = std::move(id);
     const auto listing = reply.value().listing();
     if (listed.empty()) fail_listing("it lacks the stamp");
     const auto expected = DeliveryPlan(delivery).expected(listed.front().mtime);
-    SentCheck check(expected, options_->limits);
+    SentCheck check(expected);
     for (auto& entry : std::span(listed).subspan(1)) check.see(std::move(entry));
     return Receipt{.listing = listing, .mismatches = std::move(check).mismatches()};
   }
 
-  void read_git_status(git::History& history, bool objects) override {
+  void read_git_status(Marker* marker, git::History& history, bool objects) override {
     auto script = Script().call(sh::git::open_repository, {options_->sandbox_dir});
-    exchange({{.script = script.add(history.status_script(objects).text()).text(),
-               .open_reply = [&] { return history.open_status(); }}});
+    Step step{.script = script.add(history.status_script(objects).text()).text(),
+              .open_reply = [&] { return history.open_status(); }};
+    if (marker == nullptr) {
+      exchange({step});
+      return;
+    }
+    read_step(*marker, [&](const std::string& id) { return signed_step(*marker, id, step); });
   }
 
-  void push_git(const HistoryPush& push) override {
-    if (push.plan.payload) exchange({git_step(push, {})});
+  void push_git(Marker& marker, const HistoryPush& push) override {
+    if (!push.plan.payload) return;
+    auto id = random_id();
+    exchange({signed_step(marker, id, {push_script(push), history_upload(push)})});
+    if (room != Room::unmarked) marker.step = std::move(id);
   }
 
   void remember() const override { write_note(*folder_, "channel", {channel_->learned()}); }
 
  private:
   // The statuses by which workspace.sh refuses.
+  static constexpr int status_forked = 85;
   static constexpr int status_lost = 86;
   static constexpr int status_occupied = 87;
   static constexpr int status_stale = 88;
+  static constexpr int status_unmarked = 89;
 
   static Sink sink_of(ListingReader& reply) {
     return [&reply](std::string_view bytes) { reply.write(bytes); };
@@ -268,32 +299,70 @@ class ShellWorkspace final : public SandboxWorkspace {
     return tools().has("sha256sum") ? "sha256sum" : "";
   }
 
-  [[nodiscard]] Script open(const Marker& marker, const Tools& known = {},
+  /// The start of the step `id`.
+  [[nodiscard]] Script open(const Marker& marker, const std::string& id, const Tools& known = {},
                             Script script = {}) const {
     // Other systems have a comm too, but only GNU's takes -z.
     const bool has_comm = known.has("gnu-find") && known.has("gnu-tar") && known.has("comm");
+    constexpr std::array rooms{"own", "elsewhere", "unmarked"};
     return script.call(
         sh::workspace::open_workspace,
-        {options_->sandbox_dir, options_->runtime_dir, options_->adapter_key, marker.token,
-         std::to_string(marker.listing), has_comm ? "yes" : "", known.has("gnu-tar") ? "yes" : ""});
+        {options_->sandbox_dir, options_->runtime_dir, options_->adapter_key, has_comm ? "yes" : "",
+         known.has("gnu-tar") ? "yes" : "", rooms.at(static_cast<std::size_t>(room)), marker.token,
+         std::to_string(marker.listing), id, marker.step, marker.saved_step});
   }
 
-  Script open_for_listing(const Marker& marker) {
-    return open(marker, tools(),
+  Script open_for_listing(const Marker& marker, const std::string& id) {
+    return open(marker, id, tools(),
                 listing_functions(tools()).define(
                     tools().has("gnu-find") ? sh::gnu_find::changed_at : sh::any_find::changed_at));
   }
 
-  [[nodiscard]] Step git_step(const HistoryPush& push, Script script) const {
-    script.call(sh::git::open_repository, {options_->sandbox_dir})
-        .call(sh::git::receive_payload, {options_->runtime_dir});
-    const auto produce = [&push](const Sink& sink) {
-      git::write_tar(push.plan.payload->root(), sink);
-    };
-    auto history = upload(produce);
+  /// A step that knows nothing of the marker, between checking and signing that.
+  [[nodiscard]] Step signed_step(const Marker& marker, const std::string& id, Step step) const {
+    step.script = open(marker, id)
+                      .call(sh::workspace::check_marker)
+                      .add("(\n" + step.script + ")\ncase $? in 0) ;; *) exit ;; esac\n")
+                      .call(sh::workspace::sign)
+                      .text();
+    return step;
+  }
+
+  /// Takes a step that changes no file of the workspace, and so must work on a full disk too. A
+  /// shell does not say why it could not write, so any failure is tried with less need of room.
+  void read_step(Marker& marker, const std::function<Step(const std::string& id)>& make) {
+    auto id = random_id();
+    for (const auto before = room;;) {
+      try {
+        exchange({make(id)});
+        break;
+      } catch (const Error& error) {
+        const bool is_unmarked = error.details().status == status_unmarked;
+        if (error.errc() != Errc::sandbox_failed || !error.details().status ||
+            room == Room::unmarked || (room == Room::elsewhere && !is_unmarked)) {
+          room = before;
+          throw;
+        }
+        room = is_unmarked ? Room::unmarked : Room::elsewhere;
+      }
+    }
+    if (room != Room::unmarked) marker.step = std::move(id);
+  }
+
+  [[nodiscard]] std::string push_script(const HistoryPush& push) const {
+    return Script()
+        .call(sh::git::open_repository, {options_->sandbox_dir})
+        .call(sh::git::receive_payload, {options_->runtime_dir})
+        .add(push.plan.script.text())
+        .text();
+  }
+
+  [[nodiscard]] Upload history_upload(const HistoryPush& push) const {
+    auto history =
+        upload([&push](const Sink& sink) { git::write_tar(push.plan.payload->root(), sink); });
     history.path = join_path(options_->sandbox_dir, options_->runtime_dir + "/history-" +
                                                         exchange_owner(*options_) + ".tar");
-    return {.script = script.add(push.plan.script.text()).text(), .upload = std::move(history)};
+    return history;
   }
 
   [[nodiscard]] Upload upload(Producer produce) const {
@@ -307,13 +376,15 @@ class ShellWorkspace final : public SandboxWorkspace {
   int exchange(std::vector<Step> steps) {
     const Exchange one{.owner = exchange_owner(*options_),
                        .scratch = transit_dir(*options_),
-                       .steps = std::move(steps)};
+                       .steps = std::move(steps),
+                       .turn_places = marker_paths(*options_)};
     try {
       channel_->exchange({&one, 1}, stop_);
       return 0;
     } catch (const Error& error) {
       const int status =
           error.errc() == Errc::sandbox_failed ? error.details().status.value_or(0) : 0;
+      if (status == status_forked) throw ForkedSandbox(options_->sandbox_dir);
       if (status == status_lost) fail_lost(options_->sandbox_dir);
       if (status != status_occupied && status != status_stale) throw;
       return status;

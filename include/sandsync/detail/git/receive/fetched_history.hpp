@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,6 +41,7 @@ class FetchedHistory {
         limits_(limits) {
     if (!has_repository()) seen_.head = {state_.base, state_.sandbox_ref};
     if (pack) store_.admit(pack, limits);
+    keep_first_tips();
     std::vector<std::string> fresh;
     for (const auto& commit : seen_.commits()) {
       if (is_new(commit) || (commit == seen_.head.commit && !holds(state_.shared, commit)))
@@ -76,6 +78,12 @@ class FetchedHistory {
 
   [[nodiscard]] bool is_unreadable() const {
     return seen_.found == SandboxRepoStatus::Found::broken;
+  }
+
+  [[nodiscard]] bool has_more_tips() const { return seen_.has_more_tips; }
+
+  [[nodiscard]] bool has_new_head() const {
+    return !seen_.head.commit.empty() && is_new(seen_.head.commit);
   }
 
   /// Whether the sandbox has commits that the host's repository has not been given.
@@ -216,6 +224,18 @@ class FetchedHistory {
   }
 
  private:
+  /// Each new tip costs the host some processes, so a restore takes only so many. Of branches at
+  /// one commit, the first stands for all.
+  void keep_first_tips() {
+    constexpr std::size_t most_new = 1000;
+    std::set<std::string> met;
+    std::size_t fresh = 0;
+    std::erase_if(seen_.tips, [&](const Tip& tip) {
+      return !met.insert(tip.commit).second || (is_new(tip.commit) && ++fresh > most_new);
+    });
+    seen_.has_more_tips = seen_.has_more_tips || fresh > most_new;
+  }
+
   [[nodiscard]] bool has_repository() const {
     return seen_.found == SandboxRepoStatus::Found::repository;
   }
@@ -304,13 +324,24 @@ class FetchedHistory {
       return plan.kept.emplace(name_for(name, commit, *refs, plan), commit).first->first;
     };
     const auto head_ref = stopped && !head.empty() && head != state_.base ? keep("head", head) : "";
+    constexpr std::size_t most_named = 20;
+    std::size_t kept_tips = 0;
     for (const auto& [commit, ref] : seen_.tips) {
       if (!is_new(commit) || commit == head || store_.is_ancestor(commit, decision.head.commit))
         continue;
       const auto kept = keep(ref.empty() ? "stash" : "branch-" + Head{.ref = ref}.branch(), commit);
+      if (++kept_tips > most_named) continue;
       outcome.warnings.push_back(
           (ref.empty() ? "a stash" : "the branch " + in_quotes(Head{.ref = ref}.branch())) +
           " of the sandbox is kept at " + kept);
+    }
+    if (seen_.has_broken_tip)
+      outcome.warnings.emplace_back(
+          "a branch of the sandbox leads to no commit, and was passed over");
+    if (kept_tips > most_named) {
+      outcome.warnings.push_back(std::to_string(kept_tips - most_named) +
+                                 " more branches and stashes of the sandbox are kept under " +
+                                 namespace_);
     }
     if (decision.action == HeadAction::held) {
       outcome.warnings.push_back(

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <map>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <utility>
 
 #include "sandsync/detail/git/repo/index.hpp"
+#include "sandsync/detail/git/repo/index_lock.hpp"
 #include "sandsync/detail/tree/record.hpp"
 
 namespace sandsync::detail::git {
@@ -86,12 +85,7 @@ struct RefPlan {
   /// Waits a little for another git, such as an editor's, to let go of the index. Without this,
   /// HEAD could move and leave the index behind.
   void await_index(const Repository& repository) const {
-    const auto lock = join_path(repository.git_dir(), "index.lock");
-    for (int tries = 0; !index.empty() && path_exists(lock); ++tries) {
-      if (tries == 40)
-        fail(Errc::busy, lock, "shows that another git is at work; nothing was changed");
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    }
+    if (!index.empty()) static_cast<void>(IndexLock(repository));
   }
 
   [[nodiscard]] std::string serialize() const {
@@ -159,13 +153,15 @@ struct RefPlan {
   void change_index(const Repository& repository, std::string EntryChange::* from,
                     std::string EntryChange::* to) const {
     if (index.empty()) return;
+    IndexLock::remove_stale(repository);
     const auto now = Index::read(repository.git());
     Entries entries;
     for (const auto& [path, change] : index) {
       if (entry_at(now.entries, path) == change.*from) entries[path] = change.*to;
     }
     if (entries.empty()) return;
-    repository.git()({"update-index", "-z", "--index-info"}, index_info(repository, entries));
+    IndexLock(repository)
+        .change({"update-index", "-z", "--index-info"}, index_info(repository, entries));
   }
 };
 

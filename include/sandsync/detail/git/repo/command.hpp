@@ -66,6 +66,8 @@ inline int run_checked(const ProcessSpec& spec, ExecStreams streams, const std::
     status = run_process(spec, streams);
   } catch (const Error& error) {
     if (error.errc() != Errc::not_started) throw;
+    const auto* refusal = dynamic_cast<const SpawnError*>(&error);
+    if (refusal == nullptr || !refusal->is_missing) throw Error(Errc::io_error, error.message());
     throw Error(Errc::missing_tool,
                 in_quotes(spec.cwd.value_or(".")) +
                     " is a git repository, so this machine needs git: " + error.message());

@@ -27,13 +27,18 @@ struct SandboxRepoStatus {
   bool has_base = false;
   Head head{};
   std::vector<Tip> tips{};
+  bool has_more_tips = false;   ///< Than are listed.
+  bool has_broken_tip = false;  ///< A branch leads to no commit.
   std::set<std::string, std::less<>> staged{};
   std::vector<std::string> added{};  ///< The staged paths that HEAD lacks.
 
   [[nodiscard]] std::vector<std::string> commits() const {
     std::vector<std::string> all;
+    std::set<std::string_view> seen{"", head.commit};
     add_once(all, head.commit);
-    for (const auto& tip : tips) add_once(all, tip.commit);
+    for (const auto& tip : tips) {
+      if (seen.insert(tip.commit).second) all.push_back(tip.commit);
+    }
     return all;
   }
 };
@@ -41,19 +46,21 @@ struct SandboxRepoStatus {
 /// Reads the reply of `report_status` within limits, writing its pack to a file.
 class SandboxRepoStatusReader {
  public:
-  static constexpr std::size_t most_tips = 1000;
+  static constexpr std::size_t most_tips = 20'000;
 
   SandboxRepoStatusReader(const std::string& scratch, std::size_t id_length, const Limits& limits)
       : temp_(scratch), id_length_(id_length), limits_(limits) {}
 
   void write(std::string_view bytes) {
     while (part_ != Part::pack && !bytes.empty()) {
-      const bool ends = bytes.find('\0') != std::string_view::npos;
-      field_ += take_until(bytes, '\0');
-      if (field_.size() > (part_ == Part::lines ? 512 * most_tips : limits_.max_path_length)) {
-        refuse("more branches or longer names than sandsync accepts");
-      }
-      if (ends) take(std::exchange(field_, {}));
+      const auto end = part_ == Part::lines ? bytes.find_first_of(std::string_view("\n\0", 2))
+                                            : bytes.find('\0');
+      const auto piece = bytes.substr(0, end);
+      check_path_bytes(text_bytes_ += piece.size() + 1, limits_);
+      field_ += piece.substr(0, longest_field() + 1 - field_.size());
+      if (end == std::string_view::npos) return;
+      take(std::exchange(field_, {}), bytes[end] == '\n');
+      bytes.remove_prefix(end + 1);
     }
     if (bytes.empty()) return;
     check_byte_count(pack_size_ += bytes.size(), limits_);
@@ -76,24 +83,27 @@ class SandboxRepoStatusReader {
     throw Error(Errc::corrupt_data, "the sandbox's account of its git repository is damaged");
   }
 
-  [[noreturn]] static void refuse(const std::string& what) {
-    throw Error(Errc::limit_exceeded, "refused: the sandbox's git repository has " + what);
+  /// A longer name is cut, and a longer path is left to the filter of the working files.
+  [[nodiscard]] std::size_t longest_field() const {
+    return part_ == Part::lines ? 1024 : std::min(limits_.max_path_length, SIZE_MAX - 1);
   }
 
-  void take(const std::string& field) {
+  void take(const std::string& field, bool ends_line) {
     if (part_ == Part::status) {
       is_added_ = field == "A";
       part_ = field.empty() ? Part::pack : Part::path;
       return;
     }
     if (part_ == Part::lines) {
-      for (const auto& line : split(field, '\n')) take_line(line);
+      if (!field.empty()) take_line(field);
+      if (ends_line) return;
     } else {
       check_file_count(++paths_, limits_);
-      check_path_bytes(path_bytes_ += field.size(), limits_);
-      const auto path = admit_path(field, limits_);
-      seen_.staged.insert(path);
-      if (is_added_) seen_.added.push_back(path);
+      if (field.size() <= longest_field()) {
+        const auto path = confined_path(field);
+        seen_.staged.insert(path);
+        if (is_added_) seen_.added.push_back(path);
+      }
     }
     part_ = Part::status;
   }
@@ -107,8 +117,10 @@ class SandboxRepoStatusReader {
       seen_.found = SandboxRepoStatus::Found::repository;
       seen_.head = {.commit = id, .ref = std::string(line)};
     } else if (word == "tip" && is_id) {
-      if (seen_.tips.size() == most_tips) refuse("more than 1000 branches and stashes");
-      seen_.tips.push_back({.commit = id, .ref = std::string(line)});
+      seen_.has_more_tips = seen_.tips.size() == most_tips;
+      if (!seen_.has_more_tips) seen_.tips.push_back({.commit = id, .ref = std::string(line)});
+    } else if (word == "broken-tip") {
+      seen_.has_broken_tip = true;
     } else if (word == "linked") {
       seen_.linked = true;
     } else if (word == "has-base") {
@@ -129,7 +141,7 @@ class SandboxRepoStatusReader {
   std::string field_;
   bool is_added_ = false;
   std::uint64_t paths_ = 0;
-  std::uint64_t path_bytes_ = 0;
+  std::uint64_t text_bytes_ = 0;
   Fd pack_;
   std::uint64_t pack_size_ = 0;
 };

@@ -57,6 +57,14 @@ class SanitizedGitDir {
     }
   }
 
+  /// Removes the locks that a killed git would have left on the index, HEAD and `ref`.
+  void remove_locks(const std::string& ref) const {
+    for (const auto& path : Args{"index", "HEAD", ref}) {
+      const auto parent = real_ && !path.empty() ? real_->find(parent_path(path)) : std::nullopt;
+      if (parent) parent->remove_tree(std::string(base_name(path)) + ".lock");
+    }
+  }
+
   /// Adds an identity to the sandbox's configuration, if that has none.
   void offer(const Identity& identity) const {
     const auto config = real_ ? real_->read("config", std::uint64_t{1} << 20U) : std::nullopt;

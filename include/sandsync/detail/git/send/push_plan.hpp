@@ -33,6 +33,7 @@ struct PushPlan {
   std::shared_ptr<const GitPayload> payload{};
   Script script{};  ///< Runs once the payload is in place.
   bool adopts = false;
+  bool resets = false;                  ///< Whatever was staged or under way there is dropped.
   std::vector<std::string> obsolete{};  ///< What an image tracks and the host has since deleted.
 };
 
@@ -124,6 +125,7 @@ class PushPlanner {
     auto push = stay(next);
     push.kind = PushPlan::Kind::update;
     push.adopts = is_first_;
+    push.resets = reset_index;
     push.report.base = state_.base;
     const auto kept = options_.replace ? Args{} : displaced;
     for (const auto& id : kept) push.report.refs_kept.push_back("refs/sandsync/" + id);

@@ -20,6 +20,7 @@ struct ExtrasContext {
   Endpoint& endpoint;
   std::string runtime_root{};  ///< `<workspace>/<runtime directory>/<adapter key>`, in normal form.
   std::string owner{};         ///< Of the exchanges.
+  std::vector<std::string> turn_places{};
   ProgressEmitter& progress;
   Limits limits{};
   std::stop_token stop{};
@@ -30,7 +31,11 @@ struct ExtrasContext {
 
   /// The agent may have put links in the runtime directory, so none of those is followed.
   [[nodiscard]] SandboxRoots roots(bool strict = true) const {
-    return {{std::string(parent_path(parent_path(runtime_root)))}, strict, owner, path_of(".sync")};
+    return {{std::string(parent_path(parent_path(runtime_root)))},
+            strict,
+            owner,
+            path_of(".sync"),
+            turn_places};
   }
 };
 

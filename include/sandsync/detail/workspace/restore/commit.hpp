@@ -173,6 +173,7 @@ inline void commit_restore(Session& session, State& state, SandboxWork& work,
                            const Admitted& admitted, const HostComparison& host, RestorePlan plan,
                            Journal journal, Report& report) {
   throw_if_stopped(session.stop);
+  require_room(session.host, journal);
   if (!plan.discarded.empty()) session.keep_losers(plan.discarded);
   if (work.adopted && !plan.writes.empty()) {
     plan.replaces_work = true;

@@ -26,7 +26,7 @@ class HostEdit {
   HostEdit(Session& session, RevisionKind kind, State state)
       : session_(&session),
         kind_(kind),
-        lock_(session.host, DirLock::Kind::exclusive, session.options.lock_timeout, session.stop),
+        lock_(session.lock_host(DirLock::Kind::exclusive)),
         state_(std::move(state)) {
     auto snapshot = scan_host(session, state_, state_.selection);
     work_.scope = snapshot.scope;
@@ -92,6 +92,7 @@ class HostEdit {
     }
     if (journal.actions.empty() && metadata.refs.empty()) return;
     throw_if_stopped(session.stop);
+    require_room(session.host, journal);
     hold_earlier_rules(session, now_, work_, admitted);
     if (session.options.revisions.off) {
       static_cast<void>(session.run().make(StateDir::discarded_name, 0700));

@@ -19,6 +19,7 @@ enum class Adoption : std::uint8_t {
   refuse,
   visit,  ///< Read it, for a result that saves no state.
   keep,
+  fork,  ///< Read what is known to be a fork of it, for a revision.
 };
 
 enum class Purpose : std::uint8_t {
@@ -55,6 +56,7 @@ struct SandboxWork {
   std::unique_ptr<InboundPolicy> policy{};  ///< Of the workspace, within that scope.
   Manifest changes{};  ///< Selected by the policy; their bytes are in the spool.
   std::optional<git::FetchedHistory> history{};
+  std::optional<Error> history_failure{};    ///< Why there is none, though there should be.
   std::vector<std::string> newly_tracked{};  ///< By the sandbox's repository.
   bool adopted = false;
   bool has_new_listing = false;
@@ -90,7 +92,8 @@ class SandboxObserver {
                                        .accept = {accept.begin(), accept.end()}});
     fetch_changes();
     note_unseen_work();
-    found_.has_new_listing = found_.adopted || state_->marker.listing != tracker_.committed();
+    found_.has_new_listing = found_.adopted || state_->marker.saved_step.empty() ||
+                             state_->marker.listing != tracker_.committed();
     return std::move(found_);
   }
 
@@ -98,7 +101,9 @@ class SandboxObserver {
   static constexpr std::string_view label = "Restoring workspace from sandbox";
 
   void survey(Adoption adopt) {
+    bounds_ = session_->path_bounds({&state_->baseline});
     update_scope();
+    if (adopt == Adoption::fork) return visit_fork();
     try {
       if (state_->marker.token.empty()) fail_lost(session_->options.sandbox_dir);
       tracker_.survey(found_.scope, {.with_content = only_.empty()});
@@ -106,6 +111,13 @@ class SandboxObserver {
       if (adopt == Adoption::refuse || error.errc() != Errc::sandbox_lost) throw;
       take_over(adopt);
     }
+  }
+
+  /// The baseline only saves fetching what the host has.
+  void visit_fork() {
+    session_->use_guest_marker();
+    state_->marker = {.token = random_id()};
+    tracker_.survey(found_.scope, {.take_over = true});
   }
 
   /// Nothing proves that this sandbox ever held the baseline, so where it looks older or emptier,
@@ -119,8 +131,8 @@ class SandboxObserver {
     auto& warnings = report_->warnings;
     if (!there.token.empty() && there.token == state_->marker.token) {
       warnings.emplace_back(
-          "the sandbox is an older snapshot, so nothing is deleted, and each file that differs is "
-          "a conflict");
+          "the sandbox is an older snapshot or another fork, so nothing is deleted, and each file "
+          "that differs is a conflict");
       state_->baseline.clear();
     }
     if (session_->repository() && state_->history.empty()) {
@@ -150,8 +162,14 @@ class SandboxObserver {
     const std::string exporting = "Exporting git history from sandbox";
     session_->progress.open(Phase::export_history, exporting);
     auto history = session_->open_history(*state_);
-    session_->sandbox->read_git_status(history, true);
-    found_.newly_tracked = found_.history.emplace(history.receive()).newly_tracked();
+    found_.history_failure = git::unless_unacceptable([&] {
+      session_->sandbox->read_git_status(&state_->marker, history, true);
+      found_.newly_tracked = found_.history.emplace(history.receive()).newly_tracked();
+    });
+    if (found_.history_failure) {
+      report_->warnings.push_back("the sandbox's commits did not come back, only its files: " +
+                                  std::string(found_.history_failure->what()));
+    }
     append(state_->tracked, found_.newly_tracked);
     state_->tracked = PathSet(std::move(state_->tracked)).paths();
     TransferMeter(session_->progress, Phase::export_history, exporting).finish();
@@ -160,7 +178,7 @@ class SandboxObserver {
   /// Whatever has travelled keeps travelling, so that a new rule cannot hide an edit.
   void update_scope() {
     auto& scope = found_.scope = {state_->selection, session_->options.runtime_dir, state_->rules,
-                                  state_->spared};
+                                  state_->spared, bounds_};
     append(scope.spared, state_->tracked);
     if (!state_->rules.outer.empty() && std::ranges::any_of(state_->pending, is_ignore_file)) {
       const PathFilter before(scope.filter());
@@ -257,6 +275,13 @@ class SandboxObserver {
       left.push_back(make_skip(".", SkipCode::unreadable, "not all of it could be listed"));
     if (found_.history && found_.history->is_unreadable())
       left.push_back(make_skip(".git", SkipCode::unreadable));
+    if (found_.history && found_.history->has_more_tips()) {
+      left.push_back(make_skip(".git", SkipCode::not_restored,
+                               "it has more branches than one restore takes; restore again"));
+    }
+    if (found_.history_failure)
+      return left.push_back(
+          make_skip(".git", SkipCode::unreadable, "its history was not accepted"));
     // An image's own repository is no work.
     if (tracker_.has_repository && !found_.history && (found_.adopted || !state_->attached))
       left.push_back(make_skip(".git", SkipCode::git_directory, "no history is on record for it"));
@@ -269,6 +294,7 @@ class SandboxObserver {
   const ObserveOptions* how_;
   std::vector<PathGlob> only_;
   std::optional<PathFilter> filter_;
+  PathBounds bounds_;
   SandboxWork found_;
 };
 

@@ -82,6 +82,7 @@ inline void report_changes(const Manifest& changes, const State& state, Report& 
 
 inline void restore_to_ref(Session& session, const State& state, SandboxWork& work,
                            const std::string& ref, Report& report) {
+  if (work.history_failure) throw Error(*work.history_failure);
   if (!work.history) fail_no_history(session.options.host_dir);
   const auto admitted =
       work.policy->admit(std::move(work.changes), state.baseline, session.spool(), report.skipped);

@@ -8,9 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/tree/room.hpp"
 #include "sandsync/detail/workspace/change_tracker.hpp"
 
-// A run whose journal is on disk is always carried to its end, by this command or the next.
+// A run whose journal is on disk is carried to its end by this command or the next, or else rolled
+// back by that one.
 namespace sandsync::detail::workspace {
 
 /// Version 1 of `JournalMetadata` stored a conflict's reason alone.
@@ -39,7 +41,7 @@ struct Recorded {
 
 /// The attachment of a journal for the host.
 struct JournalMetadata {
-  enum class Verb : std::uint8_t { restore, undo, other };
+  enum class Verb : std::uint8_t { restore, undo, other, rollback };
 
   Verb verb = Verb::restore;
   std::string refs{};  ///< A `git::RefPlan`, or "".
@@ -95,8 +97,8 @@ class RestoreTransaction {
         journal_(std::move(journal)),
         metadata_(JournalMetadata::parse(journal_.attachment, run.path(Journal::file_name))) {}
 
-  /// Makes the run durable, with the state that follows it, if any. From here on it cannot fail
-  /// for good.
+  /// Makes the run durable, with the state that follows it, if any. From here on it is never left
+  /// half done for good.
   void commit(Spool& spool, const State* next) const {
     if (const auto repository = find_repository())
       git::RefPlan::parse(metadata_.refs).await_index(*repository);
@@ -116,7 +118,7 @@ class RestoreTransaction {
   }
 
   /// Adds to `report`, which lists the changes already, what did not go as planned.
-  void finish(Report& report, bool interrupted) const {
+  void finish(Report& report, bool interrupted) const try {
     const auto spool = run_->open_file(Spool::file_name);
     if (!spool) fail(Errc::state_error, run_->path(Spool::file_name), "is missing");
     const auto replaced = run_->make(StateDir::replaced_name, 0700);
@@ -135,6 +137,30 @@ class RestoreTransaction {
     }
     sync_file(run_->fd(), run_->path());
     run_->remove_file(Spool::file_name);
+  } catch (const Error& error) {
+    if (interrupted) throw;
+    throw Error(
+        error.errc(),
+        "the job is half done; run this command again before you commit, and it is finished "
+        "or taken back: " +
+            error.message(),
+        error.details());
+  }
+
+  /// Whether the saved state is still the one from before the run.
+  [[nodiscard]] bool can_roll_back() const {
+    using enum JournalMetadata::Verb;
+    return metadata_.verb != rollback && run_->has(Journal::file_name) &&
+           (metadata_.verb != restore || run_->has(State::file_name));
+  }
+
+  /// Puts HEAD and the index back, if the run got as far as moving them.
+  void roll_back_refs() const {
+    const auto repository = find_repository();
+    if (!repository) return;
+    const auto plan = git::RefPlan::parse(metadata_.refs);
+    if (repository->head() != (metadata_.is_undo() ? plan.before : plan.after)) return;
+    static_cast<void>(metadata_.is_undo() ? plan.apply(*repository) : plan.undo(*repository));
   }
 
   /// Lists the changes and conflicts that were planned.
@@ -165,7 +191,7 @@ class RestoreTransaction {
     return metadata_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
   }
 
-  void move_refs(Report& report) const try {
+  void move_refs(Report& report) const {
     const auto repository = find_repository();
     if (!repository) return;
     const auto plan = git::RefPlan::parse(metadata_.refs);
@@ -175,22 +201,14 @@ class RestoreTransaction {
     } else if (!metadata_.is_undo() && !plan.apply(*repository)) {
       report.conflicts.push_back(make_conflict(".", ConflictCode::head_moved, plan.rescue_ref));
     }
-  } catch (const Error& error) {
-    throw Error(
-        error.errc(),
-        "the job is half done; run this command again before you commit: " + error.message(),
-        error.details());
   }
 
   void install_state(const std::vector<Skipped>& refused) const {
     const auto& folder = saved_->folder();
-    if (refused.empty()) {
-      run_->rename(State::file_name, folder, State::file_name);
-      sync_file(folder.fd(), folder.path());
-    } else {
-      saved_->save(without(refused));
-      run_->remove_file(State::file_name);
-    }
+    if (!refused.empty())
+      run_->write(State::file_name, without(refused).serialize(), Dir::Durability::synced);
+    run_->rename(State::file_name, folder, State::file_name);
+    sync_file(folder.fd(), folder.path());
     folder.remove_file(PendingUpload::file_name);
   }
 
@@ -223,24 +241,5 @@ class RestoreTransaction {
   Journal journal_;
   JournalMetadata metadata_;
 };
-
-/// Finishes what an earlier command left half done, with no call to the sandbox. Returns what that
-/// did.
-inline Report finish_interrupted(const StateDir& saved, const Dir& host, Duration patience,
-                                 const std::stop_token& stop) {
-  Report report;
-  for (const auto& run : saved.runs_with(Journal::file_name)) {
-    const DirLock lock(host, DirLock::Kind::exclusive, patience, stop);
-    const RestoreTransaction transaction(saved, host, run, Journal::read(run));
-    transaction.describe(report);
-    transaction.finish(report, true);
-    const auto verb = transaction.metadata().verb;
-    const std::string name = verb == JournalMetadata::Verb::restore ? "restore"
-                             : verb == JournalMetadata::Verb::undo  ? "undo"
-                                                                    : "rewind or resolve";
-    report.warnings.push_back("an interrupted " + name + " was finished first");
-  }
-  return report;
-}
 
 }  // namespace sandsync::detail::workspace

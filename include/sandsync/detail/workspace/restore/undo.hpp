@@ -70,6 +70,7 @@ inline void undo(Session& session, Report& report) {
     problems.add(Errc::conflict, ".", "git's HEAD has moved since");
   }
   problems.throw_if_any("the restore was not undone, because that would overwrite later work");
+  require_room(session.host, journal);
   journal.attachment = JournalMetadata{.verb = JournalMetadata::Verb::undo,
                                        .refs = metadata.refs,
                                        .recorded = record_undo(session, journal, metadata.refs)}

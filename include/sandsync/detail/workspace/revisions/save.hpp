@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,45 +19,86 @@ inline void require_revisions(const WorkspaceOptions& options) {
                 "this needs revisions, so it cannot have RevisionOptions::off");
 }
 
-inline void save(Session& session, Report& report) {
-  require_revisions(session.options);
-  auto state = session.saved.load();
-  if (!state) fail_not_staged(session.options);
-  const auto tracked = state->tracked;
-  auto work = observe_sandbox(session, *state, {.purpose = Purpose::save}, report);
-  auto position = SandboxPosition::known(state->history);
+/// Nothing says which side of a difference from a fork is the newer. So the baseline forgets those
+/// paths, which makes each a conflict later on, and none a deletion.
+inline void forget_differences(State& state, Manifest& changes) {
+  std::erase_if(state.baseline, [&](const Entry& known) {
+    const Entry* change = find_entry(changes, known.path);
+    return change != nullptr && !(change->content.is_directory() && known.content.is_directory());
+  });
+  std::erase_if(changes, [](const Entry& change) { return !change.content.exists(); });
+}
+
+/// Records the sandbox as a revision. The state changes only in memory.
+inline void record_work(Session& session, State& state, bool is_fork, Report& report) {
+  auto work = observe_sandbox(
+      session, state,
+      {.adopt = is_fork ? Adoption::fork : Adoption::refuse, .purpose = Purpose::save}, report);
+  if (is_fork) forget_differences(state, work.changes);
+  auto position = SandboxPosition::known(state.history);
   if (work.history) {
     const auto outcome = work.history->keep_apart();
     report.git = outcome.report;
     append(report.warnings, outcome.warnings);
     position.head = work.history->head();
-    state->history = outcome.state;
+    state.history = outcome.state;
   }
-  report_changes(work.changes, *state, report);
+  report_changes(work.changes, state, report);
 
   // What was synced before there were revisions, or while they were off, may be only there now.
-  auto unsaved = IsRecorded(state->selection).among(state->baseline);
+  auto unsaved = IsRecorded(state.selection).among(state.baseline);
   {
     const Recorder recorder(session, report.warnings);
     TreeView view(session.host);
     std::erase_if(unsaved, [&](const Entry& entry) {
       return !entry.content.has_bytes() || recorder.has(entry.content) ||
-             find_entry(state->pending, entry.path) != nullptr ||
+             find_entry(state.pending, entry.path) != nullptr ||
              same_bytes(view.look(entry.path, &entry).content, entry.content);
     });
   }
-  ContentReader reader(session, *state, ContentReader::Need::all_bytes);
+  ContentReader reader(session, state, ContentReader::Need::all_bytes);
   reader.read(unsaved);
   reader.withhold_unread(unsaved, report.skipped);
   overlay(unsaved, std::move(work.changes));
-  {
-    Recorder recorder(
-        session, report.warnings,
-        position.head.commit.empty() ? std::nullopt : std::optional(position.head.commit));
-    recorder.blocks = {&state->blocks};
-    report.revision = record_sandbox(
-        recorder, position.header(RevisionKind::save, state->selection), state->baseline, unsaved);
+  Recorder recorder(
+      session, report.warnings,
+      position.head.commit.empty() ? std::nullopt : std::optional(position.head.commit));
+  recorder.blocks = {&state.blocks};
+  auto header = position.header(RevisionKind::save, state.selection);
+  header.holds_work = is_fork;
+  report.revision = record_sandbox(recorder, std::move(header), state.baseline, unsaved);
+}
+
+/// Runs a command that takes the sandbox's work. If the sandbox turns out to be a fork, its work is
+/// put in a revision before the command fails.
+inline void saving_a_fork(Session& session, Report& report, const std::function<void()>& command) {
+  try {
+    command();
+  } catch (const ForkedSandbox&) {
+    if (session.options.revisions.off) throw;
+    std::string remark;
+    try {
+      auto state = session.saved.load().value();
+      Report saved;
+      record_work(session, state, true, saved);
+      report.revision = saved.revision;
+      append(report.skipped, saved.skipped);
+      append(report.warnings, saved.warnings);
+      remark = "; revision " + std::to_string(saved.revision.value()) + " holds its work";
+    } catch (const Error& error) {
+      if (error.errc() == Errc::cancelled) throw;
+      remark = "; its work could not be saved: " + error.message();
+    }
+    throw ForkedSandbox(session.options.sandbox_dir, remark);
   }
+}
+
+inline void save(Session& session, Report& report) {
+  require_revisions(session.options);
+  auto state = session.saved.load();
+  if (!state) fail_not_staged(session.options);
+  const auto tracked = state->tracked;
+  record_work(session, *state, false, report);
   // Only a restore may note what the sandbox began to track, since it also guards against that.
   state->tracked = tracked;
   session.saved.save(*state);

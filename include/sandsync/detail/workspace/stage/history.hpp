@@ -23,7 +23,7 @@ inline std::optional<std::string> excluded_tracked_file(const git::Repository& r
 }
 
 /// Plans the history of a stage, changing nothing. Gives nothing where no history travels.
-inline std::optional<HistoryPush> plan_history(Session& session, const State& state,
+inline std::optional<HistoryPush> plan_history(Session& session, State& state,
                                                const Selection& selection,
                                                const git::SendOptions& options, Report& report) {
   const auto& repository = session.repository();
@@ -35,7 +35,9 @@ inline std::optional<HistoryPush> plan_history(Session& session, const State& st
   }
   session.progress.open(Phase::git_sync, "Syncing git history to sandbox");
   auto history = session.open_history(state);
-  if (history.needs_status(options)) session.sandbox->read_git_status(history, false);
+  if (history.needs_status(options))
+    session.sandbox->read_git_status(state.history.empty() ? nullptr : &state.marker, history,
+                                     false);
   auto plan = history.plan_push(options);
   return HistoryPush{std::move(history), std::move(plan)};
 }

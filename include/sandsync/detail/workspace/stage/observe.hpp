@@ -23,8 +23,9 @@ struct UpdateOptions {
   OnConflict on_conflict = OnConflict::keep_both;
   /// For an overlay, the image's own files where they are known; the other extra ones are work.
   std::optional<PathSet> foreign{};
-  PathSet obsolete{};         ///< Files of an image that an overlay removes after all.
-  bool spares_image = false;  ///< A replacement leaves the image's own files.
+  PathSet obsolete{};             ///< Files of an image that an overlay removes after all.
+  bool spares_image = false;      ///< A replacement leaves the image's own files.
+  std::string earlier_history{};  ///< Of the state that a forked sandbox no longer matches.
 };
 
 /// Makes the sandbox's differences the baseline, so that they count as the host's changes.

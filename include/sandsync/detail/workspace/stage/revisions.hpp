@@ -46,21 +46,14 @@ class StageRevisions {
   /// Takes the sandbox's own commits to the host, before its HEAD is moved off them.
   void save_commits(git::History& history) {
     const auto own = is_on() ? history.own_commits() : git::Args{};
-    if (own.empty()) return;
-    try {
-      session_->sandbox->read_git_status(history, true);
-      const auto fetched = history.receive();
-      append(report_->warnings, fetched.keep_apart().warnings);
-      position_.head = fetched.head();
-      displaces_commits_ = git::holds(own, position_.head.commit);
-    } catch (const Error& error) {
-      const auto code = error.errc();
-      if (code != Errc::corrupt_data && code != Errc::git_failed && code != Errc::limit_exceeded)
-        throw;
-      report_->warnings.push_back(
-          "the sandbox's own commits are in no revision, and only its reflog has them now: " +
-          error.message());
-    }
+    if (!own.empty()) fetch_commits(history, &state_->marker, own);
+  }
+
+  /// The same for a fork, whose commits count against what the state before this one knew.
+  void save_forks_commits(const std::string& earlier_history) {
+    if (!is_on()) return;
+    auto history = session_->open_history({.history = earlier_history});
+    fetch_commits(history, nullptr, std::nullopt);
   }
 
   /// Records what `updates` overwrite or delete, fetching whatever no revision holds. False if
@@ -147,6 +140,22 @@ class StageRevisions {
   }
 
  private:
+  /// `own` are the commits that count as work; without them, each that the host has not had does.
+  void fetch_commits(git::History& history, Marker* marker, const std::optional<git::Args>& own) {
+    const auto failure = git::unless_unacceptable([&] {
+      session_->sandbox->read_git_status(marker, history, true);
+      const auto fetched = history.receive();
+      append(report_->warnings, fetched.keep_apart().warnings);
+      position_.head = fetched.head();
+      const auto& commit = position_.head.commit;
+      displaces_commits_ = own ? git::holds(*own, commit) : fetched.has_new_head();
+    });
+    if (!failure) return;
+    report_->warnings.push_back(
+        "the sandbox's own commits are in no revision, and only its reflog has them now: " +
+        failure->message());
+  }
+
   [[nodiscard]] const Manifest& baseline() const { return synced ? *synced : state_->baseline; }
 
   /// Gives those of `files` that it read. Others than work are left where they exceed the limit.

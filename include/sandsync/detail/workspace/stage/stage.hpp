@@ -49,6 +49,7 @@ class Stage {
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
+    warn_of_long_paths(snapshot_->found.skipped, *report_);
     warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
     source_ ? source_->warn_of_host_changes(*report_) : warn_of_markers();
     append(report_->skipped, snapshot_->found.skipped);
@@ -77,8 +78,9 @@ class Stage {
     snapshot_ = scanning.get();
     if (source_) {
       snapshot_ = source_->replace(std::move(*snapshot_));
-      return;
     }
+    snapshot_->scope.bounds = session_->path_bounds({&snapshot_->found.entries, &state_.baseline});
+    if (source_) return;
     // Work that has yet to come back keeps travelling, although the host's rules ignore it.
     for (const auto& path : state_.spared) {
       if (const Entry* work = find_entry(state_.pending, path);
@@ -129,6 +131,7 @@ class Stage {
     std::erase_if(state_.pending,
                   [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
     auto old_foreign = paths_of(state_.pending);
+    auto old_history = std::move(state_.history);
     const bool attach = options_->attach || (state_.attached && !options_->replace);
     state_ = {.marker = {.token = random_id()}, .attached = attach};
     auto inspection = known_ ? session_->sandbox->inspect(false) : first_look_;
@@ -158,7 +161,8 @@ class Stage {
     return update({.claim = attach ? Claim::overlay : Claim::replace,
                    .take_over = true,
                    .rescue = is_ours(token) && !options_->replace,
-                   .foreign = rolled_back ? std::optional(std::move(old_foreign)) : std::nullopt});
+                   .foreign = rolled_back ? std::optional(std::move(old_foreign)) : std::nullopt,
+                   .earlier_history = rolled_back ? std::move(old_history) : ""});
   }
 
   /// Sends everything to an empty directory, for which there is nothing to plan.
@@ -173,7 +177,7 @@ class Stage {
     if (source_) source_->provide(entries);
     if (revisions.is_on() && !source_) keeper_.emplace(*session_, snapshot_->scope.selection);
     snapshot_->watcher = keeper_ ? &*keeper_ : nullptr;
-    auto receipt = session_->sandbox->fill(state_.marker.token, *snapshot_, push ? &*push : nullptr,
+    auto receipt = session_->sandbox->fill(state_.marker, *snapshot_, push ? &*push : nullptr,
                                            [this](std::uint64_t bytes) { meter_.advance(bytes); });
     snapshot_->watcher = nullptr;
     keeper_.reset();
@@ -225,15 +229,14 @@ class Stage {
     if (how.claim != Claim::keep && revisions.is_on()) revisions.synced = state_.baseline;
     if (push) revisions.head = push->history.sent_head();
     if (push && send.replace) revisions.save_commits(push->history);
+    if (push && !how.earlier_history.empty()) revisions.save_forks_commits(how.earlier_history);
     Update files(*session_, state_, *snapshot_, std::move(how), revisions,
                  source_ ? &*source_ : nullptr, *report_);
     if (!files.run(meter_)) return false;
     if (!source_ && !report_->revision && (first || (push && push->plan.payload)))
       revisions.record(snapshot_->found.entries);
     snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
-    if (push) session_->sandbox->push_git(*push);
-    // A new repository there still lacks its copy of the marker.
-    if (push && state_.history.empty()) session_->sandbox->check(state_.marker);
+    if (push) session_->sandbox->push_git(state_.marker, *push);
     finish(push, revisions, first, files.changed_state());
     return true;
   }
@@ -244,9 +247,9 @@ class Stage {
     auto& scope = snapshot_->scope;
     if (push) report_history(push->plan, *report_);
     keep_merge_bases(*session_, state_, *report_, first);
-    if (!changed && !source_ && (!push || push->plan.state == state_.history) &&
-        scope.selection == state_.selection && scope.spared == state_.spared &&
-        scope.rules == state_.rules) {
+    if (!changed && !source_ && !state_.marker.saved_step.empty() &&
+        (!push || push->plan.state == state_.history) && scope.selection == state_.selection &&
+        scope.spared == state_.spared && scope.rules == state_.rules) {
       return;
     }
     if (push) state_.history = push->plan.state;

@@ -101,7 +101,7 @@ class Update {
     std::optional<Receipt> receipt{{.listing = state_->marker.listing}};
     if (!delivery.updates.empty()) {
       PendingUpload::add(session_->saved.folder(), delivery.updates);
-      receipt = session_->sandbox->deliver(delivery);
+      receipt = session_->sandbox->deliver(state_->marker, delivery);
     } else if (!surveyed) {
       session_->sandbox->check(state_->marker);
     }

@@ -41,12 +41,14 @@ inline std::string state_folder(const WorkspaceOptions& options) {
 class StateDir {
  public:
   static constexpr std::string_view finished_name = "finished";    ///< A journal that was applied.
+  static constexpr std::string_view abandoned_name = "abandoned";  ///< One to be rolled back.
   static constexpr std::string_view replaced_name = "replaced";    ///< What it took the place of.
   static constexpr std::string_view discarded_name = "discarded";  ///< Losers; kept for longer.
 
-  StateDir(const std::string& path, Duration patience, const std::stop_token& stop)
+  StateDir(const std::string& path, Duration patience, const std::stop_token& stop,
+           std::vector<std::string>* warnings = nullptr)
       : folder_(Dir::create(path, 0700)),
-        lock_(folder_, DirLock::Kind::exclusive, patience, stop),
+        lock_(folder_, DirLock::Kind::exclusive, patience, stop, warnings),
         runs_(folder_.make("runs", 0700)) {}
 
   [[nodiscard]] const Dir& folder() const { return folder_; }
@@ -97,7 +99,7 @@ class StateDir {
     int finished = 0;
     for (auto name = names.rbegin(); name != names.rend(); ++name) {
       const auto run = runs_.find(*name);
-      if (!run || run->has(Journal::file_name)) continue;
+      if (!run || run->has(Journal::file_name) || run->has(abandoned_name)) continue;
       const auto losers = run->status(discarded_name);
       const bool recent = run->has(finished_name) && ++finished <= most_finished;
       if (recent ||

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/base/report.hpp"
+#include "sandsync/detail/base/text.hpp"
+#include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/turn.sh.hpp"
+
+// The host's side of scripts/turn.sh, by which a request that arrives late or twice does nothing.
+namespace sandsync::detail {
+
+/// The sandbox refused a try, because it has seen that turn or a later one. Since the host was
+/// still listening, the call was delivered twice, or an earlier host's clock was ahead.
+struct Overtaken : std::exception {
+  explicit Overtaken(std::string_view number)
+      : newest(parse_number<std::uint64_t>(number).value_or(0)) {}
+  std::uint64_t newest;
+};
+
+/// Numbers a channel's turns, and lends it lanes. Members may be called from several threads.
+class Turns {
+ public:
+  /// The clock in microseconds, so that numbers rise from one process to the next.
+  std::uint64_t next() {
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    const auto ticks = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+    const std::lock_guard lock(mutex_);
+    return last_ =
+               std::max(last_ + 1, static_cast<std::uint64_t>(std::max<std::int64_t>(ticks, 0)));
+  }
+
+  void pass(const Overtaken& refusal) {
+    constexpr std::uint64_t highest = 1'000'000'000'000'000'000;  // The shell reads none as long.
+    const std::lock_guard lock(mutex_);
+    last_ = std::max(last_, std::min(refusal.newest, highest));
+  }
+
+  std::string borrow_lane() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return random_id();
+    auto name = std::move(idle_.back());
+    idle_.pop_back();
+    return name;
+  }
+
+  void return_lane(std::string name) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(name));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::uint64_t last_ = 0;
+  std::vector<std::string> idle_;
+};
+
+/// A line of turns of which no two overlap. An exchange with places has its owner's, which lasts
+/// from one process to the next. Anything else borrows one of the channel's.
+class Lane {
+ public:
+  explicit Lane(Turns& turns, const Exchange& exchange = {})
+      : turns_(&turns),
+        places_(exchange.turn_places),
+        name_(places_.empty() ? turns.borrow_lane() : exchange.owner) {}
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane() {
+    if (places_.empty()) turns_->return_lane(std::move(name_));
+  }
+
+  /// Makes the rest of `script` a new turn, which first ends any earlier one that still runs.
+  /// `nonce` must be in its shell's command line. A late turn runs the line `if_late` instead.
+  Script& take_turn(Script& script, const std::string& nonce,
+                    std::string_view if_late = "exit 0\n") const {
+    Script::Words take{std::string(sh::turn::ss_take_turn.name), nonce, name_,
+                       std::to_string(turns_->next())};
+    Script::Words end{std::string(sh::turn::ss_end_turn.name)};
+    append(take, places_);
+    append(end, places_);
+    auto line = command_line(take);
+    line.replace(line.size() - 1, 1, " || ");
+    return script.define(sh::turn::ss_take_turn)
+        .define(sh::turn::ss_end_turn)
+        .add(line)
+        .add(if_late)
+        .add(command_line({"trap", command_line(end), "EXIT"}));
+  }
+
+ private:
+  Turns* turns_;
+  std::vector<std::string> places_;
+  std::string name_;
+};
+
+}  // namespace sandsync::detail
