@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(a_full_disk_on_any_side_loses_nothing_and_the_next_command_
         if [ $full = box ]; then verb=stage from=host into=box; else verb=restore from=box into=host; fi
         head -c 600000 /dev/urandom > $from/b; echo 1 > $from/a
         head -c 3700000 /dev/zero > $full/.sandsync-tmp-ballast
-        sandsync $verb host "${to[@]}" 2>&1 | grep -c 'No space left'
+        sandsync $verb host "${to[@]}" 2>&1 | grep -cE 'No space left|no room'
         cat $into/a $into/b
         rm $full/.sandsync-tmp-ballast
         sandsync $verb host "${to[@]}"

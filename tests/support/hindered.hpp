@@ -14,8 +14,9 @@ namespace sandsync::test {
 
 using Faulty = testing::FaultyRunner<ProcessRunner>;
 
-/// Each transfer of these providers lies between two calls of the runner, so that it can fail both
-/// before and after it has had its effect.
+/// Uploads of these providers are calls of the runner, so that they too can be lost, late or
+/// doubled. A download lies between two calls, so that it can fail both before and after it is
+/// made.
 struct FaultyProvider {
   Faulty runner;
 
@@ -26,11 +27,18 @@ struct FaultyProvider {
     transfer();
     runner.exec({.command = ":"});
   }
+
+  void must(const ExecRequest& request) const {
+    const auto done = runner.exec(request);
+    if (done.status == 0) return;
+    throw Error(Errc::command_failed, "a command failed",
+                {.output = done.err, .status = done.status});
+  }
 };
 
 struct FaultyFileProvider : FaultyProvider {
   void upload(const std::string& from, const std::string& to) const {
-    between_calls([&] { FakeFileProvider().upload(from, to); });
+    must({.command = "cat >" + shell_quote(to), .input = read_file(from)});
   }
   void download(const std::string& from, const std::string& to) const {
     between_calls([&] { FakeFileProvider().download(from, to); });
@@ -39,8 +47,20 @@ struct FaultyFileProvider : FaultyProvider {
 
 struct FaultyOperationProvider : FaultyProvider {
   SyncResult sync_in(const ProviderCalls::Operations& operations) const {
+    ExecRequest request{.command = "set -e\n"};
     SyncResult result;
-    between_calls([&] { result = FakeOperationProvider().sync_in(operations); });
+    for (const auto& operation : operations) {
+      result.operations.push_back({.id = operation.id});
+      for (const auto& file : operation.files) {
+        const auto bytes = read_file(file.source_path);
+        request.input += bytes;
+        request.command += "to=" + shell_quote(file.target_path) + "; mkdir -p \"${to%/*}\"\n" +
+                           "head -c " + std::to_string(bytes.size()) + " >\"$to\"\n";
+      }
+      for (const auto& command : operation.post_upload)
+        request.command += "sh -c " + shell_quote(command.command) + " </dev/null\n";
+    }
+    must(request);
     return result;
   }
   SyncResult sync_out(const ProviderCalls::Operations& operations) const {

@@ -76,9 +76,22 @@ class Model {
   /// The sandbox is emptied, and what only it had is gone.
   void recycle() {
     std::filesystem::remove_all(root(box));
-    const auto kept = versions_in(root(host));
-    std::erase_if(owed_, [&](const std::string& version) { return !kept.contains(version); });
-    expect_nothing_exact();
+    forget_the_sandboxs();
+  }
+
+  void take_snapshot() const { staged.sides.sh("rm -rf snapshot; cp -a box snapshot"); }
+
+  /// The snapshot is resumed, and the sandbox becomes the snapshot.
+  void swap_with_snapshot() {
+    staged.sides.sh("mv box next; mv snapshot box; mv next snapshot");
+    forget_the_sandboxs();
+  }
+
+  /// From now on, some revision must hold all that the sandbox has.
+  void expect_sandbox_saved() {
+    recorded_.merge(versions_in(root(box)));
+    before_command();
+    check_revisions();
   }
 
   /// For steps after which either side's version may rightly win.
@@ -200,6 +213,12 @@ class Model {
       versions.insert(what.substr(what.find(':') + 1));
     }
     return versions;
+  }
+
+  void forget_the_sandboxs() {
+    const auto kept = versions_in(root(host));
+    std::erase_if(owed_, [&](const std::string& version) { return !kept.contains(version); });
+    expect_nothing_exact();
   }
 
   void check_revisions() {

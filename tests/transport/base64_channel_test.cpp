@@ -144,7 +144,11 @@ BOOST_AUTO_TEST_CASE(a_command_that_deletes_its_own_record_is_not_repeated) {
 }
 
 BOOST_AUTO_TEST_CASE(a_command_whose_job_is_killed_has_an_unknown_outcome) {
-  BOOST_TEST(error_of([&] { quirky()->run("kill -KILL 0", {}); }).errc() == Errc::outcome_unknown);
+  const auto kill_job = [&] {
+    quirky()->run("kill -KILL -$(cat $TMPDIR/sandsync-job-*/group)", {});
+  };
+  BOOST_TEST(error_of(kill_job).errc() == Errc::outcome_unknown);
+  BOOST_TEST(quirky()->run("kill -KILL 0", {}).status == 137);
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_upload_is_never_applied) {
@@ -238,7 +242,7 @@ BOOST_AUTO_TEST_CASE(after_a_recall_a_small_step_is_one_small_call) {
   channel->recall(first->learned());
   round_trip(*channel, 10);
   BOOST_TEST(channel->traffic().calls == 1U);
-  BOOST_TEST(channel->traffic().bytes_sent < 4096U + in_box("").size() + scratch.size());
+  BOOST_TEST(channel->traffic().bytes_sent < 6000U + in_box("").size() + scratch.size());
   BOOST_TEST(channel->traffic().bytes_received < 400U);
   round_trip(*channel, 2'500'000);
   BOOST_TEST(channel->traffic().calls == 2U);

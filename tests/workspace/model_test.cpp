@@ -16,7 +16,9 @@ class Walk {
   }
 
   void step() {
-    const auto kind = below(100);
+    while (way_->runner.held() != 0 && below(3) == 0) deliver_late();
+    const auto kind = below(103);
+    if (kind >= 100) return fork();
     if (kind >= 55 && kind < 62) return use_revisions(kind - 55);
     if (kind < 62) return edit(below(2) == 0 ? Model::host : Model::box);
     if (kind < 90) return sync(kind < 76);
@@ -26,10 +28,16 @@ class Walk {
     model_.recycle();
     const auto failure = model_.attempt([&] { return model_.staged.restore(); });
     BOOST_REQUIRE(failure && failure->errc() == Errc::sandbox_lost);
+    perhaps_hindered([&] { return model_.staged.stage(); }, true);
     model_.must([&] { return model_.staged.stage(); });
+    overtaken_ = way_->runner.held();
   }
 
-  void finish() { model_.settle(); }
+  void finish() {
+    model_.settle();
+    overtaken_ = way_->runner.held();
+    while (way_->runner.held() != 0) deliver_late();
+  }
 
  private:
   unsigned below(unsigned bound) { return static_cast<unsigned>(random_() % bound); }
@@ -65,6 +73,45 @@ class Walk {
     if (kind == 9) model_.move(side, path, other);
   }
 
+  /// A request that a later command has overtaken must do nothing. Any other is only slow.
+  void deliver_late() {
+    const auto index = below(static_cast<unsigned>(way_->runner.held()));
+    note("late request " + std::to_string(index));
+    const auto before = model_.tree(Model::box);
+    model_.before_command();
+    way_->runner.deliver_held(index);
+    model_.check();
+    if (index >= overtaken_) return;
+    --overtaken_;
+    BOOST_REQUIRE_MESSAGE(model_.tree(Model::box) == before, "a late request changed the sandbox");
+  }
+
+  /// The sandbox and a snapshot of it are used in turn, until a restore finds one to be a fork.
+  void fork() {
+    note("snapshot");
+    model_.take_snapshot();
+    const auto& staged = model_.staged;
+    for (int turn = 0; turn < 2; ++turn) {
+      for (auto left = below(4); left > 0; --left) {
+        edit(below(4) == 0 ? Model::host : Model::box);
+        const auto kind = below(4);
+        if (kind == 0) sync(below(2) == 0);
+        if (kind == 1) note("diff"), model_.must([&] { return staged.workspace().diff(); });
+      }
+      note("resume the other fork");
+      model_.swap_with_snapshot();
+      const auto failure = model_.attempt([&] { return staged.restore(); });
+      if (!failure) continue;
+      BOOST_REQUIRE_MESSAGE(failure->errc() == Errc::sandbox_lost, failure->what());
+      model_.expect_sandbox_saved();
+      model_.expect_displacement();
+      model_.must([&] { return staged.stage(); });
+      break;
+    }
+    note("settle");
+    model_.settle();
+  }
+
   void sync(bool inward) {
     static constexpr std::array policies{OnConflict::keep_both, OnConflict::keep_both,
                                          OnConflict::host, OnConflict::sandbox};
@@ -77,6 +124,7 @@ class Walk {
                     : staged.restore({.on_conflict = policy});
     });
     BOOST_REQUIRE_MESSAGE(hindered || !failure, (failure ? failure->what() : ""));
+    if (!failure) overtaken_ = way_->runner.held();
   }
 
   void use_revisions(unsigned kind) {
@@ -107,13 +155,21 @@ class Walk {
                           failure->what());
   }
 
-  std::pair<std::optional<Error>, bool> perhaps_hindered(const std::function<Report()>& command) {
-    const auto kind = below(8);
+  std::pair<std::optional<Error>, bool> perhaps_hindered(const std::function<Report()>& command,
+                                                         bool only_late = false) {
+    using testing::Loss;
+    const auto kind = only_late ? 4 + below(3) : below(10);
     const auto call = 1 + below(4);
     const auto first = static_cast<int>(1 + below(below(2) == 0 ? 120 : 400));
     if (kind < 2) {
       note("  losing call " + std::to_string(call) + (kind == 0 ? "'s request" : "'s reply"));
-      way_->runner.reset({call, kind == 0 ? testing::Loss::request : testing::Loss::reply});
+      way_->runner.reset({call, kind == 0 ? Loss::request : Loss::reply});
+    } else if (kind == 4) {
+      note("  delaying call " + std::to_string(call));
+      way_->runner.reset({call, Loss::delayed});
+    } else if (kind == 5) {
+      note("  doubling each call");
+      way_->runner.reset({.hold_copies = true});
     }
     const auto failure = model_.attempt([&] {
       if (kind != 2 && kind != 3) return command();
@@ -126,20 +182,23 @@ class Walk {
     });
     way_->runner.reset();
     if (failure) note(std::string("  ") + failure->what());
-    return {failure, kind < 4};
+    return {failure, kind < 5};
   }
 
   Hindered* way_;
   Model model_;
   std::mt19937 random_;
+  std::size_t overtaken_ =
+      0;  ///< How many of the oldest held requests a later command has followed.
 };
 
 /// Walks are short, so that one which fails can be followed by hand.
-void take_walks(Hindered& way, unsigned usual_steps) {
+void take_walks(Hindered& way, unsigned usual_steps, unsigned parity) {
   constexpr unsigned length = 50;
   const auto first = setting("SANDSYNC_MODEL_SEED", 1);
   const auto walks = setting("SANDSYNC_MODEL_STEPS", usual_steps) / length;
   for (unsigned seed = first; seed < first + walks; ++seed) {
+    if (seed % 2 != parity) continue;
     BOOST_TEST_CONTEXT("with SANDSYNC_MODEL_SEED=" << seed) {
       Walk walk(way, seed);
       for (unsigned step = 0; step < length; ++step) walk.step();
@@ -149,7 +208,12 @@ void take_walks(Hindered& way, unsigned usual_steps) {
 }
 
 BOOST_AUTO_TEST_CASE(no_version_vanishes_unreported_in_a_random_walk) {
-  on_every_hindered({}, [](Hindered& way) { take_walks(way, way.is_local() ? 1000 : 100); });
+  // With an odd seed a lost call is tried again, and with an even one it fails the command.
+  for (const unsigned retries : {0U, 1U}) {
+    on_every_hindered({.retries = retries}, [&](Hindered& way) {
+      take_walks(way, way.is_local() ? 1000 : 100, retries);
+    });
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,7 +6,8 @@
 namespace sandsync {
 
 /// Bounds on what one restore or download accepts from a sandbox. Passing one refuses the whole
-/// transfer with `Errc::limit_exceeded`.
+/// transfer with `Errc::limit_exceeded`. But unless you lower the two on paths, a restore only
+/// leaves such a path behind.
 struct Limits {
   std::uint64_t max_bytes = std::uint64_t{32} << 30U;  ///< File content, once unpacked.
   std::uint64_t max_files = 2'000'000;

@@ -76,6 +76,12 @@ class ProbedChannel : public Channel {
     return optional_programs(*known.tools);
   }
 
+  /// Follows the last turn of an exchange.
+  void close(const Lane& lane, const std::stop_token& stop) {
+    Script script;
+    if (lane.is_open()) client_.ask(lane.take_turn(script, random_id()), stop);
+  }
+
   /// Runs `action`, and once more after a probe if it finds that what was recalled is stale.
   void with_tools(const std::stop_token& stop, const std::function<void(const Tools&)>& action) {
     for (bool first = true;; first = false) {

@@ -48,23 +48,11 @@ class Retries {
     pause_ = std::max(pause_, std::min<Duration>(pause_ * 2, std::chrono::seconds(10)));
   }
 
-  /// A turn that was refused did nothing, so a few of them cost no retry.
-  void after(const Overtaken& refusal, Turns& turns) {
-    constexpr unsigned most_refusals = 4;
-    if (++refusals_ > most_refusals) {
-      throw Error(Errc::busy,
-                  "the sandbox keeps getting later requests for this workspace; is another "
-                  "sandsync command using it?");
-    }
-    turns.pass(refusal);
-  }
-
   [[nodiscard]] unsigned failures() const { return failures_; }
 
  private:
   unsigned most_;
   unsigned failures_ = 0;
-  unsigned refusals_ = 0;
   Duration pause_;
   std::stop_token stop_;
 };

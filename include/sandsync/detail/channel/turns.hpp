@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/report.hpp"
 #include "sandsync/detail/base/text.hpp"
 #include "sandsync/detail/channel/exchange.hpp"
@@ -79,27 +80,45 @@ class Lane {
   }
 
   /// Makes the rest of `script` a new turn, which first ends any earlier one that still runs.
-  /// `nonce` must be in its shell's command line. A late turn runs the line `if_late` instead.
+  /// `nonce` must be in its shell's command line. A late turn calls `refuse` instead.
   Script& take_turn(Script& script, const std::string& nonce,
-                    std::string_view if_late = "exit 0\n") const {
-    Script::Words take{std::string(sh::turn::ss_take_turn.name), nonce, name_,
-                       std::to_string(turns_->next())};
+                    const ShellFunction& refuse = sh::turn::ss_refuse_turn,
+                    Script::Words refuse_arguments = {}) const {
+    const auto number = std::to_string(turns_->next());
+    Script::Words take{std::string(sh::turn::ss_take_turn.name), nonce, name_, number};
     Script::Words end{std::string(sh::turn::ss_end_turn.name)};
     append(take, places_);
     append(end, places_);
     auto line = command_line(take);
     line.replace(line.size() - 1, 1, " || ");
+    if (is_open()) line += "[ \"$ss_newest\" = " + number + " ] || ";
     return script.define(sh::turn::ss_take_turn)
         .define(sh::turn::ss_end_turn)
+        .define(refuse)
         .add(line)
-        .add(if_late)
+        .run(refuse, std::move(refuse_arguments))
         .add(command_line({"trap", command_line(end), "EXIT"}));
   }
+
+  /// A turn that was refused did nothing, so a few of them cost no retry.
+  void note(const Overtaken& refusal) {
+    constexpr unsigned most_refusals = 5;
+    turns_->pass(refusal);
+    if (++refusals_ <= most_refusals) return;
+    throw Error(Errc::busy,
+                "the sandbox keeps getting later requests for this workspace; is another sandsync "
+                "command using it?");
+  }
+
+  /// Some providers run every call twice, and pass on the second reply. So after a few refusals a
+  /// turn may be repeated, and one more must follow it to put an end to that.
+  [[nodiscard]] bool is_open() const { return refusals_ >= 2; }
 
  private:
   Turns* turns_;
   std::vector<std::string> places_;
   std::string name_;
+  unsigned refusals_ = 0;
 };
 
 }  // namespace sandsync::detail

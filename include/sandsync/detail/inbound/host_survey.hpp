@@ -24,14 +24,14 @@ struct HostSurvey {
   std::vector<std::string> links{};
 };
 
-/// Reads directories alone, a level at a time on several threads, and enters no `.git`. Nor
+/// Reads directories alone, on several threads, and enters no `.git`. Nor
 /// does it enter a dependency tree that `filter` keeps out, as those hold most directories.
 inline HostSurvey survey_host(const Dir& root, const PathFilter& filter,
                               const std::stop_token& stop) {
   HostSurvey survey;
   std::mutex mutex;
-  std::vector<std::string> next{""};
-  const auto visit = [&](const std::string& path, const Dir& directory) {
+  const auto visit = [&](const std::string& path, const Dir& directory,
+                         std::vector<std::string>& next) {
     directory.for_each_name([&](std::string_view name, unsigned char type) {
       const bool marks_repository = name == ".git" || name == "HEAD";
       if (type == DT_REG && !marks_repository) return;
@@ -45,18 +45,15 @@ inline HostSurvey survey_host(const Dir& root, const PathFilter& filter,
       if (enters) next.push_back(join_path(path, name));
     });
   };
-  while (!next.empty()) {
-    const auto level = std::exchange(next, {});
-    parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {
-      Walker walker(root);
-      for (const auto& path : std::span(level).subspan(first, last - first)) {
-        throw_if_stopped(stop);
-        unless_refused([&] {
-          if (const Dir* directory = walker.find(path)) visit(path, *directory);
-        });
-      }
-    });
-  }
+  parallel_walk(std::string(), [&] {
+    return [&, walker = Walker(root)](const std::string& path,
+                                      std::vector<std::string>& next) mutable {
+      throw_if_stopped(stop);
+      unless_refused([&] {
+        if (const Dir* directory = walker.find(path)) visit(path, *directory, next);
+      });
+    };
+  });
   return survey;
 }
 

@@ -56,14 +56,9 @@ class Dir {
 
   /// As `find`, creating what is missing; throws if something else is in the way.
   [[nodiscard]] Dir make(std::string_view relative, Mode mode = 0777) const {
-    const auto name = relative.empty() ? "." : take_until(relative, '/');
-    auto found = child(name);
-    if (!found) {
-      make_dir(name, mode);
-      found = child(name);
-    }
-    if (!found) fail_io("enter", path(name), ENOTDIR);
-    return relative.empty() ? std::move(*found) : found->make(relative, mode);
+    auto made = make_child(relative.empty() ? "." : take_until(relative, '/'), mode);
+    while (!relative.empty()) made = made.make_child(take_until(relative, '/'), mode);
+    return made;
   }
 
   [[nodiscard]] Status status(std::string_view name) const {
@@ -229,15 +224,7 @@ class Dir {
     return false;
   }
 
-  void remove_tree(std::string_view name) const {
-    const auto found = status(name);
-    if (found.kind == EntryKind::absent) return;
-    const auto inner = found.kind == EntryKind::directory ? child(name) : std::nullopt;
-    if (!inner) return remove_file(name);
-    if ((found.mode & 0700U) != 0700) set_mode(inner->fd_, 0700, inner->path_);
-    for (const auto& entry : inner->names()) inner->remove_tree(entry);
-    if (!remove_dir(name)) fail_io("remove", path(name), ENOTEMPTY);
-  }
+  inline void remove_tree(std::string_view name) const;
 
  private:
   static constexpr int directory_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
@@ -266,6 +253,16 @@ class Dir {
     return std::nullopt;
   }
 
+  [[nodiscard]] Dir make_child(std::string_view name, Mode mode) const {
+    auto found = child(name);
+    if (!found) {
+      make_dir(name, mode);
+      found = child(name);
+    }
+    if (!found) fail_io("enter", path(name), ENOTDIR);
+    return std::move(*found);
+  }
+
   Fd fd_;
   std::string path_;
 };
@@ -278,18 +275,32 @@ class Walker {
 
   /// Null if a component is not a real directory.
   const Dir* find(std::string_view relative) {
-    const Dir* current = root_;
-    for (std::size_t depth = 0; !relative.empty(); ++depth) {
+    std::size_t depth = shared_depth(relative);
+    if (depth != 0 && !chain_[depth - 1].directory) {
+      while (depth != 0 && !chain_[depth - 1].directory) --depth;
+      cut_to(depth);
+    }
+    const Dir* current = depth == 0 ? root_ : &*chain_[depth - 1].directory;
+    relative.remove_prefix(depth == 0 ? 0 : std::min(chain_[depth - 1].end + 1, relative.size()));
+    for (; !relative.empty(); ++depth) {
       const auto name = take_until(relative, '/');
-      if (depth >= chain_.size() || base_name(chain_[depth].path()) != name) {
-        auto next = current->find(name);
-        if (!next) return nullptr;
-        while (chain_.size() > depth) chain_.pop_back();
-        chain_.push_back(std::move(*next));
-      }
-      current = &chain_[depth];
+      auto next = current->find(name);
+      if (!next) return nullptr;
+      cut_to(depth);
+      current = &extend(name, std::move(*next));
     }
     return current;
+  }
+
+  /// As `find`, creating what is missing.
+  const Dir& make(std::string_view relative, Mode mode = 0777) {
+    const Dir* found = find(relative);
+    if (found == nullptr) {
+      static_cast<void>(make(parent_path(relative), mode).make(base_name(relative), mode));
+      found = find(relative);
+    }
+    if (found == nullptr) fail_io("enter", root_->path(relative), ENOENT);
+    return *found;
   }
 
   const Dir* parent_of(std::string_view path) { return find(parent_path(path)); }
@@ -317,9 +328,66 @@ class Walker {
   }
 
  private:
+  struct Link {
+    std::size_t end = 0;  ///< Of its name in `path_`.
+    std::optional<Dir> directory{};
+  };
+
+  /// How many leading components a path has in common with the chain.
+  [[nodiscard]] std::size_t shared_depth(std::string_view relative) const {
+    const auto same =
+        static_cast<std::size_t>(std::ranges::mismatch(relative, path_).in1 - relative.begin());
+    const auto first_other = std::ranges::partition_point(chain_, [&](const Link& link) {
+      return link.end <= same && (link.end == relative.size() || relative[link.end] == '/');
+    });
+    return static_cast<std::size_t>(first_other - chain_.begin());
+  }
+
+  void cut_to(std::size_t depth) {
+    chain_.resize(depth);
+    path_.resize(depth == 0 ? 0 : chain_.back().end);
+  }
+
+  /// Only the last few stay open, and now and then one above, so that no depth runs out of
+  /// descriptors.
+  const Dir& extend(std::string_view name, Dir directory) {
+    constexpr std::size_t recent = 16;
+    constexpr std::size_t stride = 64;
+    path_.append(path_.empty() ? "" : "/").append(name);
+    if (chain_.size() >= recent && (chain_.size() - recent + 1) % stride != 0)
+      chain_[chain_.size() - recent].directory.reset();
+    return chain_.emplace_back(Link{.end = path_.size()}).directory.emplace(std::move(directory));
+  }
+
   const Dir* root_;
-  std::vector<Dir> chain_;
+  std::string path_;
+  std::vector<Link> chain_;
 };
+
+inline void Dir::remove_tree(std::string_view name) const {
+  Walker walker(*this);
+  std::vector<std::pair<std::string, bool>> left;  // Each with whether it has been emptied.
+  const auto meet = [&](const Dir& parent, std::string_view last, std::string relative) {
+    const auto kind = parent.status(last).kind;
+    if (kind == EntryKind::directory) left.emplace_back(std::move(relative), false);
+    if (kind != EntryKind::directory && kind != EntryKind::absent) parent.remove_file(last);
+  };
+  meet(*this, name, std::string(name));
+  while (!left.empty()) {
+    const auto [relative, is_emptied] = left.back();
+    left.back().second = true;
+    if (is_emptied) {
+      left.pop_back();
+      const Dir* parent = walker.parent_of(relative);
+      if (parent != nullptr && !parent->remove_dir(base_name(relative)))
+        fail_io("remove", path(relative), ENOTEMPTY);
+    } else if (const Dir* inner = walker.find(relative)) {
+      if ((status_of(inner->fd_, inner->path_).mode & 0700U) != 0700)
+        set_mode(inner->fd_, 0700, inner->path_);
+      for (const auto& entry : inner->names()) meet(*inner, entry, join_path(relative, entry));
+    }
+  }
+}
 
 /// An absolute path with every link resolved. Its last components need not exist.
 inline std::string resolve_path(const std::string& path) {

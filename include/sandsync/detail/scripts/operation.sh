@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # A step as one command of a provider's operation. The provider shows no output, so the steps of
 # one exchange append theirs to the file `reply` in a private directory, to be downloaded.
+. ./frame.sh
 . ./step.sh
 
 # ss_begin_operation DIRECTORY OWNER IDS_TO_KEEP
@@ -14,7 +15,7 @@ ss_begin_operation() {
 }
 
 # ss_refuse_operation DIRECTORY
-# Follows a turn that came late, and tells the host, in case it still listens.
+# As `ss_refuse_turn`, but the failure also keeps the provider from running later commands.
 ss_refuse_operation() {
   # shellcheck disable=SC2154
   mkdir -p "$1" && ss_mark late "$ss_newest" >>"$1/reply"

@@ -50,8 +50,8 @@ ss_end_earlier_turns() {
 }
 
 # ss_take_turn NONCE LANE NUMBER PLACE...
-# Fails, after a mark with the newest number, if this turn or a later one has been taken. It looks
-# again after noting itself, so that of two that start together, one sees the other.
+# Fails if this turn or a later one has been taken. It looks again
+# after noting itself, so that of two that start together, one sees the other.
 ss_take_turn() {
   ss_nonce=$1 ss_lane=.turn-$2- ss_turn=$3 ss_temp=${TMPDIR:-/tmp}/sandsync ss_noted=
   shift 3
@@ -67,9 +67,11 @@ ss_take_turn() {
       return
     fi
   fi
-  ss_mark late "$ss_newest"
   return 1
 } 2>/dev/null </dev/null
+
+# Follows a turn that could not be taken, and tells the host, in case it still listens.
+ss_refuse_turn() { ss_mark late "$ss_newest"; exit 0; }
 
 # ss_end_turn PLACE...
 # The turn may have made its places, or replaced them.

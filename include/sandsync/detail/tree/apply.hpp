@@ -36,7 +36,7 @@ class Applier {
       : journal_(&journal),
         spool_(&spool),
         root_(&root),
-        replaced_(replaced),
+        shelves_(replaced != nullptr ? std::optional(Walker(*replaced)) : std::nullopt),
         progress_(journal.actions.size()) {}
 
   Leftovers run() && {
@@ -56,6 +56,11 @@ class Applier {
       throw;
     }
     return std::move(leftovers_);
+  }
+
+  /// The name of the copy that action `n` leaves if its path has changed meanwhile.
+  static std::string copy_name(const Journal& journal, std::size_t n) {
+    return conflict_name(base_name(journal.actions[n].path), tag(journal, n));
   }
 
   /// Removes what an interrupted run left beside its targets.
@@ -109,7 +114,7 @@ class Applier {
     progress.occupied = same_work(now, act.before) && now.exists();
     const bool cleared = !now.exists() && (!act.before.exists() || changes_shape(act));
     if (!progress.occupied && !cleared) progress.stage = Stage::raced;
-    if (progress.occupied && now.has_bytes() && replaced_ != nullptr) keep(n, view.walker());
+    if (progress.occupied && now.has_bytes() && shelves_) keep(n, view.walker());
     const auto home = view.existing_parent(act.path);
     progress.home = home.size();
     if (act.after.is_file()) write_temporary(n, enter(view.walker(), home));
@@ -119,7 +124,7 @@ class Applier {
     const auto& act = action(n);
     const auto name = base_name(act.path);
     const Dir& parent = enter(walker, parent_path(act.path));
-    const Dir shelf = replaced_->make(parent_path(act.path), 0700);
+    const Dir& shelf = shelves_.value().make(parent_path(act.path), 0700);
     shelf.remove_file(name);
     // A second name also catches what a program that has the file open writes to it later.
     auto status = parent.status(name);
@@ -193,7 +198,7 @@ class Applier {
         directory.remove_file(temporary(n));
         write_temporary(n, directory);
       }
-      const auto name = conflict_name(base_name(act.path), tag(n));
+      const auto name = copy_name(*journal_, n);
       if (!directory.rename_if_absent(temporary(n), directory, name)) {
         directory.remove_file(temporary(n));
       }
@@ -289,17 +294,17 @@ class Applier {
   [[nodiscard]] std::string_view home_of(std::size_t n) const {
     return std::string_view(action(n).path).substr(0, progress_[n].home);
   }
-  [[nodiscard]] std::string tag(std::size_t n) const {
-    return journal_->id + "-" + std::to_string(n);
+  static std::string tag(const Journal& journal, std::size_t n) {
+    return journal.id + "-" + std::to_string(n);
   }
   [[nodiscard]] std::string temporary(std::size_t n) const {
-    return std::string(temporary_prefix) + tag(n);
+    return std::string(temporary_prefix) + tag(*journal_, n);
   }
 
   const Journal* journal_;
   const Fd* spool_;
   const Dir* root_;
-  const Dir* replaced_;
+  std::optional<Walker> shelves_;
   std::vector<Progress> progress_;
   std::vector<std::pair<std::string, Mode>> unlocked_;
   SyncBatch batch_;

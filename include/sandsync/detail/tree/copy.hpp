@@ -50,14 +50,8 @@ class Copier {
   }
 
  private:
-  const Dir& parent_in(Walker& walker, std::string_view path) const {
-    const Dir* parent = walker.parent_of(path);
-    if (parent == nullptr) {
-      static_cast<void>(to_->make(parent_path(path)));
-      parent = walker.parent_of(path);
-    }
-    if (parent == nullptr) fail_io("enter", to_->path(parent_path(path)), ENOENT);
-    return *parent;
+  static const Dir& parent_in(Walker& walker, std::string_view path) {
+    return walker.make(parent_path(path));
   }
 
   void copy_link(Entry& entry, Walker& from, Walker& to) const {

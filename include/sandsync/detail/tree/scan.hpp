@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -45,7 +46,7 @@ struct Scan {
   }
 };
 
-/// Walks a tree a level at a time, on several threads, following no link. What vanishes meanwhile
+/// Walks a tree on several threads, following no link. What vanishes meanwhile
 /// is left out.
 class Scanner {
  public:
@@ -62,18 +63,13 @@ class Scanner {
 
   Scan run() && {
     Node top;
-    for (std::vector<Node*> level{&top}; !level.empty();) {
-      parallel_runs(level.size(), [&](std::size_t first, std::size_t last) {
-        Walker walker(*root_);
-        for (auto index = first; index < last; ++index) visit(*level[index], walker);
-      });
-      std::vector<Node*> next;
-      for (Node* node : level) {
+    parallel_walk(&top, [this] {
+      return [this, walker = Walker(*root_)](Node* node, std::vector<Node*>& next) mutable {
+        visit(*node, walker);
         total_ += node->entries.size();
         for (auto& child : node->children) next.push_back(&child);
-      }
-      level = std::move(next);
-    }
+      };
+    });
     scan_.entries.reserve(total_);
     flatten(top);
     scan_.drop_only_entered(*filter_);
@@ -167,7 +163,7 @@ class Scanner {
   bool as_found_;
   std::mutex mutex_;
   Scan scan_;
-  std::size_t total_ = 0;
+  std::atomic<std::size_t> total_{0};
 };
 
 inline Scan scan(const Dir& root, PathFilter& filter, std::stop_token stop = {}) {

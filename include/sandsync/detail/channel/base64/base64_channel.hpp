@@ -92,15 +92,16 @@ class Base64Channel : public ProbedChannel {
   }
 
   void carry_out(const Exchange& exchange, const Tools& tools, const std::stop_token& stop) {
-    const Lane lane(client().turns(), exchange);
+    Lane lane(client().turns(), exchange);
     auto scratch = exchange.scratch;
     bool looked = false;
     for (Retries retries(client().options(), stop);;) {
       try {
-        return with_job(exchange.owner, scratch, lane, tools, stop,
-                        [&](Job& job) { run_steps(job, exchange.steps, files_); });
+        with_job(exchange.owner, scratch, lane, tools, stop,
+                 [&](Job& job) { run_steps(job, exchange.steps, files_); });
+        return close(lane, stop);
       } catch (const Overtaken& refusal) {
-        retries.after(refusal, client().turns());
+        lane.note(refusal);
       } catch (const JobLost&) {
         if (move_scratch(scratch, looked, stop)) continue;
         retries.after({Errc::outcome_unknown,

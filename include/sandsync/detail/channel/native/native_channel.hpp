@@ -72,17 +72,15 @@ class OperationChannel final : public Base64Channel {
     for (const auto& exchange : exchanges) lanes.emplace_back(client().turns(), exchange);
     for (Retries retries(client().options(), stop);;) {
       try {
-        if (attempt(exchanges, lanes, retries, stop)) return;
+        if (attempt(exchanges, lanes, retries, stop)) break;
       } catch (const Overtaken& refusal) {
-        if (has_commands(exchanges)) {
-          client().turns().pass(refusal);
-          throw Error(
-              Errc::outcome_unknown,
-              "an operation arrived late or twice, so its commands may or may not have run");
-        }
-        retries.after(refusal, client().turns());
+        for (auto& lane : lanes) lane.note(refusal);
+        if (!has_commands(exchanges)) continue;
+        throw Error(Errc::outcome_unknown,
+                    "an operation arrived late or twice, so its commands may or may not have run");
       }
     }
+    for (const auto& lane : lanes) close(lane, stop);
   }
 
   /// False after a failure that is worth another attempt, which needs turns of its own.

@@ -58,10 +58,8 @@ class OperationPlanner {
         add_file(plan, *step.upload, Codec::none);
         continue;
       }
-      auto& script = scripts.emplace_back().define(sh::operation::ss_refuse_operation);
-      lane.take_turn(
-          script, plan.operation.id,
-          command_line({std::string(sh::operation::ss_refuse_operation.name), plan.directory}));
+      auto& script = lane.take_turn(scripts.emplace_back(), plan.operation.id,
+                                    sh::operation::ss_refuse_operation, {plan.directory});
       if (scripts.size() == 1) {
         script.run(sh::operation::ss_begin_operation, {plan.directory, exchange.owner, batch_});
       }

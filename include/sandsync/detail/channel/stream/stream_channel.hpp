@@ -39,11 +39,12 @@ class StreamChannel final : public ProbedChannel {
   void exchange(std::span<const Exchange> exchanges, std::stop_token stop) override {
     std::for_each(exchanges.begin(), exchanges.end(), check_exchange);
     for (const auto& exchange : exchanges) {
-      const Lane lane(client().turns(), exchange);
+      Lane lane(client().turns(), exchange);
       PendingSteps pending{.left = exchange.steps, .owner = exchange.owner, .lane = &lane};
       while (!pending.left.empty()) {
         with_tools(stop, [&](const Tools& tools) { advance(pending, tools, stop); });
       }
+      close(lane, stop);
       // In calls of their own, so that a lost upload can be repeated and a command never is.
       run_commands(exchange.commands, std::bind_front(&StreamChannel::run, this), stop);
     }
@@ -57,7 +58,7 @@ class StreamChannel final : public ProbedChannel {
   struct PendingSteps {
     std::span<const Step> left;
     std::string_view owner;
-    const Lane* lane;
+    Lane* lane;
   };
 
   void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
@@ -87,7 +88,7 @@ class StreamChannel final : public ProbedChannel {
         if (!lost || pending.left.empty()) return;
         retries.after(*lost);
       } catch (const Overtaken& refusal) {
-        retries.after(refusal, client().turns());
+        pending.lane->note(refusal);
       }
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -19,7 +20,12 @@ inline Journal invert_started(const Journal& started, const Dir& run, const Dir&
   TreeView view(host);
   Journal journal{.attachment =
                       JournalMetadata{.verb = JournalMetadata::Verb::rollback}.serialize()};
-  for (const auto& action : started.actions) {
+  for (std::size_t n = 0; n < started.actions.size(); ++n) {
+    const auto& action = started.actions[n];
+    const auto copy =
+        view.look(join_path(parent_path(action.path), Applier::copy_name(started, n)));
+    if (copy.content.is_file() && same_bytes(copy.content, action.after))
+      journal.actions.push_back(make_action(copy, {.path = copy.path}, spool));
     const auto now = view.look(action.path);
     const bool was_cleared = !now.content.exists() && action.before.exists() &&
                              action.before.is_directory() != action.after.is_directory();
@@ -33,6 +39,7 @@ inline Journal invert_started(const Journal& started, const Dir& run, const Dir&
     }
     journal.actions.push_back(make_action(now, earlier, spool));
   }
+  std::ranges::sort(journal.actions, path_less, &Action::path);
   return journal;
 }
 

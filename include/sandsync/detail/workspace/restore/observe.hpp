@@ -246,6 +246,7 @@ class SandboxObserver {
     std::ranges::copy_if(state_->pending, std::back_inserter(changes),
                          [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
     found_.policy->select(changes, state_->baseline, report_->skipped);
+    if (how_->purpose != Purpose::save) refuse_past_lowered_limits();
     TransferMeter meter(session_->progress, Phase::restore, std::string(label));
     ContentReader reader(*session_, *state_,
                          how_->purpose == Purpose::save ? ContentReader::Need::unsaved_bytes
@@ -266,6 +267,19 @@ class SandboxObserver {
     check_byte_count(total_size(changes), session_->options.limits);
     meter.expect(total_size(changes));
     meter.finish();
+  }
+
+  /// A limit on paths that the user has lowered refuses everything, as the other limits do.
+  void refuse_past_lowered_limits() const {
+    const auto& given = session_->options.limits;
+    auto lowered = with_any_path(given);
+    if (given.max_path_length < Limits{}.max_path_length)
+      lowered.max_path_length = given.max_path_length;
+    if (given.max_depth < Limits{}.max_depth) lowered.max_depth = given.max_depth;
+    for (const auto& skip : report_->skipped) {
+      if (skip.code == SkipCode::path_too_long && (only_.empty() || any_covers(only_, skip.path)))
+        static_cast<void>(admit_path(skip.path, lowered));
+    }
   }
 
   /// Work of which no path is known.

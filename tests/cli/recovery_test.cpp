@@ -1,0 +1,62 @@
+#include "program.hpp"
+
+BOOST_FIXTURE_TEST_SUITE(recovery_commands, sandsync::test::Program)
+
+using sandsync::test::every_target;
+
+/// Defines `is_gone PID-FILE`. A zombie has ended.
+const std::string is_gone =
+    "is_gone() { ! grep -qs '^State:.[^Z]' $(sed 's|.*|/proc/&/status|' $1); }\n";
+
+BOOST_AUTO_TEST_CASE(the_time_limit_holds_after_a_kill) {
+  for (const auto& target : every_target) {
+    must(is_gone + "rm -rf box home/.local; sandsync run host " + target + R"( -q --timeout 2 -- \
+           sh -c 'trap "" TERM; echo $$ > pid; exec sleep 100' &
+         wait_until 'test -s box/pid'; kill -9 $!; wait_until 'is_gone box/pid')");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_next_run_names_a_command_that_was_left_running_and_how_to_end_it) {
+  for (const auto& target : every_target) {
+    must(is_gone + "to=(host " + target + R"sh( -q); rm -rf box home/.local host/pid
+         sandsync run "${to[@]}" -- sh -c 'echo $$ > pid; exec sleep 100' &
+         wait_until 'test -s box/pid'
+         sandsync run "${to[@]}" --report beside -- true
+         kill -9 $!; wait $! || :
+         sandsync run "${to[@]}" --report after -- true
+         eval "$(jq -r '.warnings[]' after | grep -o 'kill [0-9 ]*')" || :
+         wait_until 'is_gone box/pid'
+         wait_until 'sandsync run "${to[@]}" --json -- true | jq -e ".warnings == []"')sh");
+    CHECK_CONTAINS(err, "an earlier run left a command running in the sandbox: ''sh' '-c'");
+    BOOST_TEST(json(".warnings + .stage.warnings", "beside") == "[]");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(one_signal_ends_each_command_on_a_hung_provider_and_leaves_no_child) {
+  // The provider hangs once the file `hang` is there. Nothing else would end the command in time.
+  must(R"sh(printf '%s\n' '#!/bin/sh' "cd $PWD" \
+      '[ -e hang ] || { "$@"; status=$?; [ -e hang ] || exit $status; }' \
+      'echo $$ >> hung; exec sleep 100' > provider; chmod +x provider)sh");
+  for (const std::string flags : {"", "--binary"}) {
+    for (const std::string command :
+         {"restore host $to", "run host $to -- sh -c 'touch ../hang; sleep 3'",
+          "run host $to --checkpoint 0.2 -- touch ../hang", "pull $to pulled"}) {
+      const bool hangs_at_once = !command.starts_with("run");
+      must(is_gone + "to=\"exec:$PWD/box --exec $PWD/provider -q " + flags +
+           "\"; rm -f hang hung; sandsync stage host $to\n" +
+           (hangs_at_once ? "touch hang\n" : "") + "sandsync " + command + R"sh( &
+           wait_until 'test -e hang && { test -s hung || sleep 0.5; }'; sleep 0.3
+           kill $!; echo $! > pid; wait_until 'is_gone pid'; ! wait $!
+           test ! -e hung || is_gone hung)sh");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(one_signal_ends_a_run_whose_reader_has_stalled_and_the_work_comes_back) {
+  must(is_gone + R"(mkfifo pipe; exec 5<> pipe
+       sandsync run host ./box -q -- sh -c 'echo work > a; yes' > pipe &
+       wait_until 'grep -qs work box/a'; sleep 0.3; kill $!; echo $! > pid; wait_until 'is_gone pid')");
+  BOOST_TEST(look("cat host/a") == "work");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,85 @@
+#include "recovery/world.hpp"
+
+BOOST_AUTO_TEST_SUITE(forks)
+using namespace sandsync;
+using namespace sandsync::test;
+
+/// Makes the snapshot the sandbox, and the sandbox the snapshot.
+void swap_forks(const Staged& w) { w.sides.sh("mv box next; mv snapshot box; mv next snapshot"); }
+
+Error lost(const Staged& w) {
+  auto error = error_of([&] { w.restore(); });
+  BOOST_TEST(error.errc() == Errc::sandbox_lost, error.what());
+  return error;
+}
+
+EVERY_TRANSPORT_CASE(a_fork_at_the_same_count_is_refused_and_its_work_is_saved) {
+  const Revised w(transport, "echo 0 | tee x y z");
+  w.stage();
+  w.sides.sh("cp -a box snapshot; echo first | tee box/x box/y");
+  w.workspace().diff();
+  swap_forks(w);
+  w.box("echo second | tee y new");
+  w.restore();
+  swap_forks(w);
+  const auto error = lost(w);
+  const auto saved = error.details().report.revision;
+  BOOST_TEST(
+      contains(error.what(), "revision " + std::to_string(saved.value()) + " holds its work"));
+  BOOST_TEST(w.in_revision(saved, "grep . * | xargs") == "x:first y:first z:0");
+  BOOST_TEST(w.host("grep . * | xargs") == "new:second x:0 y:second z:0");
+  BOOST_TEST(lost(w).details().report.revision.value() == saved.value());
+
+  // The fork that was synced carries on, and the other's work overwrites and deletes nothing.
+  swap_forks(w);
+  BOOST_TEST(summary(w.restore()) == "");
+  auto revived = w.sibling("revived", transport);
+  revived.stage({.from = saved});
+  BOOST_TEST(summary(revived.restore()) == "!x !y");
+}
+
+EVERY_TRANSPORT_CASE(a_snapshot_of_the_last_synced_moment_is_no_fork) {
+  const Staged w(transport, "echo 0 > a");
+  w.stage();
+  w.sides.sh("cp -a box snapshot; echo scrap > box/a");
+  w.workspace().diff();
+  swap_forks(w);
+  w.box("echo work > b");
+  BOOST_TEST(summary(w.restore()) == "+b");
+}
+
+GIT_CASE(a_snapshot_that_lacks_only_a_commit_is_a_fork, BothWays) {
+  for (const bool on_host : {false, true}) {
+    const Staged w(transport, two_commits);
+    w.stage();
+    w.sides.sh("cp -a box snapshot; mv box/.git snapshot/newer; cp -a snapshot/.git box/");
+    w.sides.sh("rm -r snapshot/newer");
+    const std::string commit = "git commit -q --allow-empty -m more; git rev-parse HEAD";
+    const auto head = on_host ? w.host(commit) : w.box(commit);
+    on_host ? w.stage() : w.restore();
+    // Its files keep their inodes, as in a snapshot of a whole machine.
+    w.sides.sh("rm -r box/.git box/.sandsync; mv snapshot/.git snapshot/.sandsync box/");
+    lost(w);
+    BOOST_TEST(w.host("git rev-parse HEAD") == head);
+  }
+}
+
+GIT_CASE(a_forks_commits_are_saved_by_a_restore_and_by_the_stage_that_rebuilds_it, BothWays) {
+  for (const bool by_stage : {false, true}) {
+    const Revised w(transport, two_commits);
+    w.stage();
+    w.sides.sh("cp -a box snapshot; echo 1 > box/b");
+    w.restore();
+    swap_forks(w);
+    const auto head =
+        w.box("echo fork > a; git commit -qam fork; echo edit > c; git rev-parse HEAD");
+    const auto saved = by_stage ? w.stage().displaced : lost(w).details().report.revision;
+    BOOST_TEST(w.in_revision(saved, "cat a c | xargs") == "fork edit");
+    BOOST_TEST(w.workspace().log().revisions.at(saved.value() - 1).commit == head);
+    BOOST_TEST(w.host("git gc -q --prune=now; git show " + head + ":a") == "fork");
+    w.stage();
+    w.check_same();
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
