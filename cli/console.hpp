@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdlib>
 #include <mutex>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -74,7 +75,7 @@ class Console {
   int write(int fd, std::string_view bytes) {
     const std::lock_guard lock(mutex_);
     erase_bar();
-    return write_until(stop_, fd, bytes);
+    return pass_on(fd, bytes);
   }
 
   /// One line on standard error, escaped.
@@ -94,7 +95,7 @@ class Console {
     if (bar_) {
       draw_bar(text, transfer);
     } else if (is_due(transfer)) {
-      write_until(stop_, STDERR_FILENO, text + "\n");
+      pass_on(STDERR_FILENO, text + "\n");
     }
   }
 
@@ -111,6 +112,13 @@ class Console {
   }
 
  private:
+  /// A reader that has gone, or has stalled after a stop, is not waited for again.
+  int pass_on(int fd, std::string_view bytes) {
+    const int error = closed_.contains(fd) ? EPIPE : write_until(stop_, fd, bytes);
+    if (error == EPIPE) closed_.insert(fd);
+    return error;
+  }
+
   using Clock = std::chrono::steady_clock;
 
   /// The end of a transfer always, and otherwise a line a second.
@@ -145,6 +153,7 @@ class Console {
 
   std::mutex mutex_;
   std::stop_token stop_;
+  std::set<int> closed_;
   bool quiet_;
   bool bar_;
   bool drawn_ = false;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "commands.hpp"
+#include "present.hpp"
 #include "sandboxes.hpp"
 
 namespace sandsync::cli {
@@ -63,7 +64,7 @@ int dispatch(const Session& session) {
 
 /// Says what went wrong wherever that is still possible.
 int report_failure(const Session& session, const Error& error) {
-  session.console.say(error.what());
+  show_failure(session, error);
   auto fallback = session.arguments;
   fallback.output.report.clear();
   for (const auto& outlet : {session, Session{fallback, session.console, session.interrupts}}) {

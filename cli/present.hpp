@@ -43,6 +43,17 @@ inline std::string headline(const Arguments& arguments, Verb verb, const Report&
          "; restore first, or choose with --on-conflict host or sandbox";
 }
 
+/// With the warnings of what was done first. That work is left behind goes without saying.
+inline void show_failure(const Session& session, const Error& error) {
+  auto warnings = error.details().report.warnings;
+  if (std::ranges::count(error.details().report.left_behind, ".", &Skipped::path) != 0 &&
+      !warnings.empty())
+    warnings.pop_back();
+  if (!session.arguments.output.json)
+    session.console.write(STDERR_FILENO, rows("warning", warnings, session.listed()));
+  session.console.say(error.what());
+}
+
 /// It is what was asked for, so `--quiet` keeps it.
 inline void show_status(const Session& session, const Report& report) {
   const auto most = session.listed();

@@ -170,7 +170,7 @@ class Run {
   }
 
   void fail(const Error& error) {
-    session_.console.say(error.what());
+    show_failure(session_, error);
     error_.emplace(error);
   }
 

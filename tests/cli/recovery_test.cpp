@@ -16,10 +16,30 @@ BOOST_AUTO_TEST_CASE(the_time_limit_holds_after_a_kill) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(no_shell_waits_for_ever_with_the_output_of_a_killed_run) {
+  must(R"sh(mkdir temp; sandsync run host exec:$PWD/box --exec "env TMPDIR=$PWD/temp" -q \
+              --timeout 2 -- sh -c 'touch begun; sleep 0.7; yes' &
+            wait_until 'test -e box/begun'; kill -9 $!
+            wait_until "! grep -qs $PWD/tem[p]/ /proc/[0-9]*/cmdline")sh");
+  BOOST_TEST(look("cat temp/sandsync-job-*/status") == "0");
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_does_not_hide_the_warnings_of_what_came_before) {
+  must(R"sh(sandsync stage host ./box -q; echo 1 > box/a; echo 1 > box/b
+            for folder in home/.local/state/sandsync/*/*/about; do
+              mkdir -p ${folder%/*}/runs/1000000009; echo damaged > ${folder%/*}/runs/1000000009/journal
+            done
+            sandsync restore host ./box --max-files 1)sh",
+       1);
+  CHECK_CONTAINS(err, "the journal of an interrupted command is damaged");
+}
+
 BOOST_AUTO_TEST_CASE(the_next_run_names_a_command_that_was_left_running_and_how_to_end_it) {
   for (const auto& target : every_target) {
-    must(is_gone + "to=(host " + target + R"sh( -q); rm -rf box home/.local host/pid
-         sandsync run "${to[@]}" -- sh -c 'echo $$ > pid; exec sleep 100' &
+    // A local command has no shell above it that would give it away without its environment.
+    must(is_gone + (target.starts_with("./") ? "hidden=" : "hidden='env -i'") + "; to=(host " +
+         target + R"sh( -q); rm -rf box home/.local host/pid
+         sandsync run "${to[@]}" -- sh -c "echo \$\$ > pid; exec $hidden sleep 100" &
          wait_until 'test -s box/pid'
          sandsync run "${to[@]}" --report beside -- true
          kill -9 $!; wait $! || :
@@ -46,7 +66,7 @@ BOOST_AUTO_TEST_CASE(one_signal_ends_each_command_on_a_hung_provider_and_leaves_
            "\"; rm -f hang hung; sandsync stage host $to\n" +
            (hangs_at_once ? "touch hang\n" : "") + "sandsync " + command + R"sh( &
            wait_until 'test -e hang && { test -s hung || sleep 0.5; }'; sleep 0.3
-           kill $!; echo $! > pid; wait_until 'is_gone pid'; ! wait $!
+           kill $!; echo $! > pid; wait_until 'is_gone pid'; if wait $!; then exit 1; fi
            test ! -e hung || is_gone hung)sh");
     }
   }

@@ -81,6 +81,21 @@ BOOST_AUTO_TEST_CASE(a_stage_sends_only_what_changed_and_leaves_the_sandboxs_wor
   });
 }
 
+BOOST_AUTO_TEST_CASE(forks_are_told_apart_from_the_first_restore_on) {
+  on_both_targets("plain", [](Scene& scene) {
+    scene.sandsync("restore");
+    scene.run("cp -a box snapshot; echo first > box/idle");
+    scene.sandsync("diff");
+    scene.run("mv box first; mv snapshot box; echo second > box/idle");
+    BOOST_TEST(scene.sandsync("restore") == "~idle");
+    scene.run("rm -r box; mv first box");
+    scene.sandsync("restore", "", 1);
+    BOOST_TEST(scene.json(".error.code") == "sandbox_lost");
+    scene.sandsync("rewind", "--to " + scene.json(".revision") + " --to-dir fork");
+    BOOST_TEST(scene.run("cat host/idle fork/idle") == "second first");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(assets_and_projects_that_were_sent_are_known) {
   on_both_targets("plain", [](Scene& scene) {
     scene.run("echo learnt > box/.sandsync/default/skills/a; echo 1 > reference/a");

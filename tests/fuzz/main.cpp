@@ -21,6 +21,8 @@ constexpr auto targets = std::to_array<Target>({
     {"probe", read_probe, probe_seeds},
     {"job_report", read_job_report, job_report_seeds},
     {"listing", read_listing, listing_seeds},
+    {"sandbox_marker", read_sandbox_marker, sandbox_marker_seeds},
+    {"git_status", read_git_status, git_status_seeds},
     {"path", read_path, path_seeds},
     {"journal", read_record<Journal>, journal_seeds},
     {"state", read_record<sandsync::detail::State>, state_seeds},

@@ -4,7 +4,9 @@
 #include "sandsync/detail/channel/base64/job.hpp"
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/framing.hpp"
+#include "sandsync/detail/endpoint/local/marker.hpp"
 #include "sandsync/detail/endpoint/shell/listing.hpp"
+#include "sandsync/detail/git/repo/sandbox_status.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
 
 namespace sandsync::fuzz {
@@ -68,8 +70,42 @@ inline void read_listing(std::string_view input) {
       const auto& entry = listed.entry;
       seen += entry.path + std::to_string(entry.content.size) + std::to_string(entry.mtime);
     });
+    reply.skips_overlong = input.size() % 2 == 0;
     in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });
     return seen + std::to_string(reply.listing()) + std::to_string(reply.digests.size());
+  });
+}
+
+inline Inputs sandbox_marker_seeds() { return {"token 3\n", "token 12\n2 c b a\nrest"}; }
+
+inline void read_sandbox_marker(std::string_view input) {
+  FoundMarker found;
+  found.add_copy(input);
+  require(input.starts_with(found.token), "a marker starts with its token");
+  if (found.token.empty()) return;
+  const auto before = found;
+  found.add_copy(found.token + "x 99\n2 step\n");
+  require(found.count == before.count && found.steps == before.steps,
+          "a copy with another token counts for nothing");
+}
+
+inline Inputs git_status_seeds() {
+  std::string reply =
+      "has-base\nhead 0a refs/heads/main\ntip 1b refs/heads/b\nbroken-tip\n|A|d/a||";
+  std::replace(reply.begin(), reply.end(), '|', '\0');
+  return {reply};
+}
+
+inline void read_git_status(std::string_view input) {
+  static const TempDir scratch;
+  require_any_division(input, [&](std::size_t piece) {
+    detail::git::SandboxRepoStatusReader reader(scratch.path(), 2, {.max_path_length = 16});
+    in_pieces(input, piece, [&](std::string_view part) { reader.write(part); });
+    std::string seen;
+    for (const auto& commit : reader.status().commits()) seen += commit;
+    require(seen.find_first_not_of("0123456789abcdef") == std::string::npos, "an id is hex");
+    for (const auto& path : reader.status().staged) seen += path;
+    return seen;
   });
 }
 

@@ -46,14 +46,62 @@ EVERY_TRANSPORT_CASE(a_snapshot_of_the_last_synced_moment_is_no_fork) {
   swap_forks(w);
   w.box("echo work > b");
   BOOST_TEST(summary(w.restore()) == "+b");
+
+  w.sides.sh("cp -a box/.sandsync outside/");
+  w.workspace().save();
+  w.sides.sh("rm -r box/.sandsync; mv outside/.sandsync box/; echo work > box/c");
+  BOOST_TEST(summary(w.restore()) == "+c");
+}
+
+EVERY_TRANSPORT_CASE(a_snapshot_is_known_however_often_it_is_resumed_and_rebuilt) {
+  const Revised w(transport, "echo 0 | tee a b");
+  w.stage();
+  w.sides.sh("cp -a box snapshot; echo 1 | tee box/a box/new");
+  w.restore();
+  const auto resume = [&] { w.sides.sh("rm -r box; cp -a snapshot box; echo fork > box/b"); };
+  for (int times = 0; times < 3; ++times) {
+    resume();
+    BOOST_TEST(w.in_revision(lost(w).details().report.revision, "cat b") == "fork");
+    w.stage();
+    w.check_same();
+  }
+  for (int times = 0; times < 2; ++times) {
+    resume();
+    const auto adopted = w.restore({.on_conflict = OnConflict::host, .adopt = true});
+    BOOST_TEST((adopted.modified.empty() && adopted.deleted.empty()));
+    BOOST_TEST(w.host("cat a new b | xargs") == "1 1 0");
+  }
+}
+
+EVERY_TRANSPORT_CASE(a_snapshot_made_of_hard_links_is_a_fork_too) {
+  const Staged w(transport, "echo 0 > a");
+  w.stage();
+  w.sides.sh("cp -al box snapshot; rm box/a; echo 1 | tee box/a box/new");
+  w.restore();
+  swap_forks(w);
+  lost(w);
+  BOOST_TEST(w.host("cat a new | xargs") == "1 1");
+}
+
+BOOST_AUTO_TEST_CASE(what_a_forks_revision_lacks_is_named) {
+  const Staged w(OnLocal().make(), "echo 0 > a");
+  w.sides.sh("echo 0 > outside/skill");
+  const StageOptions with_asset{.assets = {{.key = "skills", .dir = w.sides.top / "outside"}}};
+  w.stage(with_asset);
+  w.sides.sh("cp -a box snapshot; echo 1 > box/a");
+  w.restore();
+  swap_forks(w);
+  const auto error = lost(w);
+  BOOST_TEST(contains(error.what(), "its work except '" + w.sides.box + "/.sandsync"),
+             error.what());
+  BOOST_TEST(warns(w.stage(with_asset), "assets are in no revision"));
 }
 
 GIT_CASE(a_snapshot_that_lacks_only_a_commit_is_a_fork, BothWays) {
   for (const bool on_host : {false, true}) {
     const Staged w(transport, two_commits);
     w.stage();
-    w.sides.sh("cp -a box snapshot; mv box/.git snapshot/newer; cp -a snapshot/.git box/");
-    w.sides.sh("rm -r snapshot/newer");
+    w.sides.sh("cp -a box snapshot");
     const std::string commit = "git commit -q --allow-empty -m more; git rev-parse HEAD";
     const auto head = on_host ? w.host(commit) : w.box(commit);
     on_host ? w.stage() : w.restore();

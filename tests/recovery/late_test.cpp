@@ -92,6 +92,29 @@ BOOST_AUTO_TEST_CASE(a_push_a_script_and_a_command_do_not_happen_twice) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_queued_push_does_nothing_once_another_process_has_repeated_it) {
+  const TwoSides sides("echo pushed > host/a");
+  for (const bool streams : {false, true}) {
+    for (unsigned nth = 1;; ++nth) {
+      const Faulty runner(ProcessRunner(), {.fail_call = nth, .loss = Loss::delayed});
+      const auto push_afresh = [&] {
+        push(streams ? Transport(StreamTransport(runner, {.retries = 0}))
+                     : Transport(Base64TarTransport(runner, {.retries = 0})),
+             sides.host, sides.box, {.replace = true});
+      };
+      try {
+        push_afresh();
+      } catch (const Error&) {
+        push_afresh();
+      }
+      if (runner.held() == 0) break;
+      sides.sh("echo work | tee box/a box/new");
+      runner.deliver_held();
+      BOOST_TEST(sides.sh("cat box/a box/new | xargs") == "work work");
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_provider_may_run_every_call_twice_and_give_the_second_reply) {
   on_every_hindered({}, [](Hindered& way) {
     if (way.name != "stream" && way.name != "base64" && way.name != "operations") return;

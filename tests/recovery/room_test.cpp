@@ -24,6 +24,35 @@ BOOST_AUTO_TEST_CASE(what_cannot_fit_is_named_before_anything_changes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_revision_counts_where_it_shares_the_workspaces_disk) {
+  if (!have_own_mounts()) return;
+  Revised w(OnLocal().make());
+  const SmallDisk disk(w.sides.top / "disk");
+  w.sides.sh("mkdir disk/host");
+  w.options.host_dir = w.sides.top / "disk/host";
+  w.options.state_dir = w.sides.top / "disk/state";
+  w.stage();
+  w.box("head -c 1500K /dev/urandom > core");
+  const auto error = error_of([&] { w.restore(); });
+  BOOST_TEST(contains(error.what(), "so nothing was changed"), error.what());
+  BOOST_TEST(w.kinds() == "stage");
+  w.options.revisions.off = true;
+  BOOST_TEST(summary(w.restore()) == "+core");
+}
+
+EVERY_TRANSPORT_CASE(a_fork_on_a_full_disk_is_saved) {
+  if (!have_own_mounts()) return;
+  const Revised w(transport, "echo 0 > a");
+  const SmallDisk disk(w.sides.box);
+  w.stage();
+  w.sides.sh("cp -a box/.sandsync outside/; echo 1 > box/a");
+  w.restore();
+  w.box(fill + "rm -r .sandsync; cp -a ../outside/.sandsync .; echo fork > a; fill log");
+  const auto error = error_of([&] { w.restore(); });
+  BOOST_TEST_REQUIRE(contains(error.what(), "holds its work"), error.what());
+  BOOST_TEST(w.in_revision(error.details().report.revision, "cat a") == "fork");
+}
+
 GIT_CASE(a_restore_that_cannot_be_finished_is_taken_back, BothWays) {
   const Staged w(transport, two_commits + "mkdir tree; echo 0 | tee tree/leaf to-dir");
   w.stage();

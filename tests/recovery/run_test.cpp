@@ -45,12 +45,40 @@ EVERY_TRANSPORT_CASE(the_time_limit_holds_while_the_reader_stalls) {
 }
 
 BOOST_AUTO_TEST_CASE(a_command_that_ended_in_time_has_not_timed_out_however_slow_its_reader) {
-  for (const auto& transport : {OnStream().make(), OnBase64().make()}) {
-    const auto stall = [](std::string_view) { std::this_thread::sleep_for(Duration(5200)); };
+  // This provider takes all the output at once, and then hands it on.
+  const ProcessRunner relay(
+      {.prefix = {"sh", "-c", R"("$@" | { echo; out=$(cat); printf %s "$out"; })", "sh"}});
+  for (const auto& transport : {Transport(StreamTransport(relay)), OnBase64().make()}) {
+    std::size_t size = 0;
+    const auto stall = [&](std::string_view bytes) {
+      if (size == 0) std::this_thread::sleep_for(Duration(6200));
+      size += bytes.size();
+    };
     const auto result =
-        transport.run("echo 1; exit 3", {.timeout = Duration(1000), .on_out = stall});
+        transport.run("yes | head -c 900000; exit 3", {.timeout = Duration(2000), .on_out = stall});
     BOOST_TEST(result.status == 3);
+    BOOST_TEST(size == 900'000U);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_never_begins_its_command_runs_out_of_time_too) {
+  const StreamTransport hung(ProcessRunner(
+      {.prefix = {"sh", "-c", R"(case $3 in *marked*) exec sleep 100 ;; esac; exec "$@")", "sh"}}));
+  BOOST_TEST(hung.run(": marked", {.timeout = Duration(1), .on_out = [](auto) {}}).timed_out);
+}
+
+BOOST_AUTO_TEST_CASE(a_disk_that_is_full_for_a_while_costs_some_output_and_not_the_command) {
+  if (!have_own_mounts()) return;
+  const TwoSides sides;
+  const SmallDisk disk(sides.box);
+  const Base64TarTransport transport(ProcessRunner({.prefix = {"env", "TMPDIR=" + sides.box}}));
+  const auto result = transport.run(
+      fill +
+          "sleep 0.5; fill log; sleep 0.5; fill log; seq 3000; sleep 2; rm log; echo after; exit 3",
+      {.cwd = sides.box});
+  BOOST_TEST(result.status == 3);
+  BOOST_TEST(contains(result.out, "output was lost here"), result.out);
+  BOOST_TEST(result.out.ends_with("after\n"));
 }
 
 EVERY_TRANSPORT_CASE(what_a_command_leaves_in_the_background_may_go_on_after_its_time) {

@@ -20,6 +20,41 @@ GIT_CASE(branches_hold_no_file_back_however_many_or_broken, BothWays) {
   BOOST_TEST(w.host("git log -1 --format=%s") == "work");
 }
 
+GIT_CASE(each_branch_at_a_new_commit_is_kept_and_those_at_old_ones_do_not_count, BothWays) {
+  const Staged w(transport, two_commits);
+  w.stage();
+  w.box(R"sh(seq -f "$(git rev-parse HEAD) refs/heads/pr/%05g" 20001 > .git/packed-refs
+             work=$(git commit-tree -p HEAD -m work HEAD^{tree})
+             git branch work $work; git branch same $work)sh");
+  BOOST_TEST(w.restore().left_behind.empty());
+  BOOST_TEST(w.host("git for-each-ref --format='%(refname:lstrip=3)' refs/sandsync | xargs") ==
+             "branch-same branch-work");
+}
+
+GIT_CASE(a_branch_that_cannot_be_sent_does_not_hold_back_heads_commits, BothWays) {
+  const Staged w(transport, two_commits);
+  w.stage();
+  w.box(R"sh(git checkout -qb side; echo lost > lost; git add lost; git commit -qm side
+             rm -f .git/objects/$(git rev-parse HEAD:lost | sed 's|..|&/|'); git checkout -qf main
+             echo 1 > a; git commit -qam work)sh");
+  const auto report = w.restore();
+  BOOST_TEST(w.host("git log -1 --format=%s") == "work");
+  BOOST_TEST(warns(report, "other branches and stashes did not come back"));
+  BOOST_TEST(paths_in(report.left_behind) == ".git");
+}
+
+GIT_CASE(commits_that_a_stage_sets_aside_reach_the_host_although_the_state_was_lost, BothWays) {
+  for (const bool replace : {false, true}) {
+    const Staged w(transport, two_commits);
+    w.stage();
+    const auto head = w.box("echo 1 > a; git commit -qam work; git rev-parse HEAD");
+    w.sides.sh("rm state/*/*/state");
+    w.restore({.adopt = true});
+    BOOST_TEST(warns(w.stage({.replace = replace}), "its commits"));
+    BOOST_TEST(w.host("git gc -q --prune=now; git log -1 --format=%s " + head) == "work");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(more_new_branches_than_one_restore_takes_come_with_the_next) {
   const Staged w(OnStream().make(), two_commits);
   w.stage();

@@ -155,34 +155,55 @@ class Walk {
                           failure->what());
   }
 
+  enum class Fault : std::uint8_t {
+    none,
+    lost_request,
+    lost_reply,
+    host_error,
+    lasting_host_error,
+    late_call,
+    doubled_calls,
+  };
+
+  Fault draw_fault(bool only_late) {
+    using enum Fault;
+    constexpr std::array any{lost_request, lost_reply,    host_error, lasting_host_error,
+                             late_call,    doubled_calls, none,       none,
+                             none,         none};
+    constexpr std::array late{late_call, doubled_calls, none};
+    return only_late ? late.at(below(late.size())) : any.at(below(any.size()));
+  }
+
+  /// The local transport makes no calls, so only the host's errors reach it.
   std::pair<std::optional<Error>, bool> perhaps_hindered(const std::function<Report()>& command,
                                                          bool only_late = false) {
+    using enum Fault;
     using testing::Loss;
-    const auto kind = only_late ? 4 + below(3) : below(10);
+    const auto fault = draw_fault(only_late);
     const auto call = 1 + below(4);
     const auto first = static_cast<int>(1 + below(below(2) == 0 ? 120 : 400));
-    if (kind < 2) {
-      note("  losing call " + std::to_string(call) + (kind == 0 ? "'s request" : "'s reply"));
-      way_->runner.reset({call, kind == 0 ? Loss::request : Loss::reply});
-    } else if (kind == 4) {
+    if (fault == lost_request || fault == lost_reply) {
+      note("  losing call " + std::to_string(call) + (fault == lost_reply ? "'s reply" : ""));
+      way_->runner.reset({call, fault == lost_request ? Loss::request : Loss::reply});
+    } else if (fault == late_call) {
       note("  delaying call " + std::to_string(call));
       way_->runner.reset({call, Loss::delayed});
-    } else if (kind == 5) {
+    } else if (fault == doubled_calls) {
       note("  doubling each call");
       way_->runner.reset({.hold_copies = true});
     }
     const auto failure = model_.attempt([&] {
-      if (kind != 2 && kind != 3) return command();
+      if (fault != host_error && fault != lasting_host_error) return command();
       note("  failing host operation " + std::to_string(first));
       const HostOperations faults([&](int number, std::string_view) {
-        return number == first || (kind == 3 && number > first) ? (first % 2 == 0 ? ENOSPC : EIO)
-                                                                : 0;
+        const bool fails = number == first || (fault == lasting_host_error && number > first);
+        return fails ? (first % 2 == 0 ? ENOSPC : EIO) : 0;
       });
       return command();
     });
     way_->runner.reset();
     if (failure) note(std::string("  ") + failure->what());
-    return {failure, kind < 5};
+    return {failure, fault != none && fault != doubled_calls};
   }
 
   Hindered* way_;

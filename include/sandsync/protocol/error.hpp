@@ -21,7 +21,7 @@ enum class Errc {  // NOLINT(performance-enum-size): std::error_code stores an i
   not_found,        ///< A source, directory or object does not exist.
   not_staged,       ///< There is no saved state for this workspace and sandbox.
   not_empty,        ///< The sandbox directory holds files that sandsync did not stage.
-  sandbox_lost,     ///< The sandbox was recycled, or resumed from an older snapshot.
+  sandbox_lost,     ///< The sandbox was recycled, or is an older snapshot or another fork.
   missing_tool,     ///< The sandbox or the host lacks a program that is needed.
   not_started,      ///< A call certainly did not run, so it may be made again.
   outcome_unknown,  ///< A call may or may not have run.

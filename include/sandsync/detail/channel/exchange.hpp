@@ -78,6 +78,9 @@ struct Exchange {
   std::vector<PostUploadCommand> commands{};
   /// Files of the owner's beside which the sandbox notes its turns; see scripts/turn.sh.
   std::vector<std::string> turn_places{};
+  /// Without such places: what it changes, such as a path. It does nothing if it arrives after a
+  /// later exchange about the same, even one from another process.
+  std::string subject{};
 };
 
 /// What every way of reaching a sandbox's shell offers. All members may be called from several

@@ -77,7 +77,7 @@ class ProbedChannel : public Channel {
   }
 
   /// Follows the last turn of an exchange.
-  void close(const Lane& lane, const std::stop_token& stop) {
+  void close(Lane& lane, const std::stop_token& stop) {
     Script script;
     if (lane.is_open()) client_.ask(lane.take_turn(script, random_id()), stop);
   }

@@ -116,7 +116,9 @@ class RunnerClient {
     return result;
   }
 
-  int exec_stream(const ExecRequest& request, const ExecStreams& streams) {
+  /// `on_start` is called once no other call is in its way.
+  int exec_stream(const ExecRequest& request, const ExecStreams& streams,
+                  const std::function<void()>& on_start = {}) {
     const auto counted = [this](const Sink& sink) {
       return [this, &sink](std::string_view bytes) {
         count(0, bytes.size());
@@ -129,6 +131,7 @@ class RunnerClient {
       return size;
     };
     return call(request.stop, [&] {
+      if (on_start) on_start();
       count(request.command.size(), 0);
       return runner_.exec_stream(request, {.input = streams.input ? input : Source(),
                                            .out = counted(streams.out),

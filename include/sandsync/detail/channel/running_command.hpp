@@ -48,6 +48,12 @@ class RunningCommand {
     return script.run(sh::command::ss_run_command, std::move(words));
   }
 
+  /// From now on time runs out, although the command may never be seen to begin.
+  void note_sent() {
+    const std::lock_guard lock(mutex_);
+    sent_at_ = Clock::now();
+  }
+
   void write_out(std::string_view bytes) { out_.write(bytes); }
   void write_err(std::string_view bytes) { err_.write(bytes); }
 
@@ -73,7 +79,8 @@ class RunningCommand {
     if (!time) return Duration::max();
     const std::lock_guard lock(mutex_);
     const auto now = delivering_since_.value_or(Clock::now());
-    return *time + grace - std::chrono::floor<Duration>(now - counted_from_.value_or(now));
+    const auto start = counted_from_.value_or(sent_at_.value_or(now) + grace);
+    return *time + grace - std::chrono::floor<Duration>(now - start);
   }
 
   /// Without a status, the command counts as timed out.
@@ -112,7 +119,8 @@ class RunningCommand {
   MarkedStream err_;
   bool timed_out_ = false;
   bool refused_ = false;
-  mutable std::mutex mutex_;  // Guards the two times.
+  mutable std::mutex mutex_;  // Guards the three times.
+  std::optional<Clock::time_point> sent_at_;
   std::optional<Clock::time_point> counted_from_;
   std::optional<Clock::time_point> delivering_since_;
 };

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/base/report.hpp"
 #include "sandsync/detail/base/text.hpp"
@@ -72,7 +73,8 @@ class Lane {
   explicit Lane(Turns& turns, const Exchange& exchange = {})
       : turns_(&turns),
         places_(exchange.turn_places),
-        name_(places_.empty() ? turns.borrow_lane() : exchange.owner) {}
+        name_(places_.empty() ? turns.borrow_lane() : exchange.owner),
+        floor_(places_.empty() ? floor_of(exchange.subject) : "") {}
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   ~Lane() {
@@ -83,42 +85,63 @@ class Lane {
   /// `nonce` must be in its shell's command line. A late turn calls `refuse` instead.
   Script& take_turn(Script& script, const std::string& nonce,
                     const ShellFunction& refuse = sh::turn::ss_refuse_turn,
-                    Script::Words refuse_arguments = {}) const {
-    const auto number = std::to_string(turns_->next());
-    Script::Words take{std::string(sh::turn::ss_take_turn.name), nonce, name_, number};
-    Script::Words end{std::string(sh::turn::ss_end_turn.name)};
-    append(take, places_);
-    append(end, places_);
-    auto line = command_line(take);
-    line.replace(line.size() - 1, 1, " || ");
-    if (is_open()) line += "[ \"$ss_newest\" = " + number + " ] || ";
-    return script.define(sh::turn::ss_take_turn)
-        .define(sh::turn::ss_end_turn)
-        .define(refuse)
-        .add(line)
-        .run(refuse, std::move(refuse_arguments))
-        .add(command_line({"trap", command_line(end), "EXIT"}));
+                    const Script::Words& refuse_arguments = {}) {
+    last_ = turns_->next();
+    return add_turn(script, nonce, refuse, refuse_arguments);
   }
 
-  /// A turn that was refused did nothing, so a few of them cost no retry.
+  /// The same for a further script of one request, all of which an open lane lets run twice.
+  Script& take_further_turn(Script& script, const std::string& nonce, const ShellFunction& refuse,
+                            const Script::Words& refuse_arguments) {
+    if (!is_open()) last_ = turns_->next();
+    return add_turn(script, nonce, refuse, refuse_arguments);
+  }
+
+  /// A turn that was refused did nothing, so it costs no retry.
   void note(const Overtaken& refusal) {
-    constexpr unsigned most_refusals = 5;
+    constexpr unsigned most_refusals = 30;
     turns_->pass(refusal);
+    if (refusal.newest == last_) ++doubles_;
     if (++refusals_ <= most_refusals) return;
     throw Error(Errc::busy,
-                "the sandbox keeps getting later requests for this workspace; is another sandsync "
+                "the sandbox keeps getting later requests for these files; is another sandsync "
                 "command using it?");
   }
 
-  /// Some providers run every call twice, and pass on the second reply. So after a few refusals a
-  /// turn may be repeated, and one more must follow it to put an end to that.
-  [[nodiscard]] bool is_open() const { return refusals_ >= 2; }
+  /// Some providers run every call twice, and pass on the second reply. Once that shows, a turn may
+  /// be repeated, and one more must follow it to put an end to that.
+  [[nodiscard]] bool is_open() const { return doubles_ >= 2; }
 
  private:
+  /// Subjects share a few floors, since each is a file. Sharing one costs at worst another try.
+  static std::string floor_of(const std::string& subject) {
+    constexpr unsigned floors = 64;
+    if (subject.empty()) return "";
+    return "floor" + std::to_string(static_cast<unsigned char>(sha256(subject)[0]) % floors);
+  }
+
+  Script& add_turn(Script& script, const std::string& nonce, const ShellFunction& refuse,
+                   const Script::Words& refuse_arguments) const {
+    const auto number = std::to_string(last_);
+    if (!floor_.empty())
+      script.run_or_else(sh::turn::ss_raise_floor, {floor_, number}, refuse, refuse_arguments);
+    Script::Words take{nonce, name_, number};
+    Script::Words end{std::string(sh::turn::ss_end_turn.name)};
+    append(take, places_);
+    append(end, places_);
+    const auto& begin = is_open() ? sh::turn::ss_take_or_repeat_turn : sh::turn::ss_take_turn;
+    return script.run_or_else(begin, take, refuse, refuse_arguments)
+        .define(sh::turn::ss_end_turn)
+        .add(command_line({"trap", command_line(end), "EXIT"}));
+  }
+
   Turns* turns_;
   std::vector<std::string> places_;
   std::string name_;
+  std::string floor_;
+  std::uint64_t last_ = 0;
   unsigned refusals_ = 0;
+  unsigned doubles_ = 0;
 };
 
 }  // namespace sandsync::detail

@@ -146,9 +146,8 @@ class SandboxWorkspace {
   /// Saves what was learned about the way to the sandbox, for the next command.
   virtual void remember() const = 0;
 
-  /// Set once the sandbox's disk has turned out too full for a listing, or even for the marker.
-  enum class Room : std::uint8_t { own, elsewhere, unmarked };
-  Room room = Room::own;
+  /// Whether the last step found no room to note itself in the marker.
+  [[nodiscard]] virtual bool is_unmarked() const = 0;
 };
 
 inline std::string runtime_root(const WorkspaceOptions& options) {
@@ -187,6 +186,15 @@ struct ForkedSandbox : Error {
                   " is not the sandbox that was last synced, but an older snapshot or another fork "
                   "of it" +
                   remark + std::string(lost_advice),
+              {.path = sandbox_dir}) {}
+};
+
+struct UnwritableMarker : Error {
+  explicit UnwritableMarker(const std::string& sandbox_dir)
+      : Error(Errc::sandbox_failed,
+              in_quotes(sandbox_dir) +
+                  " has no room for sandsync's marker, or cannot be written; make room there, and "
+                  "try again",
               {.path = sandbox_dir}) {}
 };
 

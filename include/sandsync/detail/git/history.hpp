@@ -59,8 +59,14 @@ class History {
     if (objects && state_) state_->shared = commits_among(repository_.git(), state_->shared);
     const auto known = state_.value_or(HistoryState{});
     return Script().call(sh::git::report_status,
-                         {objects ? "yes" : "", known.base, joined(known.shared, ' '),
+                         {objects ? wanted_ : "", known.base, joined(known.shared, ' '),
                           joined(known.known, ' '), repository_.tree_of("")});
+  }
+
+  /// From now on a status with objects is of HEAD alone. False if the last one had no more.
+  bool leave_out_tips() {
+    wanted_ = "head";
+    return status_ && status_->has_tips();
   }
 
   /// Starts, or starts again, to take that script's output.
@@ -113,6 +119,7 @@ class History {
   HistoryOptions options_;
   std::optional<HistoryState> state_;
   std::optional<Position> position_;
+  std::string wanted_ = "all";
   std::optional<SandboxRepoStatusReader> status_;
 };
 

@@ -104,8 +104,7 @@ class PathFilter {
 
   /// The verdict on any path, its ancestors considered.
   [[nodiscard]] Verdict check(std::string_view path, bool is_directory) const {
-    const auto directory = parent_path(path);
-    const auto parent = directory.empty() ? Verdict{} : check(directory, true);
+    const auto parent = check_directory(parent_path(path));
     return parent.travels() ? check(path, is_directory, parent) : parent;
   }
 
@@ -116,20 +115,37 @@ class PathFilter {
       return spec_.nested_rules && std::binary_search(names.begin(), names.end(), name);
     };
     if (auto nested = !path.empty() && has(".git") ? spec_.nested_rules(path) : std::nullopt) {
-      const std::unique_lock lock(mutex_);
+      const std::scoped_lock lock(chain_mutex_, mutex_);
       spec_.rules.add_nested(path, std::move(*nested));
       has_rules_ = true;
+      chain_.clear();
     }
     if (!has(ignore_file_name) || !repository_of(path)) return;
     const auto text = directory.read(ignore_file_name, largest_host_ignore_file);
-    const std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(chain_mutex_, mutex_);
     spec_.rules.set(path, text.value_or(""));
+    chain_.clear();
   }
 
   /// Not for use during a scan.
   [[nodiscard]] const FilterSpec& spec() const { return spec_; }
 
  private:
+  /// Remembers the last directory and those above it, so that paths in tree order cost the same at
+  /// any depth.
+  [[nodiscard]] Verdict check_directory(std::string_view directory) const {
+    const std::lock_guard lock(chain_mutex_);
+    while (!chain_.empty() && !is_within(directory, chain_.back().first)) chain_.pop_back();
+    auto verdict = chain_.empty() ? Verdict{} : chain_.back().second;
+    auto end = chain_.empty() ? 0 : chain_.back().first.size();
+    while (end < directory.size() && verdict.travels()) {
+      end = std::min(directory.find('/', end + 1), directory.size());
+      verdict = check(directory.substr(0, end), true, verdict);
+      chain_.emplace_back(directory.substr(0, end), verdict);
+    }
+    return verdict;
+  }
+
   [[nodiscard]] bool is_kept(std::string_view path, bool is_directory) const {
     return spec_.keep_contents ? keep_.covers(path, is_directory)
                                : keep_.match(path, is_directory) == Match::matched;
@@ -180,6 +196,8 @@ class PathFilter {
   PathSet subtrees_;
   std::atomic<bool> has_rules_;
   mutable std::shared_mutex mutex_;
+  mutable std::mutex chain_mutex_;
+  mutable std::vector<std::pair<std::string, Verdict>> chain_;
   mutable std::mutex tracked_mutex_;
   mutable std::map<std::string, PathSet> tracked_;
 };

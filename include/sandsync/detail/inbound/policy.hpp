@@ -106,8 +106,9 @@ class InboundPolicy {
     const bool trusted = options_.destination == Destination::storage;
     BareRepositoryCheck bare(changes, *root_);
     std::optional<LinkCheck> links;
+    const auto not_directories = false_parents(changes);
     withhold(changes, withheld, [&](const Entry& entry) -> std::optional<SkipCode> {
-      if (entry.content.exists() && !has_directories_above(entry, changes))
+      if (entry.content.exists() && not_directories.covers(parent_path(entry.path)))
         return SkipCode::parent_not_directory;
       if (trusted) return std::nullopt;
       if (entry.content.is_link() && !options_.own_links.contains(entry.path)) {
@@ -224,12 +225,15 @@ class InboundPolicy {
     return content.mark == Mark::none ? SkipCode::special_file : SkipCode::ignored;
   }
 
-  static bool has_directories_above(const Entry& entry, const Manifest& changes) {
-    for (auto up = parent_path(entry.path); !up.empty(); up = parent_path(up)) {
-      const Entry* above = find_entry(changes, up);
-      if (above != nullptr && !above->content.is_directory()) return false;
+  /// The entries that have others below them, although they are no directories.
+  static PathSet false_parents(const Manifest& changes) {
+    std::vector<std::string> paths;
+    for (std::size_t n = 1; n < changes.size(); ++n) {
+      const Entry& above = changes[n - 1];
+      if (!above.content.is_directory() && is_below(changes[n].path, above.path))
+        paths.push_back(above.path);
     }
-    return true;
+    return PathSet(std::move(paths));
   }
 
   std::optional<SkipCode> check_ignore_file(const Entry& entry, const Manifest& changes,

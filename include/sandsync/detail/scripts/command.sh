@@ -19,7 +19,10 @@ ss_watch_command() {
     ss_timer=$!
   fi
   exec 7<&0
-  { read -r ss_status && echo "$ss_status" && [ -n "$ss_timer" ] && kill -KILL "$ss_timer"; } <&7 &
+  if read -r ss_status; then
+    echo "$ss_status"
+    [ -z "$ss_timer" ] || kill -KILL "$ss_timer"
+  fi <&7 &
   if [ -n "$ss_timer" ] && wait "$ss_timer"; then
     ss_end "$ss_leader" 10
     echo timeout
@@ -28,7 +31,8 @@ ss_watch_command() {
 }
 
 # ss_run_command COMMAND [SECONDS]
-# Runs the command with each stream between marks. The first mark names its process group.
+# Runs the command with each stream between marks. The first mark names its process group. If
+# `ss_ended` names a file, that is made before the last marks.
 ss_run_command() {
   exec 8>&2 9>&1 2>/dev/null
   ss_mark begin >&8
@@ -39,6 +43,7 @@ ss_run_command() {
       sh "$ss_nonce" "$1" 7>&1 >&9 2>&8 8>&- 9>&- </dev/null)
     echo $?
   } | ss_watch_command "${2-}" 8>&- 9>&-)
+  [ -z "${ss_ended-}" ] || true >"$ss_ended"
   case $ss_status in *timeout*) ss_mark timeout && ss_status=124 ;; esac
   ss_mark end "$ss_status"
   ss_mark end "$ss_status" >&8

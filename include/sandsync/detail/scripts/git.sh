@@ -116,7 +116,8 @@ update_repository() {
 }
 
 # report_status OBJECTS BASE SHARED KNOWN EMPTY-TREE: prints lines about HEAD and the other tips, a
-# NUL, the staged changes, and a NUL. Unless OBJECTS is empty, a pack follows if there are new commits.
+# NUL, the staged changes, and a NUL. Unless OBJECTS is empty, a pack follows if there are new commits;
+# if it is `head`, other tips are left out. Of the branches at an old commit, only one is named.
 # SHARED lists the commits that the host has, BASE is one of them, and KNOWN lists tips that it does
 # not want. It changes nothing.
 report_status() {
@@ -132,28 +133,34 @@ report_status() {
   printf 'head %s %s\n' "$head" "$(repo symbolic-ref -q HEAD || :)"
   if [ -z "$objects" ] && repo cat-file -e "$base" 2>/dev/null; then echo has-base; fi
   tips=
-  if [ -d .git ]; then
+  if [ ! -d .git ]; then
+    # The other refs of a linked worktree are not this workspace's.
+    echo linked
+  elif [ "$objects" != head ]; then
     tips=$(repo for-each-ref --format='%(objectname) %(refname)' refs/heads)
     tips=$({
       [ -z "$tips" ] || printf '%s\n' "$tips"
       repo rev-list -g refs/stash -- 2>/dev/null || :
     } | repo cat-file --batch-check='%(objecttype) %(objectname) %(rest)')
-  else
-    # The other refs of a linked worktree are not this workspace's.
-    echo linked
   fi
   wanted=
   case $shared in *"$head"*) ;; *) wanted=$head ;; esac
   # Variables serve as a set of commits, since there may be thousands.
-  for tip in $shared $known; do eval "has_$tip=1"; done
+  for tip in $shared $known; do eval "is_$tip=old"; done
   set -f
   old_separators=$IFS IFS='
 '
   for line in $tips; do
     case $line in 'commit '*) line=${line#* } ;; *) echo broken-tip && continue ;; esac
+    tip=${line%% *} kind=
+    eval "kind=\${is_$tip-}"
+    case $kind in
+      named) continue ;;
+      old) kind=named ;;
+      '') kind=wanted wanted="$wanted $tip" ;;
+    esac
+    eval "is_$tip=$kind"
     printf 'tip %s\n' "$line"
-    tip=${line%% *}
-    eval "[ \${has_$tip-} ] || wanted=\"\$wanted $tip\" has_$tip=1"
   done
   IFS=$old_separators
   printf '\000'

@@ -6,6 +6,7 @@
 #   out, err  what the job prints. A command's output goes on in pieces, named by their offset plus
 #             10^15 so that they sort, and removed once the host has them
 #   full      the command waits for that
+#   ended     it has ended, so the little that is left need not wait
 #   status    written last
 # The call that starts a job must fit in 4096 bytes with all the functions that it needs. So the
 # names inside a report, which no step or command can see, go without the prefix `ss_`.
@@ -118,7 +119,8 @@ ss_drop_delivered() {
 # ss_report HUNDREDTHS MOST OUT_OFFSET ERR_OFFSET REMOVE_AT_STATUS
 # Sends a checksummed report: a line with the state, the size of each stream and how much of each
 # follows, then those bytes. The state is read first, so that the sizes are final when it is. A job
-# that ended with the given status is removed if the report holds all of its output.
+# that ended with the given status is removed if the report holds all of its output. While a job runs,
+# a disk with no room for the report is no failure, and the answer is "full".
 ss_report() {
   await "$1"
   measure err "$4" $(($2 / 2))
@@ -128,7 +130,10 @@ ss_report() {
     echo "$state $size $take $err_size $err_take"
     slice "$3" "$take" "$ss_dir"/out*
     slice "$4" "$err_take" "$ss_dir"/err*
-  } >"$ss_new" || exit
+  } >"$ss_new" || {
+    [ "$state" = running ] && sleep 1 && echo full
+    exit
+  }
   ss_digest "$ss_sum" "$ss_new"
   echo "report $ss_is"
   base64 <"$ss_new"
@@ -192,16 +197,37 @@ ss_job_steps() {
   echo "$ss_status" >"$ss_dir/status"
 }
 
+# ss_note_gap
+# Follows output that could not be stored. Fails if there is still no room after ten seconds.
+ss_note_gap() {
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    [ -f "$piece" ] || return
+    printf '\n%s\n' 'sandsync: output was lost here, because the disk was full' >>"$piece" && return
+    sleep 1
+  done
+  return 1
+}
+
+# ss_is_backed_up
+ss_is_backed_up() {
+  set -- "$stream"*
+  [ -f "$1" ] || return
+  offset_of "$1"
+  shares=1
+  [ ! -e "$ss_dir/ended" ] || shares=2
+  [ $((stored - at >= shares * 1048576 || $# >= shares * 128)) = 1 ]
+}
+
 # ss_spool STREAM
 # Stores its input in pieces, and stops reading while a megabyte waits for the host. Once nothing can
 # be stored it reads on, since what a command left running would die of a closed pipe.
 ss_spool() {
   stream=$ss_dir/$1 piece=$ss_dir/$1 stored=0
   command -v dd >/dev/null || exec cat >"$piece"
-  while dd bs=32768 count=8 >"$piece" && size=$(wc -c <"$piece") && [ $((size)) != 0 ]; do
+  while { dd bs=32768 count=8 >"$piece" || ss_note_gap; } && size=$(wc -c <"$piece") && [ $((size)) != 0 ]; do
     stored=$((stored + size)) pauses=0
     piece=$stream$((stored + 1000000000000000))
-    while set -- "$stream"* && [ -f "$1" ] && offset_of "$1" && [ $((stored - at >= 1048576 || $# >= 128)) = 1 ]; do
+    while ss_is_backed_up; do
       true >"$ss_dir/full"
       { [ $((pauses += 1)) -lt 500 ] && sleep 0.01; } || sleep 1
     done
@@ -212,6 +238,8 @@ ss_spool() {
 # ss_job_command FUNCTION
 # The status only says that the function has ended. Its marks may still be on their way to the spool.
 ss_job_command() {
+  # shellcheck disable=SC2034 # command.sh makes it.
+  ss_ended=$ss_dir/ended
   {
     { (umask "$ss_umask"; "$1"); echo 0 >"$ss_dir/status"; } 2>&1 >&3 3>&- | ss_spool err >/dev/null 3>&-
   } 3>&1 | ss_spool out

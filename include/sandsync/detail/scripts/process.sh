@@ -51,11 +51,15 @@ ss_end() {
 } 2>/dev/null
 
 # print_tagged PATTERN
-# Prints the processes that have a match in their command line or environment, or "?".
+# Prints the processes that have a match in their command line or environment, or "?". Those of the
+# first kind started a command, whose environment may since have been cleared, so their descendants count.
 print_tagged() {
   { [ -d /proc/self ] && command -v grep >/dev/null; } || { echo '?'; return; }
   grep -l -e "$1" /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null | while read -r file; do
-    file=${file%/*}
-    echo "${file##*/}"
+    process=${file%/*}
+    case $file in
+      *cmdline) ss_process_tree "${process##*/}" 2>/dev/null ;;
+      *) echo "${process##*/}" ;;
+    esac
   done
 }

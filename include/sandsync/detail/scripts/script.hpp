@@ -58,6 +58,13 @@ class Script {
     return define(function).add(command_line(arguments));
   }
 
+  /// Calls a function, and `otherwise` if that fails.
+  Script& run_or_else(const ShellFunction& function, const Words& arguments,
+                      const ShellFunction& otherwise, const Words& its_arguments) {
+    define(function).define(otherwise).add("if ").run(function, arguments).add("then :; else ");
+    return run(otherwise, its_arguments).add("fi\n");
+  }
+
   /// Makes a function of shell text, such as a step, for a later call to name.
   Script& define(std::string_view name, std::string_view body) {
     return add(name).add("() {\n").add(body).add("\n}\n");

@@ -58,9 +58,10 @@ ss_take_turn() {
   ss_find_turns "$@"
   if [ "$ss_newest" -lt "$ss_turn" ]; then
     for ss_place; do
-      [ "$ss_noted" = no ] || [ ! -e "$ss_place" ] || { ss_note_turn "$ss_place" && ss_noted=yes; } || ss_noted=no
+      [ -e "$ss_place" ] || continue
+      if ss_note_turn "$ss_place"; then ss_noted=yes; else ss_noted=no && break; fi
     done
-    [ -n "$ss_noted" ] || ss_note_turn "$ss_temp" || ss_noted=no
+    if [ -z "$ss_noted" ] && ! ss_note_turn "$ss_temp"; then ss_noted=no; fi
     ss_find_turns "$@"
     if [ "$ss_noted" != no ] && [ "$ss_newest" -le "$ss_turn" ]; then
       ss_end_earlier_turns "$@" "$ss_temp"
@@ -69,6 +70,18 @@ ss_take_turn() {
   fi
   return 1
 } 2>/dev/null </dev/null
+
+ss_take_or_repeat_turn() { ss_take_turn "$@" || [ "$ss_newest" = "$3" ]; }
+
+# ss_raise_floor NAME NUMBER
+# For turns of different lanes that change the same thing: fails if a later one has begun.
+ss_raise_floor() {
+  ss_lane=.turn-$1- ss_temp=${TMPDIR:-/tmp}/sandsync
+  ss_find_turns
+  [ "$ss_newest" -le "$2" ] || return
+  if true >"$ss_temp$ss_lane$2" && [ "$ss_newest" != "$2" ]; then rm -f "$ss_temp$ss_lane$ss_newest"; fi
+  return 0
+} 2>/dev/null
 
 # Follows a turn that could not be taken, and tells the host, in case it still listens.
 ss_refuse_turn() { ss_mark late "$ss_newest"; exit 0; }

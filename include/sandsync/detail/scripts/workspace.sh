@@ -9,7 +9,8 @@
 #
 # The marker's first line is "TOKEN COUNT", where COUNT is the number of the newest listing. Its
 # second is "2 STEP...": the format's version, and the ids of the last step, of the one before it, and
-# of the one that the host has saved. Version 1 has no second line.
+# of the one that the host has saved. Version 1 has no second line. A rebuild changes only what
+# follows a "-" in the token.
 . ./listing.sh
 . ./room.sh
 
@@ -37,11 +38,18 @@ read_marker() {
   done
 }
 
-# Written over the old lines without truncating them, so that a full disk cannot empty the marker.
+# A new file, since a snapshot may share the old one by a hard link. On a full disk the old lines are
+# written over, and not truncated, which could empty the marker.
 write_marker() {
   written=
   for file in "$own/marker" "$copy"; do
-    [ -d "${file%/*}" ] && printf '%s\n' "$token $1" "$steps" 1<>"$file" && written=yes
+    { [ -d "${file%/*}" ] && [ ! -d "$file" ]; } || continue
+    if printf '%s\n' "$token $1" "$steps" >"$file.new" && mv -f "$file.new" "$file"; then
+      written=yes
+    else
+      rm -f "$file.new"
+      printf '%s\n' "$token $1" "$steps" 1<>"$file" && written=yes
+    fi
   done
   [ -n "$written" ] || exit 89
 }
@@ -49,8 +57,8 @@ write_marker() {
 check_marker() {
   cd "$dir" 2>/dev/null || exit 86
   read_marker
-  [ "$found" = "$token" ] || exit 86
-  if [ "$taken" -lt "$count" ] || { [ -n "$last_step" ] && [ -z "$descends" ]; }; then exit 85; fi
+  [ "${found%%-*}" = "${token%%-*}" ] || exit 86
+  if [ "$found" != "$token" ] || [ "$taken" -lt "$count" ] || { [ -n "$last_step" ] && [ -z "$descends" ]; }; then exit 85; fi
 }
 
 # sign [LISTING]

@@ -111,6 +111,11 @@ class RecordWriter {
   std::string bytes_;
 };
 
+struct DamagedRecord : Error {
+  explicit DamagedRecord(const std::string& path)
+      : Error(Errc::state_error, in_quotes(path) + " is damaged", {.path = path}) {}
+};
+
 /// Throws `state_error`, naming `path`, for anything that a `RecordWriter` did not write.
 class RecordReader {
  public:
@@ -212,7 +217,7 @@ class RecordReader {
   [[nodiscard]] unsigned version() const { return version_; }
 
  private:
-  [[noreturn]] void damaged() const { fail(Errc::state_error, path_, "is damaged"); }
+  [[noreturn]] void damaged() const { throw DamagedRecord(path_); }
 
   std::string_view take(std::size_t size) {
     if (size > rest_.size()) damaged();

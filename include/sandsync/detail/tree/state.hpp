@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/ignore/scope.hpp"
+#include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
 #include "sandsync/detail/tree/record.hpp"
 
@@ -22,6 +23,18 @@ struct Marker {
   std::string step{};
   std::string saved_step{};  ///< The one in the saved state, which the sandbox must remember too.
 };
+
+/// The part of a token that outlasts a rebuild or an adoption, so that a snapshot from before one
+/// is still known for a fork.
+inline std::string_view family_of(std::string_view token) { return take_until(token, '-'); }
+
+inline bool is_same_family(std::string_view token, std::string_view other) {
+  return !token.empty() && family_of(token) == family_of(other);
+}
+
+inline std::string token_after(std::string_view old) {
+  return old.empty() ? random_id() : std::string(family_of(old)) + '-' + random_id();
+}
 
 /// All that the host knows of one sandbox.
 struct State {

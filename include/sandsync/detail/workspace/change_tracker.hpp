@@ -67,7 +67,7 @@ class SandboxChangeTracker {
     is_partial = !survey.warnings.empty();
     for (const auto& warning : survey.warnings)
       warn("not all of the sandbox could be listed: " + warning);
-    if (session_->sandbox->room == SandboxWorkspace::Room::unmarked) {
+    if (session_->sandbox->is_unmarked()) {
       warn(
           "the sandbox's marker cannot be written, so a rollback to before this command would go "
           "unnoticed; make room there");

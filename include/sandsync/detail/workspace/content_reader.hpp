@@ -97,11 +97,9 @@ class ContentReader {
     check_file_count(query.fetch.size(), query.limits);
     std::uint64_t expected = 0;
     for (const auto& entry : query.fetch) expected = within_limit(expected, entry.content.size);
-    if (!query.fetch.empty()) {
-      RoomNeeded room(session_->run());
-      for (const auto& entry : query.fetch) room.add(entry.path, entry.content.size);
-      room.require();
-    }
+    RoomNeeded room;
+    for (const auto& entry : query.fetch) room.add(session_->run(), entry.path, entry.content.size);
+    room.require(room_advice_for_download);
     if (meter_ == nullptr) return query;
     for (const auto& file : query.fetch_blocks) expected += file.indexes.size() * block_size;
     meter_->expect(spent_ + expected);

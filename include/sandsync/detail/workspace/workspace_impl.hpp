@@ -166,7 +166,7 @@ class WorkspaceImpl {
         is_within(path, revisions_folder(options)) || base_name(path).starts_with("pack-");
     if (error.errc() == Errc::io_error && is_of_revisions)
       return "; put that right, or stage and restore without revisions, with RevisionOptions::off";
-    if (is_of_revisions || !error.message().ends_with(" is damaged")) return "";
+    if (is_of_revisions || dynamic_cast<const DamagedRecord*>(&error) == nullptr) return "";
     if (base_name(path) == State::file_name)
       return "; delete it, and take the sandbox's work with RestoreOptions::adopt";
     if (base_name(path) == HeldRules::file_name) {

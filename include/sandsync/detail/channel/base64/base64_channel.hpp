@@ -58,7 +58,7 @@ class Base64Channel : public ProbedChannel {
 
  private:
   /// Runs `action` on a new job and then removes the job, whatever happened.
-  void with_job(const std::string& owner, const std::string& scratch, const Lane& lane,
+  void with_job(const std::string& owner, const std::string& scratch, Lane& lane,
                 const Tools& tools, const std::stop_token& stop,
                 const std::function<void(Job&)>& action) {
     // Declared tools are taken as a list of extras: these four are in every base system.
@@ -116,7 +116,7 @@ class Base64Channel : public ProbedChannel {
   /// A command may clean the workspace, so its job lives in a temporary directory.
   RunResult run_as(const std::string& owner, const std::string& command,
                    const RunOptions& options) {
-    const Lane lane(client().turns());
+    Lane lane(client().turns());
     RunResult result;
     std::string scratch;
     bool stored = false;

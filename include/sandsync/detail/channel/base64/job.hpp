@@ -25,7 +25,7 @@ struct JobSpec {
   Tools tools{};
   Codecs codecs{};
   Script::Words unconfirmed_programs{};
-  const Lane* lane = nullptr;
+  Lane* lane = nullptr;
   std::stop_token stop{};
 };
 
@@ -292,7 +292,7 @@ class Job {
     const auto accept = [&](std::string_view answer) {
       expect_stored(answer);
       if (answer.starts_with("missing")) throw JobLost();
-      report = parse_report(answer, check_);
+      report = answer.starts_with("full") ? JobReport{} : parse_report(answer, check_);
       if (report) return;
       if (report_is_short(answer)) throw ReplyCut(answer.size());
       throw Error(Errc::corrupt_data, "a reply was damaged on its way from the sandbox");

@@ -80,11 +80,11 @@ class OperationChannel final : public Base64Channel {
                     "an operation arrived late or twice, so its commands may or may not have run");
       }
     }
-    for (const auto& lane : lanes) close(lane, stop);
+    for (auto& lane : lanes) close(lane, stop);
   }
 
   /// False after a failure that is worth another attempt, which needs turns of its own.
-  bool attempt(std::span<const Exchange> exchanges, const std::deque<Lane>& lanes, Retries& retries,
+  bool attempt(std::span<const Exchange> exchanges, std::deque<Lane>& lanes, Retries& retries,
                const std::stop_token& stop) {
     const auto found = tools(stop);
     const auto codecs = choose_codecs(found, client().options().compression);

@@ -37,8 +37,7 @@ class OperationPlanner {
       : check_(tools), codecs_(codecs), max_command_(max_command), stop_(std::move(stop)) {}
 
   /// Each exchange has a lane.
-  std::vector<PlannedExchange> plan(std::span<const Exchange> exchanges,
-                                    const std::deque<Lane>& lanes) {
+  std::vector<PlannedExchange> plan(std::span<const Exchange> exchanges, std::deque<Lane>& lanes) {
     std::vector<PlannedExchange> plans(exchanges.size());
     for (auto& plan : plans) batch_ += (plan.operation.id = random_id()) + " ";
     for (std::size_t at = 0; at < plans.size(); ++at) fill(plans[at], exchanges[at], lanes[at]);
@@ -48,7 +47,7 @@ class OperationPlanner {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  void fill(PlannedExchange& plan, const Exchange& exchange, const Lane& lane) {
+  void fill(PlannedExchange& plan, const Exchange& exchange, Lane& lane) {
     plan.directory = join_path(exchange.scratch.empty() ? "/tmp" : exchange.scratch,
                                "sandsync-reply-" + exchange.owner + "-" + plan.operation.id);
     plan.has_owner = !exchange.owner.empty();
@@ -58,10 +57,13 @@ class OperationPlanner {
         add_file(plan, *step.upload, Codec::none);
         continue;
       }
-      auto& script = lane.take_turn(scripts.emplace_back(), plan.operation.id,
-                                    sh::operation::ss_refuse_operation, {plan.directory});
+      auto& script = scripts.emplace_back();
+      const auto& refuse = sh::operation::ss_refuse_operation;
       if (scripts.size() == 1) {
-        script.run(sh::operation::ss_begin_operation, {plan.directory, exchange.owner, batch_});
+        lane.take_turn(script, plan.operation.id, refuse, {plan.directory})
+            .run(sh::operation::ss_begin_operation, {plan.directory, exchange.owner, batch_});
+      } else {
+        lane.take_further_turn(script, plan.operation.id, refuse, {plan.directory});
       }
       add_step(script, plan, step, exchange.owner);
       plan.steps.push_back(step);

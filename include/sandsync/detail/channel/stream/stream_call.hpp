@@ -21,7 +21,8 @@ struct StreamOutcome {
 /// the call would not help. A script too long for a command goes ahead of the input; the
 /// nonce of its marks stays in the command, where `ss_alive` looks for it.
 inline StreamOutcome stream_call(TextClient& client, const std::string& nonce, ExecRequest request,
-                                 const ExecStreams& streams) {
+                                 const ExecStreams& streams,
+                                 const std::function<void()>& on_start = {}) {
   std::string script;
   if (request.command.size() > client.limits().max_command_bytes.value_or(30'000)) {
     script = std::move(request.command) + "\n" + nonce + "\n";
@@ -47,9 +48,11 @@ inline StreamOutcome stream_call(TextClient& client, const std::string& nonce, E
   StreamOutcome outcome;
   try {
     outcome.status = client.exec_stream(
-        request, {.input = streams.input || !script.empty() ? Source(watched(input)) : Source(),
-                  .out = watched(streams.out),
-                  .err = watched(streams.err)});
+        request,
+        {.input = streams.input || !script.empty() ? Source(watched(input)) : Source(),
+         .out = watched(streams.out),
+         .err = watched(streams.err)},
+        on_start);
   } catch (const Error& error) {
     outcome.lost = error;
   }

@@ -48,7 +48,8 @@ class StreamRun {
                         const std::string& command) {
     Script script;
     running.add_to(lane_.take_turn(script, nonce), command);
-    const auto limit = running.limit();
+    // A provider's timeout would also count the time that the user's sinks take.
+    const auto limit = options_.on_out || options_.on_err ? std::nullopt : running.limit();
     std::stop_source end_call;
     const std::jthread watch(
         [&](const std::stop_token& over) { supervise(running, end_call, over); });
@@ -59,7 +60,8 @@ class StreamRun {
            .timeout = limit ? std::optional(*limit + 2 * RunningCommand::grace) : std::nullopt,
            .stop = end_call.get_token()},
           {.out = [&](std::string_view bytes) { running.write_out(bytes); },
-           .err = [&](std::string_view bytes) { running.write_err(bytes); }});
+           .err = [&](std::string_view bytes) { running.write_err(bytes); }},
+          [&] { running.note_sent(); });
     } catch (...) {
       end(running);
       throw;

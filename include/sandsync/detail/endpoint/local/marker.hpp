@@ -20,8 +20,8 @@ struct FoundMarker {
 
   /// Throws unless this is the sandbox that `expected` describes, or descends from it.
   void require(const Marker& expected, const std::string& sandbox_dir) const {
-    if (token != expected.token) fail_lost(sandbox_dir);
-    if (count < expected.listing ||
+    if (token != expected.token && !is_same_family(token, expected.token)) fail_lost(sandbox_dir);
+    if (token != expected.token || count < expected.listing ||
         (!expected.step.empty() && std::ranges::count(steps, expected.step) == 0)) {
       throw ForkedSandbox(sandbox_dir);
     }

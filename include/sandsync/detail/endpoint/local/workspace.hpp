@@ -115,7 +115,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) override {
     const auto box = enter(marker);
     auto listing = load(marker.token, marker.listing);
-    if (room != Room::own) fail_io("write to", box.path(), ENOSPC);
+    if (is_unmarked_) fail_io("write to", box.path(), ENOSPC);
     if (!listing) return std::nullopt;
     clear_scratch(box);
     const auto scratch = folder_->make(scratch_name, 0700);
@@ -156,6 +156,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   }
 
   void remember() const override {}
+  [[nodiscard]] bool is_unmarked() const override { return is_unmarked_; }
 
  private:
   static constexpr std::string_view scratch_name = "delivery";
@@ -175,7 +176,7 @@ class LocalWorkspace final : public SandboxWorkspace {
 
   void claim(const Dir& box, const Marker& marker) const {
     if (!write_marker(box, *options_, marker, marker.listing, ""))
-      fail_io("write the marker in", box.path(), ENOSPC);
+      throw UnwritableMarker(options_->sandbox_dir);
   }
 
   /// Ends a step, as `sign` in workspace.sh does. False if the sandbox has no room for that.
@@ -184,7 +185,7 @@ class LocalWorkspace final : public SandboxWorkspace {
     const auto count = std::max(listing, read_marker(box, *options_).count);
     auto id = random_id();
     const bool written = write_marker(box, *options_, marker, count, id);
-    room = written ? Room::own : Room::unmarked;
+    is_unmarked_ = !written;
     if (written) marker.step = std::move(id);
     return written;
   }
@@ -327,6 +328,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   const Dir* folder_;
   const WorkspaceOptions* options_;
   std::stop_token stop_;
+  bool is_unmarked_ = false;
 };
 
 }  // namespace sandsync::detail

@@ -59,7 +59,10 @@ class ShellEndpoint final : public Endpoint {
   Scan list(const ListRequest& request) override { return list(request, false).first; }
 
   void upload(const UploadRequest& request) override {
-    perform(request.roots, upload_steps(request), request.control.stop, request.commands);
+    std::string targets;
+    for (const auto& item : request.items) targets += item.target;
+    for (const auto& file : request.files) targets += file.path;
+    perform(request.roots, upload_steps(request), request.control.stop, request.commands, targets);
   }
 
   Download download(const DownloadRequest& request, Spool& spool) override {
@@ -113,12 +116,13 @@ class ShellEndpoint final : public Endpoint {
  private:
   /// Gives the refusals of paths.sh and copy.sh the codes that they have on a local sandbox.
   void perform(const SandboxRoots& roots, std::vector<Step> steps, const std::stop_token& stop,
-               std::vector<PostUploadCommand> commands = {}) const {
+               std::vector<PostUploadCommand> commands = {},
+               const std::string& subject = {}) const {
     constexpr int escapes = 77;
     constexpr int clashes = 73;
     if (steps.empty() && commands.empty()) return;
-    const Exchange exchange{roots.owner, roots.scratch, std::move(steps), std::move(commands),
-                            roots.turn_places};
+    const Exchange exchange{roots.owner,         roots.scratch,     std::move(steps),
+                            std::move(commands), roots.turn_places, subject};
     try {
       channel->exchange({&exchange, 1}, stop);
     } catch (const Error& error) {

@@ -97,7 +97,7 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   Survey survey(Marker& marker, const SurveyRequest& request) override {
     constexpr std::uint64_t most_unasked = 1 << 20;
-    room = Room::own;  // A listing that is kept is worth another try.
+    room_ = Room::own;  // A listing that is kept is worth another try.
     const auto& limits = options_->limits;
     const auto unasked = with_any_path({.max_bytes = 8 * most_unasked, .max_files = 1024});
     Manifest listed;
@@ -195,7 +195,9 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) override {
-    if (std::exchange(room, Room::own) != Room::own && marker.listing == 0) {
+    const bool was_full = room_ != Room::own;
+    room_ = Room::own;  // A stage has no use for any other.
+    if (was_full && marker.listing == 0) {
       fail(Errc::sandbox_failed, options_->sandbox_dir,
            "has no room for the host's changes, or cannot be written; make room there, and stage "
            "again");
@@ -247,12 +249,18 @@ class ShellWorkspace final : public SandboxWorkspace {
     if (!push.plan.payload) return;
     auto id = random_id();
     exchange({signed_step(marker, id, {push_script(push), history_upload(push)})});
-    if (room != Room::unmarked) marker.step = std::move(id);
+    if (room_ != Room::unmarked) marker.step = std::move(id);
   }
 
   void remember() const override { write_note(*folder_, "channel", {channel_->learned()}); }
 
+  [[nodiscard]] bool is_unmarked() const override { return room_ == Room::unmarked; }
+
  private:
+  /// Where a step keeps its files, as in workspace.sh. `read_step` moves down this list when the
+  /// disk is full, and each survey and delivery starts at its top again.
+  enum class Room : std::uint8_t { own, elsewhere, unmarked };
+
   // The statuses by which workspace.sh refuses.
   static constexpr int status_forked = 85;
   static constexpr int status_lost = 86;
@@ -308,7 +316,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     return script.call(
         sh::workspace::open_workspace,
         {options_->sandbox_dir, options_->runtime_dir, options_->adapter_key, has_comm ? "yes" : "",
-         known.has("gnu-tar") ? "yes" : "", rooms.at(static_cast<std::size_t>(room)), marker.token,
+         known.has("gnu-tar") ? "yes" : "", rooms.at(static_cast<std::size_t>(room_)), marker.token,
          std::to_string(marker.listing), id, marker.step, marker.saved_step});
   }
 
@@ -332,21 +340,22 @@ class ShellWorkspace final : public SandboxWorkspace {
   /// shell does not say why it could not write, so any failure is tried with less need of room.
   void read_step(Marker& marker, const std::function<Step(const std::string& id)>& make) {
     auto id = random_id();
-    for (const auto before = room;;) {
+    for (const auto before = room_;;) {
       try {
         exchange({make(id)});
         break;
+      } catch (const UnwritableMarker&) {
+        if (std::exchange(room_, Room::unmarked) != Room::unmarked) continue;
+        room_ = before;
+        throw;
       } catch (const Error& error) {
-        const bool is_unmarked = error.details().status == status_unmarked;
-        if (error.errc() != Errc::sandbox_failed || !error.details().status ||
-            room == Room::unmarked || (room == Room::elsewhere && !is_unmarked)) {
-          room = before;
-          throw;
-        }
-        room = is_unmarked ? Room::unmarked : Room::elsewhere;
+        const bool may_be_full = error.errc() == Errc::sandbox_failed && error.details().status;
+        if (may_be_full && std::exchange(room_, Room::elsewhere) == Room::own) continue;
+        room_ = before;
+        throw;
       }
     }
-    if (room != Room::unmarked) marker.step = std::move(id);
+    if (room_ != Room::unmarked) marker.step = std::move(id);
   }
 
   [[nodiscard]] std::string push_script(const HistoryPush& push) const {
@@ -385,6 +394,7 @@ class ShellWorkspace final : public SandboxWorkspace {
       const int status =
           error.errc() == Errc::sandbox_failed ? error.details().status.value_or(0) : 0;
       if (status == status_forked) throw ForkedSandbox(options_->sandbox_dir);
+      if (status == status_unmarked) throw UnwritableMarker(options_->sandbox_dir);
       if (status == status_lost) fail_lost(options_->sandbox_dir);
       if (status != status_occupied && status != status_stale) throw;
       return status;
@@ -396,6 +406,7 @@ class ShellWorkspace final : public SandboxWorkspace {
   const WorkspaceOptions* options_;
   std::stop_token stop_;
   std::optional<Tools> tools_;
+  Room room_ = Room::own;
   std::mutex packing_;
 };
 

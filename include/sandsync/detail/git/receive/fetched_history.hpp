@@ -224,16 +224,17 @@ class FetchedHistory {
   }
 
  private:
-  /// Each new tip costs the host some processes, so a restore takes only so many. Of branches at
-  /// one commit, the first stands for all.
+  /// Each new tip costs the host some processes, so a restore takes only so many.
   void keep_first_tips() {
     constexpr std::size_t most_new = 1000;
-    std::set<std::string> met;
+    std::set<std::string> taken;
     std::size_t fresh = 0;
     std::erase_if(seen_.tips, [&](const Tip& tip) {
-      return !met.insert(tip.commit).second || (is_new(tip.commit) && ++fresh > most_new);
+      const bool is_plain = !is_new(tip.commit) || tip.commit == seen_.head.commit;
+      if (is_plain || ++fresh <= most_new) return !taken.insert(tip.commit).second && is_plain;
+      (taken.contains(tip.commit) ? has_unnamed_tips_ : seen_.has_more_tips) = true;
+      return true;
     });
-    seen_.has_more_tips = seen_.has_more_tips || fresh > most_new;
   }
 
   [[nodiscard]] bool has_repository() const {
@@ -338,6 +339,8 @@ class FetchedHistory {
     if (seen_.has_broken_tip)
       outcome.warnings.emplace_back(
           "a branch of the sandbox leads to no commit, and was passed over");
+    if (has_unnamed_tips_)
+      outcome.warnings.emplace_back("further branches at the kept commits got no ref of their own");
     if (kept_tips > most_named) {
       outcome.warnings.push_back(std::to_string(kept_tips - most_named) +
                                  " more branches and stashes of the sandbox are kept under " +
@@ -429,6 +432,7 @@ class FetchedHistory {
   std::string namespace_;
   Limits limits_;
   Changes committed_;
+  bool has_unnamed_tips_ = false;
 };
 
 }  // namespace sandsync::detail::git

@@ -73,6 +73,12 @@ class SandboxRepoStatusReader {
     return seen_;
   }
 
+  /// Whether it named other commits than HEAD, although the reply may have broken off.
+  [[nodiscard]] bool has_tips() const {
+    return std::ranges::any_of(seen_.tips,
+                               [&](const Tip& tip) { return tip.commit != seen_.head.commit; });
+  }
+
   /// Not open when no pack came.
   [[nodiscard]] const Fd& pack() const { return pack_; }
 

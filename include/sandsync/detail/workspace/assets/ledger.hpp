@@ -20,6 +20,8 @@ struct ExtraReceipt {
 
 /// The saved state of assets and projects, by their names in the runtime root.
 struct ExtrasLedger {
+  static constexpr std::string_view file_name = "extras";
+
   std::map<std::string, ExtraReceipt> sent{};
 
   /// Hex digits, so that it can be kept wherever text can.

@@ -167,13 +167,35 @@ inline void note_conflicts(Session& session, OpenConflicts open, const RestorePl
   open.write(session.saved.shared());
 }
 
+/// New content is written twice: to its revision, and to the workspace.
+inline void require_room_for_restore(Session& session, const Journal& journal) {
+  RoomNeeded room;
+  room.add(session.host, journal);
+  if (!session.options.revisions.off && !journal.actions.empty()) {
+    auto left = session.retention().value_or(revisions::Retention{}).bytes;
+    auto& store = session.revisions();
+    const revisions::RevisionStore::Lock lock(store);
+    std::set<Digest> counted;
+    for (const auto& action : journal.actions) {
+      const auto& content = action.after;
+      if (!content.is_file() || content.size > left ||
+          store.content.find(content.digest) != nullptr || !counted.insert(content.digest).second) {
+        continue;
+      }
+      left -= content.size;
+      room.add(store.folder, action.path, content.size);
+    }
+  }
+  room.require(room_advice_for_download);
+}
+
 /// The last step of a restore: carries out `journal`, which holds the plan's actions, moves git's
 /// refs, and saves the next state. The host directory must be locked.
 inline void commit_restore(Session& session, State& state, SandboxWork& work,
                            const Admitted& admitted, const HostComparison& host, RestorePlan plan,
                            Journal journal, Report& report) {
   throw_if_stopped(session.stop);
-  require_room(session.host, journal);
+  require_room_for_restore(session, journal);
   if (!plan.discarded.empty()) session.keep_losers(plan.discarded);
   if (work.adopted && !plan.writes.empty()) {
     plan.replaces_work = true;

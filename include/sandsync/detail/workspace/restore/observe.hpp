@@ -56,7 +56,7 @@ struct SandboxWork {
   std::unique_ptr<InboundPolicy> policy{};  ///< Of the workspace, within that scope.
   Manifest changes{};  ///< Selected by the policy; their bytes are in the spool.
   std::optional<git::FetchedHistory> history{};
-  std::optional<Error> history_failure{};    ///< Why there is none, though there should be.
+  std::optional<Error> history_failure{};    ///< Why there is none, or only that of HEAD.
   std::vector<std::string> newly_tracked{};  ///< By the sandbox's repository.
   bool adopted = false;
   bool has_new_listing = false;
@@ -103,7 +103,7 @@ class SandboxObserver {
   void survey(Adoption adopt) {
     bounds_ = session_->path_bounds({&state_->baseline});
     update_scope();
-    if (adopt == Adoption::fork) return visit_fork();
+    if (adopt == Adoption::fork) return visit();
     try {
       if (state_->marker.token.empty()) fail_lost(session_->options.sandbox_dir);
       tracker_.survey(found_.scope, {.with_content = only_.empty()});
@@ -113,11 +113,16 @@ class SandboxObserver {
     }
   }
 
-  /// The baseline only saves fetching what the host has.
-  void visit_fork() {
+  /// Lists everything under a guest's marker, or under none if there is no room for one.
+  void visit() {
     session_->use_guest_marker();
     state_->marker = {.token = random_id()};
-    tracker_.survey(found_.scope, {.take_over = true});
+    try {
+      tracker_.survey(found_.scope, {.take_over = true});
+    } catch (const UnwritableMarker&) {
+      state_->marker = {};
+      tracker_.survey(found_.scope, {});
+    }
   }
 
   /// Nothing proves that this sandbox ever held the baseline, so where it looks older or emptier,
@@ -129,7 +134,7 @@ class SandboxObserver {
            "is empty, so there is nothing to adopt");
     }
     auto& warnings = report_->warnings;
-    if (!there.token.empty() && there.token == state_->marker.token) {
+    if (is_same_family(there.token, state_->marker.token)) {
       warnings.emplace_back(
           "the sandbox is an older snapshot or another fork, so nothing is deleted, and each file "
           "that differs is a conflict");
@@ -140,10 +145,13 @@ class SandboxObserver {
           "no git history is on record for this sandbox, so only its files come back, and not its "
           "commits");
     }
-    if (adopt == Adoption::visit) session_->use_guest_marker();
     found_.adopted = true;
-    state_->marker = {.token = random_id()};
-    tracker_.survey(found_.scope, {.take_over = true});
+    if (adopt == Adoption::visit) {
+      visit();
+    } else {
+      state_->marker = {.token = token_after(state_->marker.token)};
+      tracker_.survey(found_.scope, {.take_over = true});
+    }
     const auto is_missing = [&](const Entry& known) {
       const auto now = state_->believed(known.path);
       return !now.exists() || now.mark == Mark::doubtful;
@@ -162,13 +170,18 @@ class SandboxObserver {
     const std::string exporting = "Exporting git history from sandbox";
     session_->progress.open(Phase::export_history, exporting);
     auto history = session_->open_history(*state_);
-    found_.history_failure = git::unless_unacceptable([&] {
+    const auto fetch = [&] {
       session_->sandbox->read_git_status(&state_->marker, history, true);
       found_.newly_tracked = found_.history.emplace(history.receive()).newly_tracked();
-    });
+    };
+    found_.history_failure = git::unless_unacceptable(fetch);
+    if (found_.history_failure && history.leave_out_tips() && git::unless_unacceptable(fetch))
+      found_.history.reset();
     if (found_.history_failure) {
-      report_->warnings.push_back("the sandbox's commits did not come back, only its files: " +
-                                  std::string(found_.history_failure->what()));
+      report_->warnings.push_back(
+          (found_.history ? "the sandbox's other branches and stashes did not come back: "
+                          : "the sandbox's commits did not come back, only its files: ") +
+          std::string(found_.history_failure->what()));
     }
     append(state_->tracked, found_.newly_tracked);
     state_->tracked = PathSet(std::move(state_->tracked)).paths();
@@ -290,12 +303,14 @@ class SandboxObserver {
     if (found_.history && found_.history->is_unreadable())
       left.push_back(make_skip(".git", SkipCode::unreadable));
     if (found_.history && found_.history->has_more_tips()) {
-      left.push_back(make_skip(".git", SkipCode::not_restored,
-                               "it has more branches than one restore takes; restore again"));
+      left.push_back(make_skip(".git", SkipCode::not_restored, "it has too many branches"));
+      report_->warnings.emplace_back(
+          "the sandbox has more branches than one restore takes; restore again, or delete some "
+          "there");
     }
     if (found_.history_failure)
       return left.push_back(
-          make_skip(".git", SkipCode::unreadable, "its history was not accepted"));
+          make_skip(".git", SkipCode::unreadable, "not all of its history was accepted"));
     // An image's own repository is no work.
     if (tracker_.has_repository && !found_.history && (found_.adopted || !state_->attached))
       left.push_back(make_skip(".git", SkipCode::git_directory, "no history is on record for it"));

@@ -130,7 +130,7 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
 inline void restore(Session& session, const RestoreOptions& options,
                     const std::vector<Asset>& assets, Report& report) {
   check_restore(options, session.options.host_dir);
-  const auto extras = read_note_text(session.saved.folder(), "extras");
+  const auto extras = read_note_text(session.saved.folder(), ExtrasLedger::file_name);
   auto state = session.saved.load();
   if (!state && options.adopt) state.emplace();
   const bool elsewhere = !options.to_dir.empty() || !options.to_ref.empty();

@@ -52,7 +52,8 @@ class DisplacedFiles {
  public:
   /// Must come before their content is stored.
   DisplacedFiles(Session& session, const Recorder& recorder, const HostChange& change,
-                 const std::vector<const Action*>& actions) {
+                 const std::vector<const Action*>& actions)
+      : walker_(session.host) {
     auto& content = session.revisions().content;
     const auto& repository = session.repository();
     for (const Action* action : actions) {
@@ -103,8 +104,7 @@ class DisplacedFiles {
         action.after.size > git::largest_merged_text || is_reset(session, change, action)) {
       return false;
     }
-    Walker walker(session.host);
-    const auto before = read_small_file(walker, action.path, git::largest_merged_text);
+    const auto before = read_small_file(walker_, action.path, git::largest_merged_text);
     if (!before || !git::is_mergeable(*before)) return false;
     std::set<std::string_view> lost;
     for (std::string_view rest = *before; !rest.empty();) lost.insert(take_until(rest, '\n'));
@@ -123,8 +123,7 @@ class DisplacedFiles {
   bool is_committed(Session& session, const HostChange& change, const std::string& path,
                     const Content& content) {
     const auto read = [&](const Sink& sink) {
-      Walker walker(session.host);
-      unless_refused([&] { read_entry(walker, path, content.kind, sink); });
+      unless_refused([&] { read_entry(walker_, path, content.kind, sink); });
     };
     if (!committed(session, change).object_with(path, content.size, read).empty()) return true;
     // Line endings or a filter may be all that differs.
@@ -138,6 +137,7 @@ class DisplacedFiles {
            !committed(session, change).object_with(action.path, action.after.size, read).empty();
   }
 
+  Walker walker_;
   std::string commit_;
   std::optional<git::CommittedFiles> committed_;
   int questions_ = 0;

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/workspace/assets/ledger.hpp"
+#include "sandsync/detail/workspace/left_behind.hpp"
 #include "sandsync/detail/workspace/restore/restore.hpp"
 #include "sandsync/detail/workspace/revisions/reading.hpp"
 
@@ -29,11 +31,13 @@ inline void forget_differences(State& state, Manifest& changes) {
   std::erase_if(changes, [](const Entry& change) { return !change.content.exists(); });
 }
 
-/// Records the sandbox as a revision. The state changes only in memory.
-inline void record_work(Session& session, State& state, bool is_fork, Report& report) {
+/// Records the sandbox as a revision. The state changes only in memory; false if it has no news.
+inline bool record_work(Session& session, State& state, bool is_fork, Report& report) {
+  const auto history = state.history;
   auto work = observe_sandbox(
       session, state,
       {.adopt = is_fork ? Adoption::fork : Adoption::refuse, .purpose = Purpose::save}, report);
+  const bool has_new_work = work.has_new_listing && !work.changes.empty();
   if (is_fork) forget_differences(state, work.changes);
   auto position = SandboxPosition::known(state.history);
   if (work.history) {
@@ -67,6 +71,7 @@ inline void record_work(Session& session, State& state, bool is_fork, Report& re
   auto header = position.header(RevisionKind::save, state.selection);
   header.holds_work = is_fork;
   report.revision = record_sandbox(recorder, std::move(header), state.baseline, unsaved);
+  return has_new_work || state.history != history;
 }
 
 /// Runs a command that takes the sandbox's work. If the sandbox turns out to be a fork, its work is
@@ -85,6 +90,12 @@ inline void saving_a_fork(Session& session, Report& report, const std::function<
       append(report.skipped, saved.skipped);
       append(report.warnings, saved.warnings);
       remark = "; revision " + std::to_string(saved.revision.value()) + " holds its work";
+      conclude_left_behind(saved);
+      auto lacking = paths_of(saved.left_behind).paths();
+      if (session.saved.folder().has(ExtrasLedger::file_name))
+        lacking.push_back(runtime_root(session.options));
+      if (!lacking.empty())
+        remark += " except " + name_some(lacking) + ", so copy out what you need";
     } catch (const Error& error) {
       if (error.errc() == Errc::cancelled) throw;
       remark = "; its work could not be saved: " + error.message();
@@ -98,7 +109,8 @@ inline void save(Session& session, Report& report) {
   auto state = session.saved.load();
   if (!state) fail_not_staged(session.options);
   const auto tracked = state->tracked;
-  record_work(session, *state, false, report);
+  // A snapshot from just before a save that found nothing new is no fork.
+  if (!record_work(session, *state, false, report)) return;
   // Only a restore may note what the sandbox began to track, since it also guards against that.
   state->tracked = tracked;
   session.saved.save(*state);

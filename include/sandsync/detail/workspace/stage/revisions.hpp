@@ -49,8 +49,8 @@ class StageRevisions {
     if (!own.empty()) fetch_commits(history, &state_->marker, own);
   }
 
-  /// The same for a fork, whose commits count against what the state before this one knew.
-  void save_forks_commits(const std::string& earlier_history) {
+  /// The same where this state has no history, as for a fork: those that another does not know.
+  void save_commits_since(const std::string& earlier_history) {
     if (!is_on()) return;
     auto history = session_->open_history({.history = earlier_history});
     fetch_commits(history, nullptr, std::nullopt);

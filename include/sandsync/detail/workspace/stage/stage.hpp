@@ -125,15 +125,18 @@ class Stage {
     // The old state stays on disk until a new one is whole; these say which markers are ours.
     auto ours = read_note(folder, attempts_name);
     const auto old_token = state_.marker.token;
+    const auto is_attempt = [&](const std::string& token) {
+      return std::ranges::count(ours, token) != 0;
+    };
     const auto is_ours = [&](const std::string& token) {
-      return !token.empty() && (token == old_token || std::ranges::count(ours, token) != 0);
+      return is_same_family(token, old_token) || is_attempt(token);
     };
     std::erase_if(state_.pending,
                   [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
     auto old_foreign = paths_of(state_.pending);
     auto old_history = std::move(state_.history);
     const bool attach = options_->attach || (state_.attached && !options_->replace);
-    state_ = {.marker = {.token = random_id()}, .attached = attach};
+    state_ = {.marker = {.token = token_after(old_token)}, .attached = attach};
     auto inspection = known_ ? session_->sandbox->inspect(false) : first_look_;
     const auto refuse_foreign = [&] {
       if (!inspection || !inspection->occupied || is_ours(inspection->token) || options_->attach ||
@@ -150,14 +153,19 @@ class Stage {
     ours.push_back(state_.marker.token);
     write_note(folder, attempts_name, ours);
     folder.remove_file(PendingUpload::file_name);
-    folder.remove_file("extras");
+    const bool had_extras = folder.has(ExtrasLedger::file_name);
+    folder.remove_file(ExtrasLedger::file_name);
     if (!inspection || !inspection->occupied) {
       if (fill()) return true;
       inspection = session_->sandbox->inspect(true);
       refuse_foreign();
     }
     const auto& token = inspection.value().token;
-    const bool rolled_back = !token.empty() && token == old_token;
+    const bool rolled_back = is_same_family(token, old_token) && !is_attempt(token);
+    if (rolled_back && had_extras) {
+      report_->warnings.emplace_back(
+          "assets are in no revision, so sending them afresh discards this fork's changes to them");
+    }
     return update({.claim = attach ? Claim::overlay : Claim::replace,
                    .take_over = true,
                    .rescue = is_ours(token) && !options_->replace,
@@ -228,8 +236,7 @@ class Stage {
     revisions.is_image = how.claim == Claim::overlay && !how.rescue;
     if (how.claim != Claim::keep && revisions.is_on()) revisions.synced = state_.baseline;
     if (push) revisions.head = push->history.sent_head();
-    if (push && send.replace) revisions.save_commits(push->history);
-    if (push && !how.earlier_history.empty()) revisions.save_forks_commits(how.earlier_history);
+    if (push) save_commits(*push, how, send.replace, revisions);
     Update files(*session_, state_, *snapshot_, std::move(how), revisions,
                  source_ ? &*source_ : nullptr, *report_);
     if (!files.run(meter_)) return false;
@@ -239,6 +246,21 @@ class Stage {
     if (push) session_->sandbox->push_git(state_.marker, *push);
     finish(push, revisions, first, files.changed_state());
     return true;
+  }
+
+  /// Takes to the host whatever commits the push moves the sandbox's HEAD away from.
+  void save_commits(HistoryPush& push, const UpdateOptions& how, bool replaces,
+                    StageRevisions& revisions) const {
+    const bool sets_aside = !push.plan.report.refs_kept.empty() && !revisions.is_image;
+    if (!how.earlier_history.empty()) {
+      revisions.save_commits_since(how.earlier_history);
+    } else if (!state_.history.empty()) {
+      if (replaces || sets_aside) revisions.save_commits(push.history);
+    } else if (sets_aside || (replaces && !how.take_over)) {
+      git::HistoryState hosts;
+      git::add_once(hosts.shared, push.history.sent_head().commit);
+      revisions.save_commits_since(hosts.serialize());
+    }
   }
 
   /// Saves the state of a stage whose files and history have arrived, if it differs at all.
@@ -288,8 +310,10 @@ inline void stage(Session& session, const StageOptions& options, const SnapshotS
     throw Error(Errc::invalid_argument, "a stage of assets alone cannot be from a revision");
   if (!options.assets_only && !Stage(session, options, report).run(source)) return;
   if (options.assets.empty() && options.projects.empty()) return;
-  auto remembered = read_note_text(session.saved.folder(), "extras");
-  const auto remember = [&] { write_note(session.saved.folder(), "extras", {remembered}); };
+  auto remembered = read_note_text(session.saved.folder(), ExtrasLedger::file_name);
+  const auto remember = [&] {
+    write_note(session.saved.folder(), ExtrasLedger::file_name, {remembered});
+  };
   try {
     stage_extras(session.extras_context(), options.assets, options.projects, remembered, report);
   } catch (...) {
