@@ -5,10 +5,12 @@ import os
 import random
 import re
 import shlex
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import movers
@@ -219,6 +221,57 @@ def after_many_revisions(bench: Bench) -> Iterator[Ratio]:
         remove(*(path for host, box in sides for path in (host, box, f"{box}.state")))
 
 
+def after_interruption(bench: Bench) -> Iterator[Ratio]:
+    """A stage changes every file, and its reply is lost. The next one must find that out."""
+    lose = bench.places["tmpfs"] / "lose"
+    prefix = ["sh", "-c", f'[ -e {lose} ] || exec "$@"; "$@" >/dev/null; exit 255', "-"]
+    mover = bench.command("exec:", "--exec", shlex.join(prefix), "--binary", "--retries", "0")
+    with bench.tree(partial(trees.tiny, count=30_000)) as tree:
+        box, files = tree.with_name("box"), trees.choose_files(tree, 30_000)
+        mover.stage(tree, box)
+
+        def interrupt() -> None:
+            trees.append_to(tree, files)
+            lose.touch()
+            if subprocess.run(mover.words("stage", tree, box), capture_output=True).returncode != 1:
+                raise RuntimeError("the stage was not interrupted")
+            lose.unlink()
+            trees.append_to(tree, files[:1])
+
+        contenders = [
+            Contender(prepare, lambda: mover.stage(tree, box), lambda: verify(tree, box))
+            for prepare in (interrupt, partial(trees.append_to, tree, files))
+        ]
+        costs = race(contenders, bench.runs)
+        remove(box, f"{box}.state")
+    yield Ratio("stage after an interrupted one of 30,000 edits", "that one, whole", *costs)
+
+
+def at_depth(bench: Bench) -> Iterator[Ratio]:
+    mover = bench.command()
+    with bench.tree(partial(trees.tiny, count=30_000)) as tree:
+        files = trees.choose_files(tree, 3000)
+
+        def contender(depth: int, verb: str) -> Contender:
+            host, box = tree.with_name(f"host-{depth}"), tree.with_name(f"box-{depth}")
+            inner = "d/" * depth
+            if not host.exists():
+                sh(f"mkdir -p {host}/{inner}; cp -a {tree}/. {host}/{inner}; git init -q {host}")
+
+            def prepare() -> None:
+                if verb == "stage":
+                    remove(box, f"{box}.state")
+                else:
+                    trees.append_to(box / inner, files)
+
+            return Contender(prepare, lambda: mover.run(verb, host, box), lambda: verify(host, box))
+
+        for verb, name in (("stage", "first stage"), ("restore", "restore of 3,000 edits")):
+            costs = race([contender(200, verb), contender(1, verb)], bench.runs)
+            yield Ratio(f"local {name}, 200 levels down", "one level down", *costs)
+        remove(*tree.parent.glob("host-*"), *tree.parent.glob("box-*"))
+
+
 def transports(bench: Bench) -> Iterator[Row]:
     ways: dict[str, list[Word]] = {
         "`LocalTransport`": ["local"],
@@ -334,6 +387,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "disk": lambda bench: other_trees(bench, "disk"),
     "large-file": large_file,
     "revisions": revisions,
+    "hard-cases": lambda bench: chain(after_interruption(bench), at_depth(bench)),
     "transports": transports,
     "scale": scale,
     "fleet": fleet,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -65,16 +66,21 @@ class Applier {
 
   /// Removes what an interrupted run left beside its targets.
   void remove_temporaries() {
+    // Each lies in some directory above its target.
+    std::set<std::string_view> homes;
+    for (const auto& act : journal_->actions) {
+      auto up = parent_path(act.path);
+      while (act.after.has_bytes() && homes.insert(up).second) up = parent_path(up);
+    }
+    const auto prefix = std::string(temporary_prefix) + journal_->id + "-";
     Walker walker(*root_);
-    for (std::size_t n = 0; n < progress_.size(); ++n) {
-      if (!action(n).after.has_bytes()) continue;
-      std::string_view directory = action(n).path;
-      do {
-        directory = parent_path(directory);
-        unless_refused([&] {
-          if (const Dir* found = walker.find(directory)) found->remove_file(temporary(n));
-        });
-      } while (!directory.empty());
+    for (const auto home : homes) {
+      unless_refused([&] {
+        const Dir* found = walker.find(home);
+        for (const auto& name : found != nullptr ? found->names() : std::vector<std::string>()) {
+          if (name.starts_with(prefix)) found->remove_file(name);
+        }
+      });
     }
   }
 

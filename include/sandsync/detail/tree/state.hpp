@@ -29,7 +29,7 @@ struct Marker {
 inline std::string_view family_of(std::string_view token) { return take_until(token, '-'); }
 
 inline bool is_same_family(std::string_view token, std::string_view other) {
-  return !token.empty() && family_of(token) == family_of(other);
+  return !family_of(token).empty() && family_of(token) == family_of(other);
 }
 
 inline std::string token_after(std::string_view old) {
