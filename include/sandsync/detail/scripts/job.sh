@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2030,SC2031 # Another job is selected only in a subshell, on purpose.
 # A job is work that outlives the call that starts it. It has a private directory:
 #   in*       the payload, in pieces named by their offset; it ends with the job's script
 #   claim     made by the one call that starts the job
