@@ -53,7 +53,8 @@ inline std::string take_string(std::string_view& text) {
     const std::size_t length =
         literal.starts_with('\\') ? 1 : std::min<std::size_t>(3, literal.size());
     unsigned code = '\\';
-    std::from_chars(literal.data(), literal.data() + length, code, 8);
+    const auto digits = literal.substr(0, length);
+    std::from_chars(digits.data(), digits.data() + digits.size(), code, 8);
     literal.remove_prefix(length);
     value.append(1, static_cast<char>(code)).append(take_until(literal, '\\'));
   }

@@ -41,7 +41,7 @@ inline int write_to(int fd, std::string_view bytes) {
 /// As `write_to`, but after `stop`, a pipe whose reader has stalled counts as closed.
 inline int write_until(const std::stop_token& stop, int fd, std::string_view bytes) {
   struct stat found{};
-  if (::fstat(fd, &found) != 0 || !(S_ISFIFO(found.st_mode) || S_ISSOCK(found.st_mode)))
+  if (::fstat(fd, &found) != 0 || (!S_ISFIFO(found.st_mode) && !S_ISSOCK(found.st_mode)))
     return write_to(fd, bytes);
   while (!bytes.empty()) {
     constexpr int patience_ms = 500;

@@ -73,6 +73,16 @@ EVERY_TRANSPORT_CASE(a_snapshot_is_known_however_often_it_is_resumed_and_rebuilt
   }
 }
 
+EVERY_TRANSPORT_CASE(an_adoption_that_failed_does_not_make_a_fork) {
+  Staged w(transport, "echo 0 | tee a b c");
+  w.stage();
+  w.box("rm -r .sandsync c; echo edit | tee a b");
+  w.options.limits = {.max_bytes = 1};
+  BOOST_TEST(error_of([&] { w.restore({.adopt = true}); }).errc() == Errc::limit_exceeded);
+  w.options.limits = {};
+  BOOST_TEST(summary(w.restore({.adopt = true})) == "~a ~b -c");
+}
+
 EVERY_TRANSPORT_CASE(a_snapshot_made_of_hard_links_is_a_fork_too) {
   const Staged w(transport, "echo 0 > a");
   w.stage();

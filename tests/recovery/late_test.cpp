@@ -115,6 +115,20 @@ BOOST_AUTO_TEST_CASE(a_queued_push_does_nothing_once_another_process_has_repeate
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_push_from_a_host_whose_clock_was_ahead_blocks_no_later_one) {
+  const TwoSides sides("echo 0 > host/a");
+  on_every_hindered({.environment = {"TMPDIR=" + (sides.top / "outside")}}, [&](Hindered& way) {
+    if (way.is_local()) return;
+    push(way.transport, sides.host, sides.box);
+    sides.sh(
+        "for floor in outside/*floor*; do mv $floor ${floor%-*}-$((${floor##*-} + 99999999)); "
+        "done");
+    sides.sh("echo work > box/a");
+    push(way.transport, sides.host, sides.box);
+    BOOST_TEST(sides.sh("cat box/a; rm outside/*floor*") == "0");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_provider_may_run_every_call_twice_and_give_the_second_reply) {
   on_every_hindered({}, [](Hindered& way) {
     if (way.name != "stream" && way.name != "base64" && way.name != "operations") return;

@@ -40,6 +40,18 @@ BOOST_AUTO_TEST_CASE(the_revision_counts_where_it_shares_the_workspaces_disk) {
   BOOST_TEST(summary(w.restore()) == "+core");
 }
 
+BOOST_AUTO_TEST_CASE(a_large_file_that_grew_a_little_needs_little_room_for_its_revision) {
+  if (!have_own_mounts()) return;
+  Staged w(OnLocal().make());
+  const SmallDisk disk(w.sides.top / "disk", 46);
+  w.sides.sh("mkdir disk/host; head -c 10M /dev/urandom > disk/host/log");
+  w.options.host_dir = w.sides.top / "disk/host";
+  w.options.state_dir = w.sides.top / "disk/state";
+  w.stage();
+  w.box("echo more >> log");
+  BOOST_TEST(summary(w.restore()) == "~log");
+}
+
 EVERY_TRANSPORT_CASE(a_fork_on_a_full_disk_is_saved) {
   if (!have_own_mounts()) return;
   const Revised w(transport, "echo 0 > a");

@@ -72,13 +72,25 @@ BOOST_AUTO_TEST_CASE(a_disk_that_is_full_for_a_while_costs_some_output_and_not_t
   const TwoSides sides;
   const SmallDisk disk(sides.box);
   const Base64TarTransport transport(ProcessRunner({.prefix = {"env", "TMPDIR=" + sides.box}}));
-  const auto result = transport.run(
-      fill +
-          "sleep 0.5; fill log; sleep 0.5; fill log; seq 3000; sleep 2; rm log; echo after; exit 3",
-      {.cwd = sides.box});
+  const auto run = [&](const std::string& command) {
+    std::string out;
+    auto result =
+        transport.run(fill + command,
+                      {.cwd = sides.box, .on_out = [&](std::string_view bytes) { out += bytes; }});
+    result.out = std::move(out);
+    return result;
+  };
+  auto result = run("sleep 1; fill log; seq 3000; sleep 4; rm log; echo after; exit 3");
   BOOST_TEST(result.status == 3);
-  BOOST_TEST(contains(result.out, "output was lost here"), result.out);
+  BOOST_TEST(contains(result.warnings.at(0), "output was lost"));
   BOOST_TEST(result.out.ends_with("after\n"));
+
+  // There is room for the spool, and none for a copy of it.
+  result = run("head -c 2600K /dev/zero > log; head -c 5000000 /dev/zero; rm log");
+  BOOST_TEST(result.out.size() == 5'000'000U);
+  BOOST_TEST(result.warnings.empty());
+
+  BOOST_TEST(error_of([&] { run("sleep 1; fill log; seq 3000"); }).errc() == Errc::outcome_unknown);
 }
 
 EVERY_TRANSPORT_CASE(what_a_command_leaves_in_the_background_may_go_on_after_its_time) {

@@ -52,6 +52,11 @@ GIT_CASE(commits_that_a_stage_sets_aside_reach_the_host_although_the_state_was_l
     w.restore({.adopt = true});
     BOOST_TEST(warns(w.stage({.replace = replace}), "its commits"));
     BOOST_TEST(w.host("git gc -q --prune=now; git log -1 --format=%s " + head) == "work");
+
+    w.sides.sh("rm state/*/*/state");
+    w.restore({.adopt = true});
+    w.host("git commit -q --allow-empty -m later");
+    BOOST_TEST(!warns(w.stage({.replace = replace}), "its commits"));
   }
 }
 

@@ -10,12 +10,13 @@
 
 namespace sandsync::test {
 
-/// A filesystem of 4 MiB over a directory, for as long as this lives. Needs `have_own_mounts`.
+/// A small filesystem over a directory, for as long as this lives. Needs `have_own_mounts`.
 class SmallDisk {
  public:
-  explicit SmallDisk(std::string path) : path_(std::move(path)) {
+  explicit SmallDisk(std::string path, int mebibytes = 4) : path_(std::move(path)) {
     std::filesystem::create_directories(path_);
-    BOOST_REQUIRE(::mount("none", path_.c_str(), "tmpfs", 0, "size=4m,mode=755") == 0);
+    const auto options = "mode=755,size=" + std::to_string(mebibytes) + "m";
+    BOOST_REQUIRE(::mount("none", path_.c_str(), "tmpfs", 0, options.c_str()) == 0);
   }
   SmallDisk(const SmallDisk&) = delete;
   SmallDisk& operator=(const SmallDisk&) = delete;

@@ -100,6 +100,8 @@ class Walk {
       }
       note("resume the other fork");
       model_.swap_with_snapshot();
+      // A failed stage's temporaries are swept only from the fork that the next command meets.
+      staged.box("find . -name '.sandsync-tmp-*' -delete");
       const auto failure = model_.attempt([&] { return staged.restore(); });
       if (!failure) continue;
       BOOST_REQUIRE_MESSAGE(failure->errc() == Errc::sandbox_lost, failure->what());

@@ -53,8 +53,7 @@ SANDSYNC_DECL RunResult Transport::run(const std::string& command,
 SANDSYNC_DECL std::string Transport::run_repeatable(const std::string& script,
                                                     const ScriptOptions& options) const {
   std::string output;
-  detail::Exchange exchange{
-      .owner = detail::random_id(), .steps = {{.script = script}}, .subject = script};
+  detail::Exchange exchange{.owner = detail::random_id(), .steps = {{.script = script}}};
   exchange.steps[0].open_reply = detail::collect_reply(output, options.max_output_bytes);
   if (options.input) exchange.steps[0].upload = {[&](const Sink& out) { out(*options.input); }};
   endpoint_->channel->exchange({&exchange, 1}, options.stop);

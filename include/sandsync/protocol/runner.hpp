@@ -99,7 +99,8 @@ struct RunResult {
   std::string err{};
   bool timed_out = false;
   std::uint64_t dropped_bytes = 0;  ///< Output past `RunOptions::max_output_bytes`.
-  /// From `Workspace::run`: what an earlier run left running.
+  /// Of output that a full disk lost; from `Workspace::run`, also of what an earlier run left
+  /// running.
   std::vector<std::string> warnings{};
 };
 

@@ -28,7 +28,10 @@ class RunningCommand {
         held_err_(options.on_err, options.max_output_bytes),
         out_(nonce, std::bind_front(&RunningCommand::deliver, this, &held_out_),
              std::bind_front(&RunningCommand::after_mark, this)),
-        err_(nonce, std::bind_front(&RunningCommand::deliver, this, &held_err_)) {}
+        err_(nonce, std::bind_front(&RunningCommand::deliver, this, &held_err_),
+             [this](std::string_view name) {
+               if (name == "gap") has_gap_ = true;
+             }) {}
 
   /// Short enough that arithmetic on time points cannot overflow.
   [[nodiscard]] std::optional<Duration> limit() const {
@@ -89,6 +92,10 @@ class RunningCommand {
     RunResult made{.status = timed_out ? 124 : out_.status().value_or(0), .timed_out = timed_out};
     made.out = held_out_.take(made.dropped_bytes);
     made.err = held_err_.take(made.dropped_bytes);
+    if (has_gap_) {
+      made.warnings.emplace_back(
+          "some of the command's output was lost, because the sandbox's disk was full");
+    }
     return made;
   }
 
@@ -98,6 +105,7 @@ class RunningCommand {
   void after_mark(std::string_view name) {
     timed_out_ = timed_out_ || name == "timeout";
     refused_ = refused_ || name == "late";
+    if (name == "gap") has_gap_ = true;
     const std::lock_guard lock(mutex_);
     if (name == "begin" && !counted_from_) counted_from_ = Clock::now();
   }
@@ -119,6 +127,7 @@ class RunningCommand {
   MarkedStream err_;
   bool timed_out_ = false;
   bool refused_ = false;
+  bool has_gap_ = false;
   mutable std::mutex mutex_;  // Guards the three times.
   std::optional<Clock::time_point> sent_at_;
   std::optional<Clock::time_point> counted_from_;

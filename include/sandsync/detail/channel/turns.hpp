@@ -113,18 +113,16 @@ class Lane {
   [[nodiscard]] bool is_open() const { return doubles_ >= 2; }
 
  private:
-  /// Subjects share a few floors, since each is a file. Sharing one costs at worst another try.
   static std::string floor_of(const std::string& subject) {
-    constexpr unsigned floors = 64;
-    if (subject.empty()) return "";
-    return "floor" + std::to_string(static_cast<unsigned char>(sha256(subject)[0]) % floors);
+    return subject.empty() ? "" : "floor" + to_hex(sha256(subject)).substr(0, 16);
   }
 
   Script& add_turn(Script& script, const std::string& nonce, const ShellFunction& refuse,
                    const Script::Words& refuse_arguments) const {
     const auto number = std::to_string(last_);
     if (!floor_.empty())
-      script.run_or_else(sh::turn::ss_raise_floor, {floor_, number}, refuse, refuse_arguments);
+      script.run_or_else(sh::turn::ss_raise_floor, {floor_, number, nonce}, refuse,
+                         refuse_arguments);
     Script::Words take{nonce, name_, number};
     Script::Words end{std::string(sh::turn::ss_end_turn.name)};
     append(take, places_);

@@ -166,6 +166,7 @@ class ManagedSandbox {
   [[noreturn]] void refuse_to_stop(Report report) const {
     report.revision = unrestored();
     std::vector<Problem> problems;
+    problems.reserve(report.left_behind.size());
     for (const auto& [path, reason] : report.left_behind)
       problems.push_back({path, in_quotes(path) + ": " + reason});
     throw Error(Errc::conflict,

@@ -45,8 +45,8 @@ struct Retention {
   }
 
   [[nodiscard]] bool has_expired(std::int64_t seconds, double slack = 1) const {
-    const auto age = static_cast<double>(now_nanoseconds() / nanoseconds_per_second - seconds);
-    return age > static_cast<double>(days) * 86'400 * slack;
+    const std::int64_t age = now_nanoseconds() / nanoseconds_per_second - seconds;
+    return static_cast<double>(age) > static_cast<double>(days) * 86'400 * slack;
   }
 };
 
@@ -172,6 +172,47 @@ inline bool needs_pruning(RevisionStore& store, const Retention& limits) {
          (oldest != 0 && limits.has_expired(oldest, 1.03));
 }
 
+/// Revisions, from the one that is kept longest.
+struct RankedRevisions {
+  enum class Rank : std::uint8_t { spared, work, saved, ordinary };
+
+  std::vector<std::pair<Rank, Header>> ranked;
+  std::vector<RevisionNumber> leaving;  ///< Those that go in any case.
+
+  RankedRevisions(RevisionStore& store, const Retention& limits,
+                  const std::set<RevisionNumber>& spared, std::vector<std::string>& warnings) {
+    store.read_strictly();
+    const auto numbers = store.numbers();
+    for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
+      const bool is_spared = spared.contains(*number) || number == numbers.rbegin();
+      const auto name = store.header_name(*number);
+      const auto bytes = store.folder.read(name).value_or("");
+      if (Header::is_newer(bytes)) {
+        fail(Errc::state_error, store.folder.path(name),
+             "was written by a newer release of sandsync, so no revision is removed");
+      }
+      auto header = unless_damaged([&] { return Header::parse(bytes, name); });
+      const auto time = header ? std::chrono::system_clock::to_time_t(header->about.time)
+                               : store.folder.status(name).mtime_seconds();
+      if (!is_spared && limits.has_expired(time)) {
+        leaving.push_back(*number);
+      } else if (header) {
+        auto rank = header->about.kind == RevisionKind::save ? Rank::saved : Rank::ordinary;
+        if (header->holds_work) rank = Rank::work;
+        ranked.emplace_back(is_spared ? Rank::spared : rank, std::move(*header));
+      } else if (!is_spared) {
+        remove_damaged(*number, warnings);
+      }
+    }
+    std::ranges::stable_sort(ranked, {}, &std::pair<Rank, Header>::first);
+  }
+
+  void remove_damaged(RevisionNumber number, std::vector<std::string>& warnings) {
+    leaving.push_back(number);
+    warnings.push_back("revision " + std::to_string(number) + " was damaged, and is removed");
+  }
+};
+
 /// Removes revisions that are too old, and then the oldest until the rest fit: first ordinary ones,
 /// then saved ones, and last those with displaced work. The `spared` ones stay, as the newest
 /// does. Warns of each of the last two kinds that goes early, and of damaged ones, which go too.
@@ -179,45 +220,15 @@ inline void prune(RevisionStore& store, const Retention& limits,
                   const std::set<RevisionNumber>& spared,
                   const std::optional<git::Repository>& repository, const Dir& scratch,
                   std::vector<std::string>& warnings) {
-  enum class Rank : std::uint8_t { spared, work, saved, ordinary };
-  std::vector<std::pair<Rank, Header>> ranked;
-  std::vector<RevisionNumber> leaving;
-  const auto remove_damaged = [&](RevisionNumber number) {
-    leaving.push_back(number);
-    warnings.push_back("revision " + std::to_string(number) + " was damaged, and is removed");
-  };
-  store.read_strictly();
-  const auto numbers = store.numbers();
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    const bool is_spared = spared.contains(*number) || number == numbers.rbegin();
-    const auto name = store.header_name(*number);
-    const auto bytes = store.folder.read(name).value_or("");
-    if (Header::is_newer(bytes)) {
-      fail(Errc::state_error, store.folder.path(name),
-           "was written by a newer release of sandsync, so no revision is removed");
-    }
-    auto header = unless_damaged([&] { return Header::parse(bytes, name); });
-    const auto time = header ? std::chrono::system_clock::to_time_t(header->about.time)
-                             : store.folder.status(name).mtime_seconds();
-    if (!is_spared && limits.has_expired(time)) {
-      leaving.push_back(*number);
-    } else if (header) {
-      auto rank = header->about.kind == RevisionKind::save ? Rank::saved : Rank::ordinary;
-      if (header->holds_work) rank = Rank::work;
-      ranked.emplace_back(is_spared ? Rank::spared : rank, std::move(*header));
-    } else if (!is_spared) {
-      remove_damaged(*number);
-    }
-  }
-  std::ranges::stable_sort(ranked, {}, &std::pair<Rank, Header>::first);
-
+  using Rank = RankedRevisions::Rank;
+  RankedRevisions all(store, limits, spared, warnings);
   const bool is_full = store.content.index.bytes() > limits.bytes;
   LiveBlobs live(store.content);
   std::set<std::string> commits;
   bool fits = true;
-  for (const auto& [rank, header] : ranked) {
+  for (const auto& [rank, header] : all.ranked) {
     if (fits && rank != Rank::spared && !live.can_list(header)) {
-      remove_damaged(header.about.number);
+      all.remove_damaged(header.about.number, warnings);
       continue;
     }
     const auto room = is_full && rank > Rank::work ? limits.bytes / 5 * 4 : limits.bytes;
@@ -226,13 +237,13 @@ inline void prune(RevisionStore& store, const Retention& limits,
       commits.insert(header.head.commit);
       continue;
     }
-    leaving.push_back(header.about.number);
+    all.leaving.push_back(header.about.number);
     if (rank == Rank::ordinary) continue;
     warnings.push_back("revision " + std::to_string(header.about.number) + ", which held " +
                        (rank == Rank::work ? "displaced" : "saved") +
                        " work, was removed early to stay within RevisionOptions::keep_bytes");
   }
-  for (const auto number : leaving) store.folder.remove_file(store.header_name(number));
+  for (const auto number : all.leaving) store.folder.remove_file(store.header_name(number));
   sync_file(store.folder.fd(), store.folder.path());
   store.summarize();
   commits.merge(sweep(store, live.digests, scratch));

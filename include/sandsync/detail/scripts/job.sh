@@ -117,29 +117,28 @@ ss_drop_delivered() {
   [ $# = 0 ] || rm -f "$@"
 }
 
+# print_report OUT_OFFSET ERR_OFFSET
+print_report() {
+  echo "$line"
+  slice "$1" "$take" "$ss_dir"/out*
+  slice "$2" "$err_take" "$ss_dir"/err*
+}
+
 # ss_report HUNDREDTHS MOST OUT_OFFSET ERR_OFFSET REMOVE_AT_STATUS
 # Sends a checksummed report: a line with the state, the size of each stream and how much of each
-# follows, then those bytes. The state is read first, so that the sizes are final when it is. A job
-# that ended with the given status is removed if the report holds all of its output. While a job runs,
-# a disk with no room for the report is no failure, and the answer is "full".
+# follows, then those bytes. The state is read first, so that the sizes are final when it is. The
+# bytes are read twice and not copied, so a full disk is no obstacle. A job that ended with the given
+# status is removed if the report holds all of its output.
 ss_report() {
   await "$1"
   measure err "$4" $(($2 / 2))
   err_size=$size err_take=$take
   measure out "$3" $(($2 - take))
-  {
-    echo "$state $size $take $err_size $err_take"
-    slice "$3" "$take" "$ss_dir"/out*
-    slice "$4" "$err_take" "$ss_dir"/err*
-  } >"$ss_new" || {
-    [ "$state" = running ] && sleep 1 && echo full
-    exit
-  }
-  ss_digest "$ss_sum" "$ss_new"
-  echo "report $ss_is"
-  base64 <"$ss_new"
-  [ "$state $take $err_take" = "$5 $size $err_size" ] && ss_new=$ss_dir
-  rm -rf "$ss_new"
+  line="$state $size $take $err_size $err_take"
+  sum=$(print_report "$3" "$4" 2>/dev/null | "$ss_sum")
+  echo "report $((${#line} + 1 + take + err_take)) ${sum%%[!0-9a-f]*}"
+  print_report "$3" "$4" | base64
+  if [ "$state $take $err_take" = "$5 $size $err_size" ]; then rm -rf "$ss_dir"; else touch -c "$ss_dir" 2>/dev/null || :; fi
 }
 
 ss_print_output_digest() { ss_digest "$ss_sum" "$ss_dir/out"; echo "$ss_is"; }
@@ -199,11 +198,11 @@ ss_job_steps() {
 }
 
 # ss_note_gap
-# Follows output that could not be stored. Fails if there is still no room after ten seconds.
+# Marks where output could not be stored. Fails if there is still no room after ten seconds.
 ss_note_gap() {
   for _ in 1 2 3 4 5 6 7 8 9 10; do
     [ -f "$piece" ] || return
-    printf '\n%s\n' 'sandsync: output was lost here, because the disk was full' >>"$piece" && return
+    printf '~#%s gap;' "${ss_dir##*-}" >>"$piece" && return
     sleep 1
   done
   return 1

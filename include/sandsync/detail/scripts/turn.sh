@@ -73,10 +73,10 @@ ss_take_turn() {
 
 ss_take_or_repeat_turn() { ss_take_turn "$@" || [ "$ss_newest" = "$3" ]; }
 
-# ss_raise_floor NAME NUMBER
+# ss_raise_floor NAME NUMBER NONCE
 # For turns of different lanes that change the same thing: fails if a later one has begun.
 ss_raise_floor() {
-  ss_lane=.turn-$1- ss_temp=${TMPDIR:-/tmp}/sandsync
+  ss_lane=.turn-$1- ss_nonce=$3 ss_temp=${TMPDIR:-/tmp}/sandsync
   ss_find_turns
   [ "$ss_newest" -le "$2" ] || return
   if true >"$ss_temp$ss_lane$2" && [ "$ss_newest" != "$2" ]; then rm -f "$ss_temp$ss_lane$ss_newest"; fi

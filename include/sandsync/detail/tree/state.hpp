@@ -36,6 +36,12 @@ inline std::string token_after(std::string_view old) {
   return old.empty() ? random_id() : std::string(family_of(old)) + '-' + random_id();
 }
 
+/// For adopting a sandbox that is no fork. It is always the same, so that a second try knows it.
+inline std::string adoption_token(std::string_view old) {
+  if (old.empty()) return random_id();
+  return std::string(family_of(old)) + '-' + to_hex(sha256(old)).substr(0, 16);
+}
+
 /// All that the host knows of one sandbox.
 struct State {
   static constexpr std::string_view file_name = "state";

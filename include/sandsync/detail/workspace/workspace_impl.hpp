@@ -123,7 +123,7 @@ class WorkspaceImpl {
     given.env.insert(given.env.begin(), note.variable());
     auto result = transport.run(command, given);
     note.remove();
-    result.warnings = std::move(warnings);
+    result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
     return result;
   }
 

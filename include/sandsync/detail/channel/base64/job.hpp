@@ -292,7 +292,7 @@ class Job {
     const auto accept = [&](std::string_view answer) {
       expect_stored(answer);
       if (answer.starts_with("missing")) throw JobLost();
-      report = answer.starts_with("full") ? JobReport{} : parse_report(answer, check_);
+      report = parse_report(answer, check_);
       if (report) return;
       if (report_is_short(answer)) throw ReplyCut(answer.size());
       throw Error(Errc::corrupt_data, "a reply was damaged on its way from the sandbox");

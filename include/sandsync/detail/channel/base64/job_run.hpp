@@ -126,7 +126,7 @@ class CommandJob {
     pause_for(Duration(10U << empty_after_end_), options_.stop);
   }
 
-  /// A report is a second copy on the sandbox's disk, so it is no larger than the spool.
+  /// A report need be no larger than the spool.
   [[nodiscard]] JobQuery query(Duration wait) const {
     auto next = follower_.query(wait, std::size_t{1} << 20U);
     next.frees_delivered = true;

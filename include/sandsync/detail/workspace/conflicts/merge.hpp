@@ -28,9 +28,9 @@ class TextMerger {
     const bool marks_again = open != nullptr && open->marked && open->untouched &&
                              (policy_ == OnConflict::markers || policy_ == OnConflict::keep_both);
     const bool markers = marks_again || policy_ == OnConflict::markers;
-    if (!(session_->repository() || markers) || !v.from.is_file() || !v.to.is_file() ||
-        !(v.base.is_file() || (markers && !v.base.exists())) || same_bytes(v.base, v.from) ||
-        same_bytes(v.base, v.to) || same_bytes(v.from, v.to)) {
+    const bool has_base = v.base.is_file() || (markers && !v.base.exists());
+    if (!(session_->repository() || markers) || !v.from.is_file() || !v.to.is_file() || !has_base ||
+        same_bytes(v.base, v.from) || same_bytes(v.base, v.to) || same_bytes(v.from, v.to)) {
       return;
     }
     Merge how{.base = v.base, .ours = v.to};

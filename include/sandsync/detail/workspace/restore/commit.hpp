@@ -153,6 +153,7 @@ inline void note_conflicts(Session& session, OpenConflicts open, const RestorePl
            (old.conflict.kept_at == again->second || old.written.empty());
   });
   std::vector<std::string> paths;
+  paths.reserve(plan.writes.size());
   for (const auto& write : plan.writes) paths.push_back(write.after.path);
   const PathSet written(std::move(paths));
   for (auto& old : open.all) {
@@ -175,15 +176,20 @@ inline void require_room_for_restore(Session& session, const Journal& journal) {
     auto left = session.retention().value_or(revisions::Retention{}).bytes;
     auto& store = session.revisions();
     const revisions::RevisionStore::Lock lock(store);
+    const auto is_stored = [&](const Content& content) {
+      return store.content.find(content.digest) != nullptr;
+    };
     std::set<Digest> counted;
     for (const auto& action : journal.actions) {
       const auto& content = action.after;
-      if (!content.is_file() || content.size > left ||
-          store.content.find(content.digest) != nullptr || !counted.insert(content.digest).second) {
+      if (!content.is_file() || is_stored(content) || !counted.insert(content.digest).second)
         continue;
-      }
-      left -= content.size;
-      room.add(store.folder, action.path, content.size);
+      // Of a large file only new blocks are stored, and what it has grown by is surely new.
+      const auto old = has_blocks(content) && is_stored(action.before) ? action.before.size : 0;
+      const auto size = content.size - std::min(old, content.size);
+      if (size > left) continue;
+      left -= size;
+      room.add(store.folder, action.path, size);
     }
   }
   room.require(room_advice_for_download);

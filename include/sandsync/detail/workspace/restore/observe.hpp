@@ -134,7 +134,10 @@ class SandboxObserver {
            "is empty, so there is nothing to adopt");
     }
     auto& warnings = report_->warnings;
-    if (is_same_family(there.token, state_->marker.token)) {
+    const auto old_token = state_->marker.token;
+    const bool is_fork =
+        is_same_family(there.token, old_token) && there.token != adoption_token(old_token);
+    if (is_fork) {
       warnings.emplace_back(
           "the sandbox is an older snapshot or another fork, so nothing is deleted, and each file "
           "that differs is a conflict");
@@ -149,7 +152,7 @@ class SandboxObserver {
     if (adopt == Adoption::visit) {
       visit();
     } else {
-      state_->marker = {.token = token_after(state_->marker.token)};
+      state_->marker = {.token = is_fork ? token_after(old_token) : adoption_token(old_token)};
       tracker_.survey(found_.scope, {.take_over = true});
     }
     const auto is_missing = [&](const Entry& known) {

@@ -148,7 +148,11 @@ class StageRevisions {
       append(report_->warnings, fetched.keep_apart().warnings);
       position_.head = fetched.head();
       const auto& commit = position_.head.commit;
-      displaces_commits_ = own ? git::holds(*own, commit) : fetched.has_new_head();
+      const auto is_on_host = [&] {
+        const git::Args question{"merge-base", "--is-ancestor", commit, head.value().commit};
+        return history.repository().git().attempt(question).has_value();
+      };
+      displaces_commits_ = own ? git::holds(*own, commit) : fetched.has_new_head() && !is_on_host();
     });
     if (!failure) return;
     report_->warnings.push_back(
