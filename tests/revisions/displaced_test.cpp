@@ -245,4 +245,13 @@ BOOST_AUTO_TEST_CASE(rolling_back_past_a_restore_says_that_the_host_is_ahead) {
   BOOST_TEST(warns(w.stage({.from = 1}), "back too, use Workspace::rewind({.to = 1})"));
 }
 
+BOOST_AUTO_TEST_CASE(work_is_kept_under_a_file_that_both_sides_made_a_directory) {
+  const Revised w(OnLocal().make(), "echo 0 > d");
+  w.stage();
+  w.box("rm d; mkdir -p d/y; echo work > d/y/x");
+  w.host("rm d; mkdir d; echo host > d/y");
+  const auto report = w.stage({.on_conflict = OnConflict::host});
+  BOOST_TEST(w.in_revision(report.displaced, "cat d/y/x") == "work");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

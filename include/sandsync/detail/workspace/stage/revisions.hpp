@@ -105,6 +105,7 @@ class StageRevisions {
       auto header = position_.header(RevisionKind::displaced, selection);
       header.holds_work = holds_work;
       auto tree = state_->baseline;
+      overlay(tree, directories_above(before));
       revisions::apply_changes(tree, std::move(before));
       report_->displaced = recorder.record(std::move(header), tree, &baseline());
     }
@@ -161,6 +162,22 @@ class StageRevisions {
   }
 
   [[nodiscard]] const Manifest& baseline() const { return synced ? *synced : state_->baseline; }
+
+  /// As the sandbox has them. Where both sides made one, the baseline may still have a file.
+  [[nodiscard]] Manifest directories_above(const Manifest& entries) const {
+    Manifest made;
+    std::string_view previous;
+    for (const auto& entry : entries) {
+      if (!entry.content.exists()) continue;
+      for (auto up = parent_path(entry.path); !is_within(previous, up); up = parent_path(up)) {
+        if (content_at(state_->baseline, up).is_directory()) continue;
+        made.push_back({std::string(up), state_->believed(up), now_nanoseconds()});
+      }
+      previous = entry.path;
+    }
+    sort_manifest(made);
+    return made;
+  }
 
   /// Gives those of `files` that it read. Others than work are left where they exceed the limit.
   Manifest fetch_unsaved(Manifest files, const std::function<bool(const Entry&)>& is_work,
