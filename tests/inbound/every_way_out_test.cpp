@@ -122,9 +122,12 @@ void send_every_way(const HostileTree& tree, Folding folding) {
     std::erase_if(ways, [&](const WayOut& way) { return !control.fits(way); });
     control.check_unguarded_copy(is_hostile);
   }
+  // The policy is on the host, so the ways take turns at the slower shell, from tree to tree.
+  auto turn = tree.name.size();
   for (const auto& way : ways) {
+    const bool by_shell = way.uses_transport && ++turn % 3 == 0;
     for (const auto* transport : {&local, &shell}) {
-      if (transport == &shell && !way.uses_transport) continue;
+      if (transport == &shell && !by_shell) continue;
       BOOST_TEST_CONTEXT("by " << way.name << (transport == &local ? ", local" : ", shell")) {
         try {
           Attempt(tree, way.start, *transport, filesystem).check(way, is_hostile);

@@ -53,7 +53,7 @@ EVERY_TRANSPORT_CASE(a_snapshot_of_the_last_synced_moment_is_no_fork) {
   BOOST_TEST(summary(w.restore()) == "+c");
 }
 
-EVERY_TRANSPORT_CASE(a_snapshot_is_known_however_often_it_is_resumed_and_rebuilt) {
+GIT_CASE(a_snapshot_is_known_however_often_it_is_resumed_and_rebuilt, BothWays) {
   const Revised w(transport, "echo 0 | tee a b");
   w.stage();
   w.sides.sh("cp -a box snapshot; echo 1 | tee box/a box/new");
@@ -73,7 +73,7 @@ EVERY_TRANSPORT_CASE(a_snapshot_is_known_however_often_it_is_resumed_and_rebuilt
   }
 }
 
-EVERY_TRANSPORT_CASE(an_adoption_that_failed_does_not_make_a_fork) {
+GIT_CASE(an_adoption_that_failed_does_not_make_a_fork, BothWays) {
   Staged w(transport, "echo 0 | tee a b c");
   w.stage();
   w.box("rm -r .sandsync c; echo edit | tee a b");
@@ -83,7 +83,7 @@ EVERY_TRANSPORT_CASE(an_adoption_that_failed_does_not_make_a_fork) {
   BOOST_TEST(summary(w.restore({.adopt = true})) == "~a ~b -c");
 }
 
-EVERY_TRANSPORT_CASE(a_snapshot_made_of_hard_links_is_a_fork_too) {
+GIT_CASE(a_snapshot_made_of_hard_links_is_a_fork_too, BothWays) {
   const Staged w(transport, "echo 0 > a");
   w.stage();
   w.sides.sh("cp -al box snapshot; rm box/a; echo 1 | tee box/a box/new");

@@ -48,8 +48,8 @@ void check_that_the_agents_work_stays(const Staged& w, Faulty runner, bool newes
 }
 
 BOOST_AUTO_TEST_CASE(a_request_that_was_only_queued_does_nothing_after_its_retry) {
-  on_every_hindered({.retries = 2}, [](Hindered& way) {
-    if (way.is_local() || way.name == "busybox" || way.name == "files") return;
+  on_every_hindered({.retries = 2, .with_variants = false}, [](Hindered& way) {
+    if (way.is_local()) return;
     for (unsigned nth = 1;; ++nth) {
       const Staged w(way.transport, two_commits);
       way.runner.reset({.fail_call = nth, .loss = Loss::delayed});

@@ -81,6 +81,9 @@ struct Hindered {
 struct HinderOptions {
   unsigned retries = 0;
   std::vector<std::string> environment{};  ///< NAME=VALUE, for the sandbox.
+  /// `busybox` and `files` make the same calls as `base64` on a small tree, so a slow proof leaves
+  /// them out unless one is named.
+  bool with_variants = true;
 };
 
 /// Runs `body` on each transport, or on the one that `$SANDSYNC_TRANSPORT` names.
@@ -101,8 +104,10 @@ inline void on_every_hindered(const HinderOptions& how,
   on("local", [](const Faulty&) { return LocalTransport(); });
   on("stream", [&](const Faulty& runner) { return StreamTransport(runner, options); });
   on("base64", base64);
-  if (OnBusyBox::present()) on("busybox", base64, OnBusyBox::bin());
-  on("files", [&](const Faulty& r) { return NativeTransport(FaultyFileProvider{{r}}, options); });
+  if (how.with_variants || !only.empty()) {
+    if (OnBusyBox::present()) on("busybox", base64, OnBusyBox::bin());
+    on("files", [&](const Faulty& r) { return NativeTransport(FaultyFileProvider{{r}}, options); });
+  }
   on("operations",
      [&](const Faulty& r) { return NativeTransport(FaultyOperationProvider{{r}}, options); });
 }

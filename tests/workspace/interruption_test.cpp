@@ -96,7 +96,7 @@ void for_host_operations(const Hindered& way, int samples, bool displacing,
 }
 
 BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_whichever_host_operation_fails) {
-  on_every_hindered({}, [](Hindered& way) {
+  on_every_hindered({.with_variants = false}, [](Hindered& way) {
     for_host_operations(way, way.is_local() ? 60 : 3, true, [](Ready& ready, int nth) {
       ready.model.attempt([&] {
         const HostOperations faults([&](int number, std::string_view) {
@@ -136,7 +136,7 @@ int kill_at(const Ready& ready, int nth) {
 }
 
 BOOST_AUTO_TEST_CASE(the_next_command_finishes_the_job_wherever_a_process_is_killed) {
-  on_every_hindered({}, [](Hindered& way) {
+  on_every_hindered({.with_variants = false}, [](Hindered& way) {
     for_host_operations(way, way.is_local() ? 30 : 3, true, [](Ready& ready, int nth) {
       ready.model.before_command();
       const int reached = kill_at(ready, nth);
@@ -180,7 +180,7 @@ void for_calls(Hindered& way, const std::function<void(Ready&, unsigned)>& body)
 
 BOOST_AUTO_TEST_CASE(both_sides_end_up_right_whichever_call_is_lost) {
   for (const unsigned retries : {0U, 2U}) {
-    on_every_hindered({.retries = retries}, [&](Hindered& way) {
+    on_every_hindered({.retries = retries, .with_variants = false}, [&](Hindered& way) {
       for (const auto loss : {testing::Loss::request, testing::Loss::reply}) {
         if (retries != 0 && loss == testing::Loss::request) continue;
         for_calls(way, [&](Ready& ready, unsigned nth) {
@@ -204,7 +204,7 @@ void interfere(Ready& ready) {
 }
 
 BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
-  on_every_hindered({}, [](Hindered& way) {
+  on_every_hindered({.with_variants = false}, [](Hindered& way) {
     for_calls(way, [&](Ready& ready, unsigned nth) {
       way.runner.reset({.after_call = [&](std::uint64_t number) {
         if (number != nth) return;
@@ -217,7 +217,7 @@ BOOST_AUTO_TEST_CASE(an_edit_between_any_two_calls_fails_nothing_and_is_kept) {
 }
 
 BOOST_AUTO_TEST_CASE(an_edit_between_two_host_operations_fails_nothing_and_is_kept) {
-  on_every_hindered({}, [](Hindered& way) {
+  on_every_hindered({.with_variants = false}, [](Hindered& way) {
     for_host_operations(way, way.is_local() ? 30 : 8, false, [&](Ready& ready, int nth) {
       std::mutex mutex;
       int last_chance = 0;

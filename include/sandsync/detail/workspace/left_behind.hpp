@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sandsync/detail/base/path_set.hpp"
 #include "sandsync/detail/base/report.hpp"
 #include "sandsync/detail/workspace/revisions/messages.hpp"
 

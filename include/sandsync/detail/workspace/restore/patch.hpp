@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "sandsync/detail/base/path_set.hpp"
+#include "sandsync/detail/tree/entry.hpp"
 #include "sandsync/detail/tree/unified_diff.hpp"
 #include "sandsync/detail/workspace/left_behind.hpp"
 

@@ -11,6 +11,7 @@
 #include "sandsync/detail/workspace/host_scan.hpp"
 #include "sandsync/detail/workspace/restore/transaction.hpp"
 #include "sandsync/detail/workspace/revisions/recorder.hpp"
+#include "sandsync/detail/workspace/state/merge_bases.hpp"
 
 // The revisions of a command that changes the host: one of what it displaces, and one of its
 // result. Both are recorded before any file changes.
