@@ -1,7 +1,7 @@
 """Usage: headers_alone.py BUILD_DIR
 
-Checks what each header includes, and compiles it alone: every header with separate compilation, and
-each public one header-only too.
+Checks what each header includes, and compiles each public one alone, in both modes. With
+SANDSYNC_EVERY_HEADER=1 it compiles the private ones too, which takes several times as long.
 
 Parsing the standard library afresh for each header would take a quarter of an hour. So a few common
 headers are precompiled, and each other header starts from the largest of those that it includes
@@ -151,12 +151,13 @@ def compile_alone(build_dir, headers, compiled):
 
 def main(build_dir):
     faults = list(include_faults())
-    for mode, headers in (("compiled", HEADERS), ("header-only", PUBLIC)):
+    chosen = HEADERS if os.environ.get("SANDSYNC_EVERY_HEADER") == "1" else PUBLIC
+    for mode, headers in (("compiled", chosen), ("header-only", PUBLIC)):
         if not compile_alone(Path(build_dir) / mode, headers, mode == "compiled"):
             faults.append(f"a header does not compile alone in the {mode} mode")
     if faults:
         sys.exit("\n".join(faults))
-    print(f"{len(HEADERS)} headers compile alone, and the {len(PUBLIC)} public ones in both modes")
+    print(f"{len(chosen)} headers compile alone, and the {len(PUBLIC)} public ones in both modes")
 
 
 if __name__ == "__main__":
