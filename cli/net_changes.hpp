@@ -17,6 +17,7 @@ class NetChanges {
     for (auto& change : report.deleted) note(std::move(change), true, false);
     for (auto& change : report.added) note(std::move(change), false, true);
     for (auto& change : report.modified) note(std::move(change), true, true);
+    forget_stops();
     for (const auto& conflict : report.conflicts) note(conflict);
     // Only the last restore says what is left, and that is its last warning.
     if (!sum_.left_behind.empty()) std::erase(sum_.warnings, left_warning_);
@@ -56,6 +57,20 @@ class NetChanges {
     if (exists) skipped_.erase(change.path);
     history.exists = exists;
     history.last = std::move(change);
+  }
+
+  /// A restore that the commits stopped changed nothing, and a later one says so again if it holds.
+  void forget_stops() {
+    const auto forget = [&](const std::string& reason) {
+      std::erase_if(sum_.warnings, [&](const std::string& warning) {
+        return warning.find(reason + ", so no branch") != std::string::npos;
+      });
+    };
+    for (const auto& left : sum_.left_behind) forget(left.reason);
+    std::erase_if(sum_.conflicts, [&](const Conflict& conflict) {
+      if (conflict.code == ConflictCode::diverged) forget(conflict.reason);
+      return conflict.code == ConflictCode::diverged;
+    });
   }
 
   /// A conflict that is met again has the same copy.

@@ -19,10 +19,11 @@ if(NOT DEFINED CACHE{CMAKE_UNITY_BUILD_BATCH_SIZE})
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 4)
 endif()
 
-# One program from every source in the folders. Long suites named after APART run beside the rest.
+# One program from every source in the folders. Long suites named after APART run beside the rest,
+# and those after EXCEPT are left to the caller.
 # A program with a case that lacked a tool exits with 77.
 function(sandsync_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES;APART")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES;APART;EXCEPT")
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_executable(${name}_tests ${sources})
@@ -31,6 +32,8 @@ function(sandsync_tests name)
   target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
   foreach(suite IN LISTS arg_APART)
     add_test(NAME ${suite} COMMAND ${name}_tests --report_level=short --run_test=${suite})
+  endforeach()
+  foreach(suite IN LISTS arg_APART arg_EXCEPT)
     list(APPEND rest --run_test=!${suite})
   endforeach()
   add_test(NAME ${name} COMMAND ${name}_tests --report_level=short ${rest})
@@ -39,7 +42,10 @@ endfunction()
 
 sandsync_tests(unit FOLDERS harness protocol archive os tree json LIBRARIES sandsync::json_compiled)
 sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core_compiled)
-sandsync_tests(git FOLDERS git LIBRARIES sandsync::core_compiled)
+sandsync_tests(git FOLDERS git LIBRARIES sandsync::core_compiled EXCEPT git_recent)
+add_test(NAME git_recent COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/git/with-recent-git $<TARGET_FILE:git_tests>
+                                 --report_level=short)
+set_tests_properties(git_recent PROPERTIES TIMEOUT 1200 COST 10 SKIP_RETURN_CODE 77)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core_compiled
                APART model interruptions)
 sandsync_tests(revisions FOLDERS revisions LIBRARIES sandsync::core_compiled)

@@ -2,6 +2,7 @@
 
 #include "../../cli/split_words.hpp"
 #include "archive_targets.hpp"
+#include "sandsync/detail/git/repo/lfs.hpp"
 #include "sandsync/detail/git/repo/pack_check.hpp"
 #include "sandsync/detail/ignore/prune.hpp"
 #include "sandsync/detail/os/temp.hpp"
@@ -118,6 +119,18 @@ inline void read_xml(std::string_view input) {
   while (const auto item = take_element(input, "Contents")) {
     require(element_text(*item, "Key").size() <= item->size(), "an entity does not expand");
   }
+}
+
+inline Inputs lfs_pointer_seeds() {
+  return {"version https://git-lfs.github.com/spec/v1\noid sha256:" + std::string(64, 'a') +
+          "\nsize 12\n"};
+}
+
+inline void read_lfs_pointer(std::string_view input) {
+  const auto object = detail::git::parse_lfs_pointer(input);
+  if (!object) return;
+  const auto path = detail::git::lfs_object_path(*object);
+  require(path.size() == 78 && detail::normal_path(path) == path, "it lies in the store");
 }
 
 inline Inputs pack_seeds() {

@@ -38,6 +38,7 @@ constexpr auto targets = std::to_array<Target>({
     {"known_hosts", read_known_hosts, known_hosts_seeds},
     {"s3_xml", read_xml, xml_seeds},
     {"git_pack", read_pack, pack_seeds},
+    {"lfs_pointer", read_lfs_pointer, lfs_pointer_seeds},
 });
 
 const Target* chosen = nullptr;

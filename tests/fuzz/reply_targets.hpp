@@ -91,7 +91,8 @@ inline void read_sandbox_marker(std::string_view input) {
 
 inline Inputs git_status_seeds() {
   std::string reply =
-      "has-base\nhead 0a refs/heads/main\ntip 1b refs/heads/b\nbroken-tip\n|A|d/a||";
+      "has 0a\nhead 0a refs/heads/main\nmidway\ntag 2c refs/tags/v\nbusy refs/heads/c\ntip 1b "
+      "refs/heads/b\nbroken-tip\n|A|d/a||";
   std::replace(reply.begin(), reply.end(), '|', '\0');
   return {reply};
 }

@@ -23,23 +23,24 @@ struct Pair {
   [[nodiscard]] git::Repository repository() const { return *git::Repository::find(root / "host"); }
 
   [[nodiscard]] git::History history() const {
-    return {repository(), {".sandsync", "k", root / "scratch", limits}, state};
+    return {repository(), {"", ".sandsync", "k", root / "scratch", limits}, state};
   }
 
   void stage() {
     auto out = history();
-    if (out.needs_status({})) git::read_local_status(out, root / "box", false);
+    if (out.needs_status({})) git::read_local_status({&out}, root / "box");
     const auto push = out.plan_push({});
-    if (push.payload) git::push_locally(out, root / "box", push);
+    git::push_locally(out, root / "box", push);
     state = push.state;
   }
 
   [[nodiscard]] git::Outcome fetch() const {
     auto in = history();
-    git::read_local_status(in, root / "box", true);
+    git::read_local_status({&in, git::Ask::all}, root / "box");
     const auto arrival = in.receive();
-    auto outcome = arrival.judge({}, [](const git::Changes&) { return git::Args(); });
-    arrival.keep_objects();
+    const auto allow = [](const git::Changes&, const git::Args&) { return git::Args(); };
+    auto outcome = arrival.conclude(arrival.decide(false, allow, true), {}, true);
+    arrival.store().keep();
     return outcome;
   }
 
@@ -49,7 +50,7 @@ struct Pair {
     const auto before = host("find .git -type f | sort");
     auto error = error_of([&] {
       auto in = history();
-      in.open_status()(read_file(root / "reply"));
+      in.open_status().write(read_file(root / "reply"));
       static_cast<void>(in.receive());
     });
     BOOST_TEST(host("find .git -type f | sort") == before);
@@ -66,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_plan_can_be_stored_repeated_and_undone) {
     const std::string where = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s";
     const auto before = pair.host(where + "; git branch");
     pair.box(move + "echo 1 > a; git rm -q b; git commit -qam one");
-    const auto plan = git::RefPlan::parse(pair.fetch().plan.serialize());
+    const auto plan = git::parse_plans(git::serialize_plans({pair.fetch().plan})).at(0);
     BOOST_TEST(pair.host(where + "; git branch") == before);
     for (int round = 0; round < 2; ++round) {
       BOOST_TEST(plan.apply(pair.repository()));
@@ -150,7 +151,8 @@ BOOST_AUTO_TEST_CASE(a_local_sandboxs_configuration_hooks_and_links_are_not_used
     for hook in reference-transaction post-index-change; do cp ../tool .git/hooks/$hook; done
     git config core.fsmonitor "$PWD/../tool"; echo '[broken' >> .git/config
     mkdir ../outside; rm -rf .git/logs; ln -s ../../outside .git/refs/heads/linked
-    echo 1111111111111111111111111111111111111111 > ../outside/branch; mkfifo .git/packed-refs)sh");
+    echo 1111111111111111111111111111111111111111 > ../outside/branch; rm .git/packed-refs
+    mkfifo .git/packed-refs)sh");
   const auto commit = pair.host("echo 1 > a; git commit -qam one; git rev-parse HEAD");
   pair.stage();
   BOOST_TEST(pair.fetch().plan.kept.empty());

@@ -89,36 +89,13 @@ GIT_CASE(the_host_follows_the_agent_to_a_new_branch_and_back, BothWays) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(diverged_histories_touch_nothing_and_keep_all_of_the_sandboxs_work) {
-  const std::string commit = "echo box > a; git commit -qam box";
-  for (const auto& [host, box, reason] : std::vector<std::array<std::string, 3>>{
-           {"echo host > a; git commit -qam host", commit, "conflict"},
-           {"mkdir x; echo f > x/f; git add x; git commit -qm host",
-            "echo f > x; git add x; " + commit, "conflict"},
-           {":", "echo box > a; git commit -qa --amend -m box", "the sandbox rewrote"},
-           {"git reset -q --hard HEAD~", commit, "the host rewrote"},
-           {"git checkout -qb other", commit, "the host changed branch"},
-           {"git commit -qm host --allow-empty", "git checkout -qb fix; " + commit,
-            "the host has new commits"},
-           {"git branch fix/old", "git checkout -qb fix; " + commit, "clashes"},
-           {"git worktree add -q -b fix ../outside", "git checkout -qb fix; " + commit,
-            "another worktree"},
-           {"git rev-parse HEAD~ > .git/MERGE_HEAD", commit, "in the middle"}}) {
-    BOOST_TEST_CONTEXT(host << " against " << box) {
-      GitWorld world{LocalTransport()};
-      world.stage();
-      const auto before = world.host(host + "\n" + everything);
-      const auto theirs = world.box(box + "; echo late > new; rm c; git rev-parse HEAD");
-      const auto report = world.workspace.restore();
-      BOOST_TEST(contains(report.conflicts.at(0).reason, reason));
-      BOOST_TEST(warns(report, "git merge refs/sandsync/"));
-      BOOST_TEST(world.host(everything) == before);
-      BOOST_TEST(
-          world.host("w=" + report.conflicts[0].kept_at +
-                     "; git rev-parse $w^; git show $w:new; git diff --name-status $w^ $w") ==
-          theirs + "\nlate\nD\tc\nA\tnew");
-    }
-  }
+GIT_CASE(a_file_on_one_side_and_a_directory_on_the_other_do_not_merge, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  world.host("mkdir x; echo f > x/f; git add x; git commit -qm host");
+  world.box("echo f > x; git add x; git commit -qm box");
+  BOOST_TEST(paths_in(world.workspace.restore().conflicts) == "x");
+  BOOST_TEST(world.host("git log -1 --format=%s; git status --porcelain") == "host");
 }
 
 GIT_CASE(once_the_user_has_taken_diverged_work_syncing_goes_on, BothWays) {

@@ -66,16 +66,6 @@ GIT_CASE(files_are_the_hosts_bytes_under_line_ending_rules_filters_and_a_sparse_
       "a\nedit\nNEW");
 }
 
-GIT_CASE(a_submodules_files_travel_both_ways, BothWays) {
-  GitWorld world(transport, "(cd ../outside; " + two_commits + ")\n" + two_commits +
-                                "git -c protocol.file.allow=always submodule -q add "
-                                "\"$PWD/../outside\" lib; git commit -qm sub");
-  world.stage();
-  world.box("test -z \"$(git status --porcelain)\"; test ! -e lib/.git; echo 1 > lib/a");
-  world.restore();
-  BOOST_TEST(world.host("git -C lib status --porcelain") == " M a");
-}
-
 GIT_CASE(a_subdirectory_travels_as_a_plain_tree_under_the_repositorys_rules, BothWays) {
   GitWorld world(transport,
                  two_commits +

@@ -51,6 +51,8 @@ constexpr CodeText text_of(SkipCode code) {
     case too_large: return {"too_large", "it is too large"};
     case not_restored: return {"not_restored", "it has not been restored"};
     case path_too_long: return {"path_too_long", "its path is too long or too deep"};
+    case stored_form:
+      return {"stored_form", "it is as git stores it, and not as it is checked out"};
   }
   return {"unknown", ""};
 }

@@ -37,6 +37,7 @@ enum class SkipCode : std::uint8_t {
   too_large,
   not_restored,   ///< Only in `left_behind`: nothing holds it back, but it has not come yet.
   path_too_long,  ///< It passes a limit on a path's length or depth.
+  stored_form,    ///< It is as git stores it, such as an LFS pointer, and not as it is checked out.
 };
 
 /// What two sides disagree about.

@@ -18,6 +18,7 @@ inline constexpr std::string_view conflict_marker = ".sandsync-conflict-";
 inline constexpr std::string_view temporary_prefix = ".sandsync-tmp-";
 
 inline constexpr std::string_view ignore_file_name = ".gitignore";
+inline constexpr std::string_view attributes_name = ".gitattributes";
 
 /// What a filesystem that ignores case may take a character for, where that is ASCII or nothing.
 inline std::optional<std::string_view> ascii_form(std::string_view character) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/base/fail.hpp"
 #include "sandsync/protocol/report.hpp"
 
 namespace sandsync::detail {
@@ -16,6 +18,17 @@ inline Skipped make_skip(std::string path, SkipCode code, std::string_view reaso
 
 inline Conflict make_conflict(std::string path, ConflictCode code, std::string kept_at = {}) {
   return {std::move(path), std::string(text_of(code).reason), std::move(kept_at), false, code};
+}
+
+inline constexpr std::size_t most_named_paths = 8;
+
+/// Such as "'a', 'b' and 3 more".
+inline std::string name_some(const std::vector<std::string>& paths) {
+  std::string text;
+  for (std::size_t at = 0; at < std::min(paths.size(), most_named_paths); ++at)
+    text += (at == 0 ? "" : ", ") + in_quotes(paths[at]);
+  if (paths.size() <= most_named_paths) return text;
+  return text + " and " + std::to_string(paths.size() - most_named_paths) + " more";
 }
 
 template <class Item>

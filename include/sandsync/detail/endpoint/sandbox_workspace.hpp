@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -91,10 +92,29 @@ struct Delivery {
   ByteCounter on_bytes{};
 };
 
-/// History on its way to the sandbox. Without a payload in its plan, there is nothing to send.
-struct HistoryPush {
+struct RepositoryPush {
   git::History history;
-  git::PushPlan plan;
+  git::PushPlan plan{};
+
+  [[nodiscard]] bool sends() const { return plan.kind != git::PushPlan::Kind::nothing; }
+};
+
+/// History on its way to the sandbox.
+struct HistoryPush {
+  std::vector<RepositoryPush> repositories{};  ///< Each comes before those that are nested in it.
+  /// Repositories that the host has deleted, with the commits that are no work of the sandbox.
+  std::map<std::string, std::vector<std::string>> deleted{};
+
+  /// For the repository at the workspace's top; null if there is none.
+  [[nodiscard]] const RepositoryPush* top() const {
+    return !repositories.empty() && repositories.front().history.directory().empty()
+               ? &repositories.front()
+               : nullptr;
+  }
+
+  [[nodiscard]] bool sends() const {
+    return !deleted.empty() || std::ranges::any_of(repositories, &RepositoryPush::sends);
+  }
 };
 
 struct Receipt {
@@ -119,7 +139,7 @@ class SandboxWorkspace {
   /// Puts the snapshot, after the history if there is any, into an empty directory. Gives nothing
   /// if the directory is not empty.
   virtual std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot,
-                                      const HistoryPush* push, const ByteCounter& on_bytes) = 0;
+                                      const HistoryPush& push, const ByteCounter& on_bytes) = 0;
 
   /// Also puts back whichever copy of the marker is missing.
   virtual void check(Marker& marker) = 0;
@@ -139,8 +159,8 @@ class SandboxWorkspace {
   /// Changes nothing, and gives nothing, unless every target is still as the state believes.
   virtual std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) = 0;
 
-  /// Gives `history` the status of the sandbox's repository. `marker` is null before there is one.
-  virtual void read_git_status(Marker* marker, git::History& history, bool objects) = 0;
+  /// Gives each history the status of its repository. `marker` is null before there is one.
+  virtual void read_git_status(Marker* marker, const std::vector<git::Question>& questions) = 0;
   virtual void push_git(Marker& marker, const HistoryPush& push) = 0;
 
   /// Saves what was learned about the way to the sandbox, for the next command.

@@ -1,23 +1,21 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sandsync/detail/git/receive/fetched_history.hpp"
 #include "sandsync/detail/git/send/push_plan.hpp"
+#include "sandsync/detail/scripts/git_status.sh.hpp"
 #include "sandsync/detail/tree/state.hpp"
 
 namespace sandsync::detail::git {
-
-struct HistoryOptions {
-  std::string runtime_dir{};  ///< A name at the top of the sandbox's directory.
-  std::string key{};          ///< Letters and digits; kept refs go under `refs/sandsync/KEY/`.
-  std::string scratch{};      ///< A host directory for temporaries.
-  Limits limits{};
-};
 
 /// Runs `fetch`, and gives its error if the fault is the sandbox's history, which must not hold the
 /// files back.
@@ -35,12 +33,16 @@ inline std::optional<Error> unless_unacceptable(const std::function<void()>& fet
   }
 }
 
-/// The host's side of one stage's or one restore's dealings with a sandbox's repository. It moves
-/// commits, refs and index entries, never a working file, and leaves all calls to an endpoint.
+/// What a sandbox is asked of a repository, as in git_status.sh.
+enum class Ask : std::uint8_t { position, names, head, all };
+
+/// The host's side of one stage's or one restore's dealings with one repository of a sandbox. It
+/// moves commits, refs and index entries, never a working file, and leaves all calls to an
+/// endpoint.
 ///
-/// To stage: get the status if `needs_status`, `plan_push`, deliver that, and save its state.
-/// To restore: get the status with objects, `receive`, `judge`, `keep_objects`, apply the plan, and
-/// save its state.
+/// To stage: get the position if `needs_status`, `plan_push`, deliver that, and save its state.
+/// To restore: get the status with its pack, `receive`, decide and conclude, keep the objects,
+/// apply the plan, and save its state.
 class History {
  public:
   /// `state` is from the last `PushPlan` or `Outcome`, or "" before the first stage.
@@ -51,31 +53,49 @@ class History {
 
   [[nodiscard]] const Repository& repository() const { return repository_; }
   [[nodiscard]] const HistoryOptions& options() const { return options_; }
+  [[nodiscard]] const std::string& directory() const { return options_.directory; }
 
-  /// Asks where the sandbox's repository stands. The answer is a few lines unless there are new
-  /// commits and `objects` is set.
-  [[nodiscard]] Script status_script(bool objects) {
+  /// Asks where the repository at `top` stands. The answer is a few lines, unless it has a pack.
+  void add_question(Script& script, const std::string& top, Ask ask) {
     // The host may have pruned a commit since, and then needs it again.
-    if (objects && state_) state_->shared = commits_among(repository_.git(), state_->shared);
+    if (ask != Ask::position && state_)
+      state_->shared = commits_among(repository_.git(), state_->shared);
     const auto known = state_.value_or(HistoryState{});
-    return Script().call(sh::git::report_status,
-                         {objects ? wanted_ : "", known.base, joined(known.shared, ' '),
-                          joined(known.known, ' '), repository_.tree_of("")});
+    constexpr std::array words{"position", "names", "head", "all"};
+    script.call(
+        sh::git_status::report_status,
+        {top, words.at(static_cast<std::size_t>(ask)), known.base, joined(known.shared, ' '),
+         joined(known.known, ' '), repository_.tree_of(""), known.sandbox_ref});
   }
 
-  /// From now on a status with objects is of HEAD alone. False if the last one had no more.
-  bool leave_out_tips() {
-    wanted_ = "head";
-    return status_ && status_->has_tips();
+  /// Starts, or starts again, to take the answer.
+  SandboxRepoStatusReader& open_status() {
+    return status_.emplace(options_.scratch, repository_.tree_of("").size(), options_.limits);
   }
 
-  /// Starts, or starts again, to take that script's output.
-  Sink open_status() {
-    status_.emplace(options_.scratch, repository_.tree_of("").size(), options_.limits);
-    return [this](std::string_view bytes) { status_->write(bytes); };
+  /// Whether the last answer, which may have broken off, named more than HEAD.
+  [[nodiscard]] bool has_tips() const { return status_ && status_->has_tips(); }
+
+  /// Whether the last answer names something that only a pack can bring.
+  [[nodiscard]] bool needs_pack() const {
+    const auto& seen = status_.value().status();
+    const auto& state = state_.value();
+    const auto is_new = [&](const Tip& tip) { return state.is_new(tip.commit); };
+    return (!seen.head.commit.empty() && !holds(state.shared, seen.head.commit)) ||
+           std::ranges::any_of(seen.tips, is_new) || std::ranges::any_of(seen.tags, is_new);
   }
 
-  /// False for a plain first stage, and for a later one when the host's repository has not moved.
+  /// What a stage with these options sends of the host's repository.
+  const Position& position(const SendOptions& options) {
+    if (!position_) {
+      position_ = options.head ? Position::at(repository_, options_.runtime_dir, *options.head)
+                               : Position::read(repository_, options_.runtime_dir);
+    }
+    return *position_;
+  }
+
+  /// False for a plain first stage, and for a later one when the host's HEAD and index are as
+  /// before.
   [[nodiscard]] bool needs_status(const SendOptions& options) {
     return planner(options).needs_status();
   }
@@ -103,24 +123,46 @@ class History {
 
   /// Checks what came with the status. Throws `corrupt_data`, `limit_exceeded` or `git_failed`.
   [[nodiscard]] FetchedHistory receive() const {
-    return {repository_,  state_.value(),   status_.value().status(), status_.value().pack(),
-            options_.key, options_.scratch, options_.limits};
+    return {repository_, state_.value(), status_.value().status(), status_.value().pack(),
+            options_};
+  }
+
+  /// In place of a history that cannot be accepted: as if the sandbox had made no commit.
+  [[nodiscard]] FetchedHistory without_commits() const {
+    return {repository_, state_.value(), {.found = SandboxRepoStatus::Found::no_git}, {}, options_};
   }
 
  private:
   PushPlanner planner(const SendOptions& options) {
-    if (!position_)
-      position_ =
-          options.head ? Position::at(repository_, *options.head) : Position::read(repository_);
-    return {repository_, *position_, state_, options, options_.runtime_dir, options_.scratch};
+    if (!names_) names_ = Names::read(repository_, position(options).head, options.pinned);
+    return {repository_, position(options),    *names_,         state_,
+            options,     options_.runtime_dir, options_.scratch};
   }
 
   Repository repository_;
   HistoryOptions options_;
   std::optional<HistoryState> state_;
   std::optional<Position> position_;
-  std::string wanted_ = "all";
+  std::optional<Names> names_;
   std::optional<SandboxRepoStatusReader> status_;
 };
+
+/// Several are asked in one call, but only the last may be asked for a pack.
+struct Question {
+  History* history = nullptr;
+  Ask ask = Ask::position;
+};
+
+/// Takes the answers to `questions`, which follow one another.
+inline Sink open_answers(const std::vector<Question>& questions) {
+  std::vector<SandboxRepoStatusReader*> readers;
+  readers.reserve(questions.size());
+  for (const auto& question : questions) readers.push_back(&question.history->open_status());
+  return [readers](std::string_view bytes) {
+    for (auto* reader : std::span(readers).first(readers.size() - 1))
+      bytes = reader->write_text(bytes);
+    readers.back()->write(bytes);
+  };
+}
 
 }  // namespace sandsync::detail::git

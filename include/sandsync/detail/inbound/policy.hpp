@@ -158,6 +158,10 @@ class InboundPolicy {
     return refused;
   }
 
+  [[nodiscard]] bool is_accepted(std::string_view path) const {
+    return any_covers(options_.accept, path);
+  }
+
   /// Whether the host's git ignores a file, by its rules as they are now.
   [[nodiscard]] bool host_ignores(const std::string& path) {
     return host_rules(parent_path(path)).check(path, false).ignored.has_value();
@@ -195,10 +199,6 @@ class InboundPolicy {
  private:
   [[nodiscard]] bool is_requested(std::string_view path) const {
     return !options_.only || any_covers(*options_.only, path);
-  }
-
-  [[nodiscard]] bool is_accepted(std::string_view path) const {
-    return any_covers(options_.accept, path);
   }
 
   std::optional<SkipCode> refusal(const std::string& path, bool is_directory,

@@ -1,5 +1,13 @@
 # shellcheck shell=sh
-# Moving git history, after `open_repository`.
+# Moving git history. Most functions work on the repository that `open_repository` has entered.
+#
+# A payload is a whole `.git`, or has these parts; both kinds may have the last two:
+#   objects/pack/       new commits, trees and files
+#   edges               those of the commits whose parents were not sent
+#   refs                lines "REF ID"
+#   entries, skip-worktree, assume-unchanged   changes to the index
+#   settings/N          a section for the configuration
+#   lfs/                LFS objects, and the stand-in for git-lfs
 
 # For a script that runs on the host over a sandbox's unchecked objects: 4 GiB of memory and five
 # minutes of processor time. A lower limit that is already in force stays.
@@ -8,40 +16,53 @@ limit_resources() {
   { ulimit -d 4194304; ulimit -t 300; } 2>/dev/null || :
 }
 
-# open_repository DIRECTORY
-open_repository() {
+isolate_git() {
   set -eu
   unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR
-  dir=$1
+  export GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL=none
 }
 
 # Naming the repository keeps git from finding an outer one, and from asking who owns it.
-repo() { git --git-dir=.git --work-tree=. -c core.hooksPath=/dev/null -c core.fsmonitor= "$@"; }
+repo() {
+  git --git-dir=.git --work-tree=. -c core.hooksPath=/dev/null -c core.fsmonitor= \
+    -c hook.reference-transaction.enabled=false -c hook.post-index-change.enabled=false "$@"
+}
 has_git() { command -v git >/dev/null 2>&1; }
+is_readable() { [ -e .git ] && has_git && repo rev-parse --git-dir >/dev/null 2>&1; }
 
-# use_payload DIRECTORY: what the functions below install, or take their lists from.
-use_payload() {
-  incoming=$1
-  cd "$dir" || exit
+# receive_payloads DIRECTORY: unpacks the upload there.
+receive_payloads() {
+  rm -rf "$1"
+  mkdir -p "$1" && receive tar -x -o -f - -C "$1"
 }
 
-# receive_payload RUNTIME-DIRECTORY: the same, from the upload.
-receive_payload() {
-  mkdir -p "$dir"
-  use_payload "./$1/git-incoming"
-  rm -rf "$incoming"
-  mkdir -p "$incoming"
-  receive tar -x -o -f - -C "$incoming"
+# open_repository DIRECTORY PAYLOAD
+open_repository() {
+  isolate_git
+  incoming=$2
+  mkdir -p "$1"
+  cd "$1" || exit
 }
 
 # Lets the sandbox's user work in a directory that another user owns.
 trust_directory() {
-  if has_git && ! git rev-parse --git-dir >/dev/null 2>&1; then
+  if has_git && ! GIT_CEILING_DIRECTORIES=${PWD%/*} git rev-parse --git-dir >/dev/null 2>&1; then
     git config --global --add safe.directory "$(pwd -P)" 2>/dev/null || :
   fi
 }
 
-# Makes the payload the workspace's `.git`. It needs no git.
+# Without git-lfs, its stand-in becomes the filter. A long-running filter is slow for it, but is the
+# only way to override one that the system's configuration names.
+choose_lfs_filter() {
+  if [ -f "$1/lfs/stand-in" ] && has_git && ! git lfs version >/dev/null 2>&1; then
+    repo config --unset-all filter.lfs.process || :
+    for part in clean smudge $(repo config filter.lfs.process >/dev/null && echo process); do
+      repo config "filter.lfs.$part" "sh \"\$(git rev-parse --git-common-dir)/lfs/stand-in\" $part"
+    done
+  fi
+}
+
+# Makes the payload the directory's `.git`. It needs no git.
 install_repository() {
   for marker in .git/sandsync-*; do
     if [ -f "$marker" ]; then cp "$marker" "$incoming/"; fi
@@ -51,54 +72,106 @@ install_repository() {
   if has_git && (cd / && git config user.name && git config user.email) >/dev/null 2>&1; then
     repo config --remove-section user
   fi
+  choose_lfs_filter .git
   trust_directory
 }
+
+# remove_repository DIRECTORY COMMIT...: unless it has other commits than those, or worktrees.
+remove_repository() (
+  isolate_git
+  { cd "$1" 2>/dev/null && is_readable && [ ! -d .git/worktrees ]; } || exit 0
+  shift
+  own=$(repo rev-list -1 --ignore-missing --exclude=refs/sandsync/pinned --all --not --remotes "$@" --) || exit 0
+  [ -n "$own" ] || { rm -rf .git && rmdir "$PWD" 2>/dev/null; } || :
+)
+
+# A file lists the tags that are not the sandbox's own work.
+list_tags() { repo for-each-ref --format='%(objectname) %(refname)' refs/tags; }
 
 # adopt_repository RUNTIME-RULE NAME EMAIL: gives an image's repository what a new one gets.
 adopt_repository() {
   runtime_rule=$1 name=$2 email=$3
   rules=$(repo rev-parse --git-path info/exclude)
   mkdir -p "${rules%/*}"
-  if ! grep -q -x -F -e "$runtime_rule" "$rules" 2>/dev/null; then
+  if [ -n "$runtime_rule" ] && ! grep -q -x -F -e "$runtime_rule" "$rules" 2>/dev/null; then
     printf '\n%s\n' "$runtime_rule" >>"$rules"
   fi
   repo config user.name >/dev/null || repo config user.name "$name"
   repo config user.email >/dev/null || repo config user.email "$email"
+  list_tags >"$(repo rev-parse --git-path sandsync.tags)"
   trust_directory
 }
 
-# update_repository SEEN COMMIT REF RESET DISPLACED: moves HEAD from SEEN to COMMIT on REF, and changes
-# the index to match. DISPLACED lists commits to keep a ref to. Unless RESET is empty, whatever was
-# staged or under way is dropped.
-update_repository() {
+# Marks the commits of the input as shallow if a parent is missing, and unmarks the others.
+mark_edges() {
+  shallow=$(repo rev-parse --git-path shallow)
+  cat "$shallow" >"$incoming/shallow" 2>/dev/null || :
+  while read -r edge; do
+    grep -v "$edge" "$incoming/shallow" >"$incoming/others" || :
+    for parent in $(repo cat-file commit "$edge" | sed -n -e '/^$/q' -e 's/^parent //p'); do
+      if ! repo cat-file -e "$parent" 2>/dev/null; then echo "$edge" && break; fi
+    done | cat "$incoming/others" - >"$incoming/shallow"
+  done
+  if [ -s "$incoming/shallow" ]; then mv -f "$incoming/shallow" "$shallow"; else rm -f "$shallow"; fi
+}
+
+# Sets the payload's refs, where their commits are here. A tag or a branch that exists stays, and so
+# does a ref that is in another's way, unless it is an older one of the host's.
+set_refs() {
+  { echo ' '; repo for-each-ref --format='%(refname) ' refs/heads refs/tags; } | sed 's/^/^{} /' >"$incoming/taken"
+  sed 's/^\(.*\) \(.*\)$/\2^{} \1 \2/' "$incoming/refs" | grep -v -F -f "$incoming/taken" |
+    repo cat-file --batch-check='update %(rest)' | sed -n '/^update /p' >"$incoming/updates"
+  sed -n 's/^update \(refs\/tags\/.*\) \(.*\)$/\2 \1/p' "$incoming/updates" >>"$(repo rev-parse --git-path sandsync.tags)"
+  if repo update-ref --no-deref --stdin <"$incoming/updates" 2>/dev/null; then return; fi
+  repo for-each-ref --format='delete %(refname)' refs/remotes/host | repo update-ref --stdin || :
+  while read -r _ name id; do repo update-ref --no-deref "$name" "$id" || :; done <"$incoming/updates"
+}
+
+# add_history DEEPENS: takes all of the payload that moves neither HEAD nor the index.
+add_history() {
+  is_readable || return 0
+  common=$(repo rev-parse --git-common-dir)
+  for pack in "$incoming"/objects/pack/*.pack; do
+    [ -f "$pack" ] || continue
+    if [ -f "${pack%.pack}.promisor" ]; then promised=--promisor; else promised=; fi
+    repo index-pack --stdin $promised <"$pack" >/dev/null
+  done
+  if [ -n "$1" ] && [ -f "$common/shallow" ]; then cat "$common/shallow" >>"$incoming/edges"; fi
+  if [ -s "$incoming/edges" ]; then mark_edges <"$incoming/edges"; fi
+  if [ -d "$incoming/lfs" ]; then cp -Rf "$incoming/lfs" "$common/"; fi
+  for section in "$incoming"/settings/*; do
+    if [ -f "$section" ] && ! grep -q -F -e "$(sed 1q "$section")" "$common/config"; then
+      { echo && cat "$section"; } >>"$common/config"
+      if grep -q '^.filter "lfs"' "$section"; then choose_lfs_filter "$common"; fi
+    fi
+  done
+  set_refs
+}
+
+# move_head SEEN COMMIT REF RESET DISPLACED: moves HEAD from SEEN to COMMIT on REF, and changes the
+# index to match. DISPLACED lists commits to keep a ref to. Unless RESET is empty, whatever was staged
+# or under way is dropped.
+move_head() {
   seen=$1 commit=$2 ref=$3 reset=$4 displaced=$5
   now=$(repo rev-parse -q --verify HEAD) || now=
   if [ "$now" != "$seen" ] && [ "$now" != "$commit" ]; then
     echo "a commit was made in the sandbox during the stage" >&2
     exit 1
   fi
-  for pack in "$incoming"/objects/pack/*.pack; do
-    if [ -f "$pack" ]; then repo index-pack --stdin <"$pack" >/dev/null; fi
-  done
-  shallow=$(repo rev-parse --git-path shallow)
-  while read -r edge; do
-    for parent in $(repo cat-file commit "$edge" | sed -n -e '/^$/q' -e 's/^parent //p'); do
-      if ! repo cat-file -e "$parent" 2>/dev/null && ! grep -q "$edge" "$shallow" 2>/dev/null; then
-        echo "$edge" >>"$shallow"
-      fi
-    done
-  done <"$incoming/edges"
   # The note says that a lock is from an earlier try of ours, which was killed.
   note=$(repo rev-parse --git-path sandsync.updating)
   if [ -n "$reset" ] || [ -e "$note" ]; then
-    for part in index HEAD ${ref:+"$ref"}; do rm -f "$(repo rev-parse --git-path "$part").lock"; done
+    for part in index HEAD ${ref:+"$ref"}; do rm -f "$(repo rev-parse --git-path "$part").lock" 2>/dev/null || :; done
   fi
   [ -e "${note%/*}/index.lock" ] || : >"$note"
   trap 'rm -f "$note"' EXIT
   if [ -n "$reset" ]; then
-    for part in MERGE_HEAD MERGE_MSG CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer; do
-      rm -rf "$(repo rev-parse --git-path "$part")"
+    for part in MERGE_HEAD MERGE_MSG CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply sequencer; do
+      rm -rf "${note%/*}/$part"
     done
+    if [ -d "${note%/*}/reftable" ]; then
+      for part in CHERRY_PICK_HEAD REVERT_HEAD; do repo update-ref -d "$part"; done
+    fi
     if [ -n "$commit" ]; then repo read-tree --reset "$commit"; else repo read-tree --empty; fi
   fi
   repo update-index -z --index-info <"$incoming/entries"
@@ -112,65 +185,5 @@ update_repository() {
     repo update-ref --no-deref -m 'sandsync: stage' "${ref:-HEAD}" "$commit"
   fi
   if [ -n "$ref" ]; then repo symbolic-ref HEAD "$ref"; fi
-  rm -rf "$incoming"
-}
-
-# report_status OBJECTS BASE SHARED KNOWN EMPTY-TREE: prints lines about HEAD and the other tips, a
-# NUL, the staged changes, and a NUL. Unless OBJECTS is empty, a pack follows if there are new commits;
-# if it is `head`, other tips are left out. Of the branches at an old commit, only one is named.
-# SHARED lists the commits that the host has, BASE is one of them, and KNOWN lists tips that it does
-# not want. It changes nothing.
-report_status() {
-  objects=$1 base=$2 shared=$3 known=$4 empty_tree=$5
-  give_up() {
-    printf '%s\n\000\000' "$1"
-    exit 0
-  }
-  { cd "$dir" 2>/dev/null && [ -e .git ]; } || give_up absent
-  has_git || give_up no-git
-  repo rev-parse --git-dir >/dev/null 2>&1 || give_up broken
-  head=$(repo rev-parse -q --verify HEAD) || head=
-  printf 'head %s %s\n' "$head" "$(repo symbolic-ref -q HEAD || :)"
-  if [ -z "$objects" ] && repo cat-file -e "$base" 2>/dev/null; then echo has-base; fi
-  tips=
-  if [ ! -d .git ]; then
-    # The other refs of a linked worktree are not this workspace's.
-    echo linked
-  elif [ "$objects" != head ]; then
-    tips=$(repo for-each-ref --format='%(objectname) %(refname)' refs/heads)
-    tips=$({
-      [ -z "$tips" ] || printf '%s\n' "$tips"
-      repo rev-list -g refs/stash -- 2>/dev/null || :
-    } | repo cat-file --batch-check='%(objecttype) %(objectname) %(rest)')
-  fi
-  wanted=
-  case $shared in *"$head"*) ;; *) wanted=$head ;; esac
-  # Variables serve as a set of commits, since there may be thousands.
-  for tip in $shared $known; do eval "is_$tip=old"; done
-  set -f
-  old_separators=$IFS IFS='
-'
-  for line in $tips; do
-    case $line in 'commit '*) line=${line#* } ;; *) echo broken-tip && continue ;; esac
-    tip=${line%% *} kind=
-    eval "kind=\${is_$tip-}"
-    case $kind in
-      named) continue ;;
-      old) kind=named ;;
-      '') kind=wanted wanted="$wanted $tip" ;;
-    esac
-    eval "is_$tip=$kind"
-    printf 'tip %s\n' "$line"
-  done
-  IFS=$old_separators
-  printf '\000'
-  repo diff-index --cached -z --name-status "${head:-$empty_tree}" --
-  printf '\000'
-  if [ -n "$objects" ] && [ -n "$wanted" ]; then
-    {
-      for tip in $wanted; do echo "$tip"; done
-      for tip in $shared; do echo "$tip"; done | repo cat-file --batch-check='^%(objectname)' |
-        while read -r tip missing; do [ -n "$missing" ] || echo "$tip"; done
-    } | repo pack-objects -q --revs --thin --delta-base-offset --stdout
-  fi
+  rm -f "$note"
 }

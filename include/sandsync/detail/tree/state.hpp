@@ -53,7 +53,9 @@ struct State {
   std::vector<std::string> spared{};   ///< Paths that travel although the rules ignore them.
   std::vector<std::string> tracked{};  ///< Paths that the sandbox's repository began to track.
   std::map<Digest, std::string> ignore_texts{};  ///< Of the ignore files in `pending`.
-  std::string history{};                         ///< The git layer's own state.
+  std::string history{};                         ///< The git layer's own state, for the top.
+  std::map<std::string, std::string> nested{};   ///< The same for each repository below it.
+  bool has_image_repository = true;              ///< False for an image that came with no `.git`.
   Manifest baseline{};                           ///< What was last transferred.
   Manifest pending{};  ///< Where the committed listing differs from that; absent for a deletion.
   BlockIndex blocks{};
@@ -62,6 +64,16 @@ struct State {
   [[nodiscard]] Content believed(std::string_view path) const {
     const Entry* entry = find_entry(pending, path);
     return entry != nullptr ? entry->content : content_at(baseline, path);
+  }
+
+  /// "" for a repository whose history has not been sent.
+  [[nodiscard]] std::string history_at(const std::string& directory) const {
+    if (directory.empty()) return history;
+    return nested.contains(directory) ? nested.at(directory) : "";
+  }
+
+  void set_history(const std::string& directory, std::string saved) {
+    if (!saved.empty()) (directory.empty() ? history : nested[directory]) = std::move(saved);
   }
 
   /// Moves the baseline to `entries`, leaving what is believed of the sandbox to `pending`.
@@ -80,7 +92,7 @@ struct State {
   }
 
   [[nodiscard]] std::string serialize() const {
-    RecordWriter out(file_name, 2);
+    RecordWriter out(file_name, 3);
     out.text(marker.token);
     out.number(marker.listing);
     out.text(marker.step);
@@ -99,11 +111,17 @@ struct State {
       out.number(digests.size());
       for (const auto& digest : digests) out.digest(digest);
     });
+    out.flag(has_image_repository);
+    out.number(nested.size());
+    for (const auto& [directory, saved] : nested) {
+      out.text(directory);
+      out.text(saved);
+    }
     return std::move(out).finish();
   }
 
   static State parse(std::string_view bytes, const std::string& path) {
-    RecordReader in(bytes, file_name, 2, path);
+    RecordReader in(bytes, file_name, 3, path);
     State state{.marker = {.token = in.text(), .listing = in.number()}};
     if (in.version() > 1) state.marker.saved_step = state.marker.step = in.text();
     state.attached = in.flag();
@@ -124,6 +142,12 @@ struct State {
       auto& digests = state.blocks[in.digest()];
       digests.resize(in.count());
       for (auto& digest : digests) digest = in.digest();
+    }
+    if (in.version() < 3) return state;
+    state.has_image_repository = in.flag();
+    for (auto left = in.count(); left > 0; --left) {
+      auto& saved = state.nested[in.text()];
+      saved = in.text();
     }
     return state;
   }

@@ -119,16 +119,16 @@ class SandboxChangeTracker {
     state_->advance(std::move(upload));
   }
 
+  void warn(const std::string& text) {
+    if (std::ranges::count(*warnings_, text) == 0) warnings_->push_back(text);
+  }
+
   /// The paths that `recover_upload` advanced, with what they held before.
   Manifest landed;
   bool is_partial = false;  ///< The last survey could not list everything.
   bool has_repository = false;
 
  private:
-  void warn(const std::string& text) {
-    if (std::ranges::count(*warnings_, text) == 0) warnings_->push_back(text);
-  }
-
   void start_over(Manifest listed) {
     for (auto& entry : listed) {
       const Entry* old = find_entry(state_->pending, entry.path);

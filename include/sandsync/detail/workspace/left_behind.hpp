@@ -25,6 +25,7 @@ inline bool is_work(SkipCode code) {
     case preserved:
     case temporary_file:
     case runtime_directory:
+    case stored_form:
     case special_file: return false;
     default: return true;
   }

@@ -74,15 +74,22 @@ class Session {
     return bounds;
   }
 
-  /// Needs a repository.
-  [[nodiscard]] git::History open_history(const State& state) {
-    auto limits = options.limits;
+  /// For the repository whose top is `directory`, if the host has one there. Throws `git_failed`
+  /// for one that git refuses.
+  [[nodiscard]] std::optional<git::History> open_history(const State& state,
+                                                         const std::string& directory) {
+    const auto found =
+        directory.empty() ? repository()
+                          : git::Repository::with_top(join_path(options.host_dir, directory), stop);
+    if (!found || !found->is_top()) return std::nullopt;
     const auto bounds = path_bounds({&state.baseline});
+    auto limits = options.limits;
     limits.max_path_length = bounds.length;
     limits.max_depth = bounds.depth;
-    return {repository().value(),
-            {options.runtime_dir, exchange_owner(options), run().path(), limits},
-            state.history};
+    return git::History(*found,
+                        {directory, directory.empty() ? options.runtime_dir : "",
+                         exchange_owner(options), run().path(), limits},
+                        state.history_at(directory));
   }
 
   [[nodiscard]] ExtrasContext extras_context() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
 
 #include "sandsync/detail/git/history.hpp"
@@ -8,39 +9,60 @@
 // The host's git never touches a local sandbox's `.git`: the scripts run on a sanitized copy.
 namespace sandsync::detail::git {
 
-inline void run_on_copy(const History& history, const SanitizedGitDir& copy,
-                        const std::string& sandbox_dir, const std::string& script,
-                        const Sink& out) {
-  const Git git{.env = without_user_config(), .stop = history.repository().git().stop};
-  auto spec = git.spec({});
-  spec.argv = {"sh", "-c",
-               Script()
-                   .call(sh::git::limit_resources)
-                   .call(sh::git::open_repository, {copy.path()})
-                   .add(script)
-                   .text()};
-  run_checked(spec, {.out = out}, "git failed on the repository in " + in_quotes(sandbox_dir));
+inline void run_on_copy(const Script& script, const std::string& original, const Sink& out,
+                        const std::stop_token& stop) {
+  auto spec = Git{.env = without_user_config(), .stop = stop}.spec({});
+  spec.argv = {"sh", "-c", Script().call(sh::git::limit_resources).add(script.text()).text()};
+  run_checked(spec, {.out = out}, "git failed on the repository in " + in_quotes(original));
 }
 
-inline void read_local_status(History& history, const std::string& sandbox_dir, bool objects) {
-  const SanitizedGitDir copy(history.repository(), sandbox_dir, history.options().scratch,
-                             history.options().limits);
-  const auto script = history.status_script(objects);
-  run_on_copy(history, copy, sandbox_dir, script.text(), history.open_status());
+inline SanitizedGitDir copy_of(const History& history, const std::string& sandbox_dir) {
+  return {sandbox_dir, history.directory(), history.repository().uses_sha256(),
+          history.options().scratch, history.options().limits};
+}
+
+inline void read_local_status(const Question& question, const std::string& sandbox_dir) {
+  auto& history = *question.history;
+  const auto copy = copy_of(history, sandbox_dir);
+  Script script;
+  history.add_question(script, copy.path(), question.ask);
+  run_on_copy(script, join_path(sandbox_dir, history.directory()), open_answers({question}),
+              history.repository().git().stop);
 }
 
 inline void push_locally(const History& history, const std::string& sandbox_dir,
                          const PushPlan& plan) {
+  if (plan.kind == PushPlan::Kind::nothing) return;
   const auto& payload = plan.payload->root();
-  if (plan.kind == PushPlan::Kind::clone) return install_clone(payload, sandbox_dir);
-  SanitizedGitDir copy(history.repository(), sandbox_dir, history.options().scratch,
-                       history.options().limits);
-  run_on_copy(history, copy, sandbox_dir,
-              Script().call(sh::git::use_payload, {payload.path()}).text() + plan.script.text(),
-              {});
+  if (plan.kind == PushPlan::Kind::clone)
+    return install_clone(payload, Dir::create(sandbox_dir).make(history.directory()));
+  auto copy = copy_of(history, sandbox_dir);
+  Script script;
+  plan.add_calls(script.call(sh::git::open_repository, {copy.path(), payload.path()}));
+  run_on_copy(script, join_path(sandbox_dir, history.directory()), {},
+              history.repository().git().stop);
   copy.write_back();
   if (plan.resets) copy.remove_locks(history.sent_head().ref);
-  if (plan.adopts) copy.offer(identity_of(history.repository()));
+  if (plan.adopts()) copy.offer(identity_section(identity_of(history.repository())));
+  for (const auto& section : plan.payload->sections()) copy.offer(section);
+}
+
+/// As `remove_repository` in git.sh.
+inline void remove_locally(const std::string& sandbox_dir, const HistoryOptions& options,
+                           const Args& commits, const std::stop_token& stop) {
+  constexpr std::size_t sha256_length = 64;
+  const SanitizedGitDir copy(sandbox_dir, options.directory,
+                             !commits.empty() && commits.front().size() == sha256_length,
+                             options.scratch, options.limits);
+  Script::Words words{copy.path()};
+  append(words, commits);
+  run_on_copy(Script().call(sh::git::remove_repository, words),
+              join_path(sandbox_dir, options.directory), {}, stop);
+  const auto parent = Dir::open(sandbox_dir).find(parent_path(options.directory));
+  const auto top = parent ? parent->find(base_name(options.directory)) : std::nullopt;
+  if (!top || path_exists(copy.path() + "/.git")) return;
+  top->remove_tree(".git");
+  parent->remove_dir(base_name(options.directory));
 }
 
 }  // namespace sandsync::detail::git

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <iterator>
 #include <optional>
+#include <ranges>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -40,12 +41,12 @@ class LocalWorkspace final : public SandboxWorkspace {
     return Inspection{.occupied = !names.empty(), .token = read_marker(*box, *options_).token};
   }
 
-  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush* push,
+  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush& push,
                               const ByteCounter& on_bytes) override {
     if (inspect(true)->occupied) return std::nullopt;
     const auto box = Dir::create(options_->sandbox_dir);
     claim(box, marker);
-    if (push != nullptr) push_git(marker, *push);
+    push_git(marker, push);
     snapshot.copy_all(box, on_bytes);
     std::vector<std::string> warnings;
     const auto listed = list(box, snapshot.scope, snapshot.found.entries.size(), warnings);
@@ -142,16 +143,23 @@ class LocalWorkspace final : public SandboxWorkspace {
     return Receipt{.listing = commit(marker, *listing, {marker.listing, delivery.keep})};
   }
 
-  void read_git_status(Marker* marker, git::History& history, bool objects) override {
+  void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
     if (marker != nullptr) static_cast<void>(enter(*marker));
-    git::read_local_status(history, options_->sandbox_dir, objects);
+    for (const auto& question : questions) git::read_local_status(question, options_->sandbox_dir);
     if (marker != nullptr) sign(*marker);
   }
 
   void push_git(Marker& marker, const HistoryPush& push) override {
-    if (!push.plan.payload) return;
+    if (!push.sends()) return;
     static_cast<void>(enter(marker));
-    git::push_locally(push.history, options_->sandbox_dir, push.plan);
+    for (const auto& [history, plan] : push.repositories)
+      git::push_locally(history, options_->sandbox_dir, plan);
+    for (const auto& [directory, commits] : std::views::reverse(push.deleted)) {
+      git::remove_locally(
+          options_->sandbox_dir,
+          {.directory = directory, .scratch = folder_->path(), .limits = options_->limits}, commits,
+          stop_);
+    }
     sign(marker);
   }
 

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -48,15 +49,15 @@ class ShellWorkspace final : public SandboxWorkspace {
     return parse_inspection(answer.value_or(""), *options_);
   }
 
-  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush* push,
+  std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush& push,
                               const ByteCounter& on_bytes) override {
     auto id = random_id();
     std::vector<Step> steps;
-    if (push != nullptr && push->plan.payload) {
+    if (push.sends()) {
       steps.push_back(
           {.script =
-               open(marker, "").call(sh::workspace::claim_workspace).add(push_script(*push)).text(),
-           .upload = history_upload(*push)});
+               open(marker, "").call(sh::workspace::claim_workspace).add(push_script(push)).text(),
+           .upload = history_upload(push)});
     }
     // The listing can only be judged once the upload has ended, and the reply may start earlier.
     std::optional<SentCheck> check;
@@ -234,10 +235,11 @@ class ShellWorkspace final : public SandboxWorkspace {
     return Receipt{.listing = listing, .mismatches = std::move(check).mismatches()};
   }
 
-  void read_git_status(Marker* marker, git::History& history, bool objects) override {
-    auto script = Script().call(sh::git::open_repository, {options_->sandbox_dir});
-    Step step{.script = script.add(history.status_script(objects).text()).text(),
-              .open_reply = [&] { return history.open_status(); }};
+  void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
+    Script script;
+    for (const auto& [history, ask] : questions)
+      history->add_question(script, join_path(options_->sandbox_dir, history->directory()), ask);
+    Step step{.script = script.text(), .open_reply = [&] { return git::open_answers(questions); }};
     if (marker == nullptr) {
       exchange({step});
       return;
@@ -246,7 +248,7 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   void push_git(Marker& marker, const HistoryPush& push) override {
-    if (!push.plan.payload) return;
+    if (!push.sends()) return;
     auto id = random_id();
     exchange({signed_step(marker, id, {push_script(push), history_upload(push)})});
     if (room_ != Room::unmarked) marker.step = std::move(id);
@@ -359,16 +361,35 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   [[nodiscard]] std::string push_script(const HistoryPush& push) const {
-    return Script()
-        .call(sh::git::open_repository, {options_->sandbox_dir})
-        .call(sh::git::receive_payload, {options_->runtime_dir})
-        .add(push.plan.script.text())
-        .text();
+    const auto& top = options_->sandbox_dir;
+    const auto incoming = join_path(top, options_->runtime_dir + "/git-incoming");
+    Script script;
+    script.call(sh::git::receive_payloads, {incoming});
+    for (std::size_t n = 0; n < push.repositories.size(); ++n) {
+      const auto& one = push.repositories[n];
+      if (!one.sends()) continue;
+      script.call(sh::git::open_repository, {join_path(top, one.history.directory()),
+                                             join_path(incoming, std::to_string(n))});
+      one.plan.add_calls(script);
+    }
+    for (const auto& [directory, commits] : std::views::reverse(push.deleted)) {
+      Script::Words words{join_path(top, directory)};
+      append(words, commits);
+      script.call(sh::git::remove_repository, words);
+    }
+    return script.add(command_line({"rm", "-rf", incoming})).text();
   }
 
   [[nodiscard]] Upload history_upload(const HistoryPush& push) const {
-    auto history =
-        upload([&push](const Sink& sink) { git::write_tar(push.plan.payload->root(), sink); });
+    auto history = upload([&push](const Sink& sink) {
+      // Some tars refuse an archive with no member.
+      git::write_directory_header("payloads", sink);
+      for (std::size_t n = 0; n < push.repositories.size(); ++n) {
+        const auto& one = push.repositories[n];
+        if (one.sends()) git::write_members(one.plan.payload->root(), std::to_string(n), sink);
+      }
+      sink(tar_end());
+    });
     history.path = join_path(options_->sandbox_dir, options_->runtime_dir + "/history-" +
                                                         exchange_owner(*options_) + ".tar");
     return history;

@@ -1,94 +1,106 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/git/receive/head_action.hpp"
-#include "sandsync/detail/git/receive/tree_check.hpp"
-#include "sandsync/detail/git/repo/sandbox_status.hpp"
+#include "sandsync/detail/git/receive/admission.hpp"
+#include "sandsync/detail/git/receive/kept_refs.hpp"
+#include "sandsync/detail/git/receive/snapshot.hpp"
+#include "sandsync/detail/git/repo/lfs.hpp"
 
 namespace sandsync::detail::git {
 
-/// What a restore means for the host's repository.
+struct HistoryOptions {
+  std::string directory{};    ///< The repository's top, relative to the workspace.
+  std::string runtime_dir{};  ///< A name in that directory; "" unless it is the workspace's top.
+  std::string key{};          ///< Letters and digits; kept refs go under `refs/sandsync/KEY/`.
+  std::string scratch{};      ///< A host directory for temporaries.
+  Limits limits{};
+};
+
+/// What a restore means for one repository of the host.
 struct Outcome {
-  HeadAction action = HeadAction::nothing;
   RefPlan plan{};
   std::string state{};  ///< To be saved once the plan is applied.
   GitReport report{};
   std::vector<Conflict> conflicts{};  ///< Not empty exactly when diverged.
   std::vector<std::string> warnings{};
-  PathSet taken{};  ///< Files that are as commits have them which the host has merged already.
+  std::vector<std::string> left_out{};  ///< Files that no commit of this repository can hold.
 };
 
-/// The sandbox's history, checked and held apart from the host's repository.
+/// The history of one repository of the sandbox, checked and held apart from the host's. Paths are
+/// relative to that repository, except in conflicts.
 class FetchedHistory {
  public:
-  /// Gives the paths, among those that commits change, that they may not.
-  using Check = std::function<std::vector<std::string>(const Changes&)>;
+  /// Gives the paths, among those that commits change, that they may not. Its second argument is
+  /// those that were committed without the host's filter.
+  using Check = std::function<Args(const Changes&, const Args& unfiltered)>;
 
   FetchedHistory(const Repository& repository, HistoryState state, SandboxRepoStatus seen,
-                 const Fd& pack, std::string key, const std::string& scratch, const Limits& limits)
-      : store_(repository, scratch),
+                 const Fd& pack, HistoryOptions options)
+      : options_(std::move(options)),
+        store_(repository, options_.scratch),
         state_(std::move(state)),
         seen_(std::move(seen)),
-        namespace_("refs/sandsync/" + std::move(key) + "/"),
-        limits_(limits) {
+        admission_(store_, state_, seen_, pack, options_.limits) {
     if (!has_repository()) seen_.head = {state_.base, state_.sandbox_ref};
-    if (pack) store_.admit(pack, limits);
-    keep_first_tips();
-    std::vector<std::string> fresh;
-    for (const auto& commit : seen_.commits()) {
-      if (is_new(commit) || (commit == seen_.head.commit && !holds(state_.shared, commit)))
-        fresh.push_back(commit);
-    }
-    if (commits_among(store_.git(), fresh) != fresh) {
-      throw Error(Errc::corrupt_data, "the sandbox named a commit that it did not send");
-    }
-    if (!fresh.empty()) {
-      auto range = joined(fresh, '\n');
-      for (const auto& commit : state_.shared) range += "^" + commit + "\n";
-      TreeCheck(repository.tree_of("").size() / 2, limits).run(store_.git(), range);
-    }
     committed_ = diff_trees(store_.git(), repository.tree_of(has_base() ? state_.base : ""),
-                            repository.tree_of(seen_.head.commit), limits);
+                            repository.tree_of(seen_.head.commit), options_.limits);
   }
 
   /// The way from the host's HEAD to a commit that its repository has already.
-  static FetchedHistory between(const Repository& repository, const Head& target, std::string key,
-                                const std::string& scratch) {
+  static FetchedHistory between(const Repository& repository, const Head& target,
+                                HistoryOptions options) {
     HistoryState state{.base = repository.head().commit};
     add_once(state.shared, state.base);
     add_once(state.shared, target.commit);
+    options.limits = no_limits;
     return {repository,
             std::move(state),
             {.found = SandboxRepoStatus::Found::repository, .head = target},
             {},
-            std::move(key),
-            scratch,
-            no_limits};
+            std::move(options)};
   }
 
+  [[nodiscard]] const std::string& directory() const { return options_.directory; }
+  [[nodiscard]] const QuarantineStore& store() const { return store_; }
+  [[nodiscard]] const HistoryState& state() const { return state_; }
+  [[nodiscard]] const SandboxRepoStatus& status() const { return seen_; }
   [[nodiscard]] const Head& head() const { return seen_.head; }
 
-  [[nodiscard]] bool is_unreadable() const {
-    return seen_.found == SandboxRepoStatus::Found::broken;
-  }
-
-  [[nodiscard]] bool has_more_tips() const { return seen_.has_more_tips; }
-
   [[nodiscard]] bool has_new_head() const {
-    return !seen_.head.commit.empty() && is_new(seen_.head.commit);
+    return !seen_.head.commit.empty() && state_.is_new(seen_.head.commit);
   }
 
-  /// Whether the sandbox has commits that the host's repository has not been given.
+  /// Whether the sandbox has commits or tags that the host's repository has not been given.
   [[nodiscard]] bool has_new_commits() const {
-    return std::ranges::any_of(seen_.commits(), [&](const std::string& id) { return is_new(id); });
+    return !seen_.tags.empty() ||
+           std::ranges::any_of(seen_.commits(), [&](const auto& id) { return state_.is_new(id); });
+  }
+
+  /// The tips that git would not accept, but for those that the sandbox merely fetched.
+  [[nodiscard]] std::vector<std::string> rejected_work() const {
+    std::vector<std::string> names;
+    for (const auto& [commit, ref] : admission_.rejected) {
+      if (!holds(seen_.fetched, commit)) names.push_back(RefKeeper::describe(ref));
+    }
+    return names;
+  }
+
+  /// The LFS objects that the new commits need and the host lacks.
+  [[nodiscard]] Manifest missing_lfs_objects() const {
+    if (admission_.range.empty()) return {};
+    auto objects = lfs_objects(store_.git(), admission_.range, "--do-walk");
+    const auto folder = lfs_store(store_.repository());
+    std::erase_if(objects,
+                  [&](const Entry& object) { return path_exists(join_path(folder, object.path)); });
+    return objects;
   }
 
   /// The paths that the sandbox has begun to track.
@@ -107,49 +119,53 @@ class FetchedHistory {
     for (const auto& [path, change] : committed_) {
       if (base_name(path) != ignore_file_name) continue;
       texts[path] =
-          change.after.starts_with("100") ? small_blob(store_.git(), object_of(change.after)) : "";
+          is_regular(change.after) ? small_blob(store_.git(), object_of(change.after)) : "";
     }
     return texts;
   }
 
-  /// Decides, changing nothing. `files` are the working files that the sandbox changed.
-  [[nodiscard]] Outcome judge(const std::vector<CommitFile>& files, const Check& check) const {
-    const auto host = store_.repository().head();
+  /// Changes nothing. Without `for_real`, a merge commit is not signed.
+  [[nodiscard]] Decision decide(bool has_files, const Check& check, bool for_real) const {
     auto decision =
-        HeadActionDecider(store_, state_, host, seen_.head, limits_).decide(!files.empty());
-    if (auto refused = refused_paths(host, decision.head, check); !refused.empty()) {
-      decision = {
-          .action = HeadAction::held, .head = host, .paths = std::move(refused), .settled = false};
-    }
-    Outcome outcome{.action = decision.action, .plan = {.before = host, .after = decision.head}};
-    keep_work(outcome, decision, files);
-    if (decision.action != HeadAction::diverged) plan_moves(outcome.plan, files);
-    if (decision.action == HeadAction::nothing && decision.settled)
-      outcome.taken = as_committed(files);
+        HeadActionDecider(store_, state_, seen_, grafted_head(), for_real, options_.limits)
+            .decide(has_files);
+    if (decision.action == HeadAction::diverged)
+      decision.unsafe = refused_paths(base(), seen_.head, check);
+    if (decision.action != HeadAction::move) return decision;
+    const auto host = store_.repository().head();
+    auto refused = refused_paths(host, decision.head, check);
+    return refused.empty() ? decision : held(host, std::move(refused));
+  }
+
+  /// What a decision comes to, changing nothing. `work` is the files that the sandbox changed.
+  /// Without `for_real`, it names no ref.
+  [[nodiscard]] Outcome conclude(const Decision& decision, const WorkingFiles& work,
+                                 bool for_real) const {
+    auto outcome = begin(store_.repository().head(), decision.head);
+    if (for_real) keep_work(outcome, decision, work);
+    if (!for_real && !decision.reason.empty()) warn(outcome, decision.reason);
+    if (decision.action == HeadAction::diverged && !for_real) add_conflicts(outcome, decision, "");
+    if (!decision.stops()) plan_moves(outcome, work.files);
+    outcome.plan.other = decision.left_branch;
     outcome.state = next_state(decision, outcome.plan).serialize();
-    outcome.report = {
-        .base = state_.base, .head = decision.head.commit, .branch = decision.head.branch()};
-    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
-    if (!has_repository() && seen_.found != SandboxRepoStatus::Found::no_git) {
-      outcome.warnings.emplace_back(
-          "the sandbox's git repository is gone or unreadable, so no commit came back");
-    }
+    report(outcome, state_.base, decision.head);
+    if (!has_repository() && seen_.found != SandboxRepoStatus::Found::no_git)
+      warn(outcome, "the sandbox's git repository is gone or unreadable, so no commit came back");
     return outcome;
   }
 
-  /// Puts the objects that an outcome's plan needs into the repository.
-  void keep_objects() const { store_.keep(); }
-
-  /// Puts the commits into the repository, with refs for side branches and stashes. HEAD stays.
+  /// Plans refs for side branches, stashes and tags. HEAD stays; a nested repository's gets a ref
+  /// too, since no revision pins it.
   [[nodiscard]] Outcome keep_apart() const {
     const Decision decision{.head = seen_.head, .settled = false};
-    Outcome outcome;
+    auto outcome = begin({}, {});
     keep_work(outcome, decision, {});
-    store_.keep();
-    static_cast<void>(outcome.plan.apply(store_.repository()));
+    if (!directory().empty() && has_new_head()) {
+      warn(outcome,
+           "the sandbox's commits are kept at " + keeper(outcome).keep("head", head().commit));
+    }
     outcome.state = next_state(decision, outcome.plan).serialize();
-    outcome.report = {state_.base, seen_.head.commit, seen_.head.branch()};
-    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    report(outcome, state_.base, seen_.head);
     return outcome;
   }
 
@@ -158,13 +174,12 @@ class FetchedHistory {
   [[nodiscard]] Outcome go_there(const Check& check) const {
     const auto& repository = store_.repository();
     const auto host = repository.head();
-    if (is_mid_operation(repository)) {
+    if (const auto operation = repository.operation(); !operation.empty()) {
       fail(Errc::conflict, repository.top(),
-           "is in the middle of a merge, rebase, cherry-pick or revert; finish that, or rewind "
-           "files alone with RewindOptions::only");
+           "is in the middle of a " + operation +
+               "; finish that, or rewind files alone with RewindOptions::only");
     }
-    Outcome outcome{
-        .plan = {.before = host, .after = rewound_head(store_.git(), host, seen_.head)}};
+    auto outcome = begin(host, rewound_head(store_.git(), host, seen_.head));
     auto& plan = outcome.plan;
     if (plan.after.commit.empty()) {
       plan.after = host;
@@ -178,73 +193,85 @@ class FetchedHistory {
       outcome.warnings.push_back("the branch " + in_quotes(seen_.head.branch()) +
                                  " has moved or is in use, so git's HEAD is on no branch now");
     }
-    plan_moves(plan, {});
-    outcome.report = {host.commit, plan.after.commit, plan.after.branch()};
+    plan_moves(outcome, {});
     const bool keeps_branch = !host.ref.empty() && host.ref != plan.after.ref;
-    if (!keeps_branch && !store_.is_ancestor(host.commit, plan.after.commit)) {
-      const auto ref = namespace_ + "rewound-" + host.commit.substr(0, 12);
-      plan.kept[ref] = host.commit;
-      outcome.report.refs_kept.push_back(ref);
-    }
+    if (!keeps_branch && !store_.is_ancestor(host.commit, plan.after.commit))
+      keeper(outcome).keep("rewound-" + host.commit.substr(0, 12), host.commit);
+    report(outcome, host.commit, plan.after);
     return outcome;
   }
 
-  /// Commits the sandbox's HEAD with `files` on top to `name`, a branch or a whole ref name. An
-  /// existing ref moves only forwards, or from an earlier commit made like this. Commits that
-  /// `check` refuses are kept apart, and the files go on the base instead.
-  [[nodiscard]] Outcome commit_to(const std::string& name, const std::vector<CommitFile>& files,
+  /// Plans to commit the sandbox's HEAD, with `work` on top, to `name`: a branch or a whole ref
+  /// name. The plan has that as `other`. An existing ref moves only forwards, or from an earlier
+  /// commit made like this. Commits that `check` refuses are kept apart, and the files go on the
+  /// base.
+  [[nodiscard]] Outcome commit_to(const std::string& name, const WorkingFiles& work,
                                   const Check& check) const {
     const auto& git = store_.git();
-    const Head base{.commit = has_base() ? state_.base : ""};
-    const auto refused = refused_paths(base, seen_.head, check);
-    Outcome outcome;
+    auto refused = refused_paths(base(), seen_.head, check);
+    const auto parent = refused.empty() ? grafted_head() : base().commit;
+    auto outcome = begin({}, {});
     keep_work(outcome,
-              refused.empty()
-                  ? Decision{.head = seen_.head}
-                  : Decision{.action = HeadAction::held, .head = base, .paths = refused},
+              refused.empty() ? Decision{.head = seen_.head} : held(base(), std::move(refused)),
               {});
-    const Head target{commit_files(store_, refused.empty() ? grafted_head() : base.commit, files),
+    const Head target{commit_files(store_, parent, work, outcome.left_out),
                       name.starts_with("refs/") ? name : "refs/heads/" + name};
+    const auto refuse = [&](Errc code, const std::string& why) {
+      fail(code, name, why + (directory().empty() ? "" : " (in " + in_quotes(directory()) + ")"));
+    };
     if (!git.attempt({"check-ref-format", target.ref}))
-      fail(Errc::invalid_argument, name, "cannot be the name of a ref");
+      refuse(Errc::invalid_argument, "cannot be the name of a ref");
     if (target.commit.empty())
-      fail(Errc::not_found, name, "was not made: the sandbox has no commit and no change");
+      refuse(Errc::not_found, "was not made: the sandbox has no commit and no change");
     const auto old = read_refs(git, {target.ref})[target.ref];
-    if (old.checked_out) fail(Errc::invalid_argument, name, "is checked out; name another ref");
-    if (!store_.is_ancestor(without_snapshot(old.commit), target.commit)) {
-      fail(Errc::conflict, name, "has commits that the sandbox lacks; name another ref");
-    }
-    store_.keep();
-    git({"update-ref", "--create-reflog", "-m", "sandsync", "--no-deref", target.ref, target.commit,
-         old.commit});
-    static_cast<void>(outcome.plan.apply(store_.repository()));
-    outcome.report = {state_.base, target.commit, target.branch(), {target.ref}};
-    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+    if (old.checked_out) refuse(Errc::invalid_argument, "is checked out; name another ref");
+    const auto earlier = without_snapshot(old.commit);
+    if (!store_.is_ancestor(earlier, target.commit))
+      refuse(Errc::conflict, "has commits that the sandbox lacks; name another ref");
+    outcome.plan.other = {target.ref, old.commit, target.commit};
+    outcome.report.refs_kept = {target.ref};
+    report(outcome, state_.base, target);
     return outcome;
   }
 
  private:
-  /// Each new tip costs the host some processes, so a restore takes only so many.
-  void keep_first_tips() {
-    constexpr std::size_t most_new = 1000;
-    std::set<std::string> taken;
-    std::size_t fresh = 0;
-    std::erase_if(seen_.tips, [&](const Tip& tip) {
-      const bool is_plain = !is_new(tip.commit) || tip.commit == seen_.head.commit;
-      if (is_plain || ++fresh <= most_new) return !taken.insert(tip.commit).second && is_plain;
-      (taken.contains(tip.commit) ? has_unnamed_tips_ : seen_.has_more_tips) = true;
-      return true;
-    });
-  }
-
   [[nodiscard]] bool has_repository() const {
     return seen_.found == SandboxRepoStatus::Found::repository;
   }
   [[nodiscard]] bool has_base() const {
     return state_.base == seen_.head.commit || holds(state_.shared, state_.base);
   }
-  [[nodiscard]] bool is_new(const std::string& commit) const {
-    return !holds(state_.shared, commit) && !holds(state_.known, commit);
+  [[nodiscard]] Head base() const { return {.commit = has_base() ? state_.base : ""}; }
+
+  [[nodiscard]] Outcome begin(Head before, Head after) const {
+    return {
+        .plan = {.before = std::move(before), .after = std::move(after), .directory = directory()}};
+  }
+
+  [[nodiscard]] RefKeeper keeper(Outcome& outcome) const {
+    return {store_, "refs/sandsync/" + options_.key + "/", outcome.plan, outcome.warnings};
+  }
+
+  void warn(Outcome& outcome, const std::string& text) const {
+    outcome.warnings.push_back(about(directory(), text));
+  }
+
+  static void report(Outcome& outcome, const std::string& base, const Head& head) {
+    outcome.report = {base, head.commit, head.branch(), std::move(outcome.report.refs_kept)};
+    for (const auto& [ref, commit] : outcome.plan.kept) outcome.report.refs_kept.push_back(ref);
+  }
+
+  [[nodiscard]] Decision held(Head stays, std::vector<std::string> refused) const {
+    const auto filters = filters_of(store_.repository(), {refused.front()});
+    return {.action = HeadAction::held,
+            .head = std::move(stays),
+            .reason = "the sandbox's commits change " + in_quotes(refused.front()) +
+                      (!filters.empty() && lacks_filter(filters.begin()->second)
+                           ? " without the host's filter " + in_quotes(filters.begin()->second)
+                           : ", which may not come back") +
+                      ", so the branch stays",
+            .paths = std::move(refused),
+            .settled = false};
   }
 
   /// The sandbox's HEAD. Amending the only commit of a shallow clone makes a root, which git would
@@ -252,11 +279,11 @@ class FetchedHistory {
   [[nodiscard]] std::string grafted_head() const {
     const auto& head = seen_.head.commit;
     if (head.empty() || state_.base.empty() || !has_base() ||
-        store_.git().attempt({"merge-base", state_.base, head})) {
+        !store_.merge_base(state_.base, head).empty()) {
       return head;
     }
     return commit_tree(store_, head + "^{tree}", {state_.base}, "The sandbox's rewritten history",
-                       date_of(store_, head));
+                       dated_as(store_, head));
   }
 
   [[nodiscard]] std::string without_snapshot(const std::string& commit) const {
@@ -268,15 +295,29 @@ class FetchedHistory {
     return chomp(store_.git().attempt({"rev-parse", "-q", "--verify", commit + "^"}).value_or(""));
   }
 
-  /// Those of `files` that hold just what the sandbox's new commits gave them.
-  [[nodiscard]] PathSet as_committed(std::vector<CommitFile> files) const {
-    std::erase_if(files, [&](const CommitFile& file) { return !committed_.contains(file.path); });
-    if (files.empty()) return {};
-    std::vector<std::string> paths;
-    for (const auto& [path, entry] : store_files(store_, files)) {
-      if (committed_.at(path).after == entry) paths.push_back(path);
+  /// Whether the sandbox would commit a file of one of the host's filters as it is.
+  [[nodiscard]] bool lacks_filter(const std::string& name) const {
+    return name != "lfs" && !holds(seen_.filters, name);
+  }
+
+  /// A file that was only moved or copied is in its stored form still.
+  [[nodiscard]] Args unfiltered(const Changes& changes) const {
+    Args written;
+    for (const auto& [path, change] : changes) {
+      if (is_regular(change.after)) written.push_back(path);
     }
-    return PathSet(std::move(paths));
+    Args paths;
+    for (const auto& [path, filter] : filters_of(store_.repository(), written)) {
+      if (lacks_filter(filter)) paths.push_back(path);
+    }
+    if (paths.empty()) return paths;
+    std::set<std::string> stored;
+    for (const auto& [path, entry] : Index::read(store_.git()).entries)
+      stored.insert(object_of(entry));
+    std::erase_if(paths, [&](const auto& path) {
+      return stored.contains(object_of(changes.at(path).after));
+    });
+    return paths;
   }
 
   /// Looks at each new commit as well as at their sum, since each can be checked out.
@@ -284,106 +325,71 @@ class FetchedHistory {
                                                        const Check& check) const {
     if (from.commit == to.commit) return {};
     const auto& git = store_.git();
-    const auto commits =
-        git({"rev-list", "--stdin"},
-            seen_.head.commit + (from.commit.empty() ? "\n" : "\n^" + from.commit + "\n"));
-    std::vector<std::string> refused;
-    for (const auto& changes :
-         {diff_trees(git, store_.repository().tree_of(from.commit), to.commit, limits_),
-          read_changes(
-              git,
-              {"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "-t", "-z", "--raw"},
-              commits, limits_)}) {
-      append(refused, check(changes));
-    }
+    const auto& repository = store_.repository();
+    const auto commits = git({"rev-list", "--stdin"}, range_of({head().commit}, {from.commit}));
+    auto refused = check(diff_trees(git, repository.tree_of(from.commit),
+                                    repository.tree_of(to.commit), options_.limits),
+                         {});
+    const auto steps = read_changes(
+        git, {"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "-t", "-z", "--raw"},
+        commits, options_.limits);
+    append(refused, check(steps, unfiltered(steps)));
     return PathSet(std::move(refused)).paths();
   }
 
-  /// A ref for `commit` that takes no name from other work. Names from a sandbox are made plain.
-  [[nodiscard]] std::string name_for(std::string name, const std::string& commit, const Refs& refs,
-                                     const RefPlan& plan) const {
-    const auto is_odd = [](char byte) {
-      return byte != '_' && (byte < '0' || byte > '9') && ((byte | 32) < 'a' || (byte | 32) > 'z');
-    };
-    name.resize(std::min<std::size_t>(name.size(), 100));
-    std::replace_if(name.begin(), name.end(), is_odd, '-');
-    const auto ref = namespace_ + name;
-    const bool is_free =
-        !plan.kept.contains(ref) && store_.is_ancestor(commit_at(refs, ref), commit);
-    return is_free ? ref : ref + "-" + commit.substr(0, 12);
-  }
-
-  void keep_work(Outcome& outcome, const Decision& decision,
-                 const std::vector<CommitFile>& files) const {
-    auto& plan = outcome.plan;
-    const bool stopped =
-        decision.action == HeadAction::diverged || decision.action == HeadAction::held;
+  void keep_work(Outcome& outcome, const Decision& decision, const WorkingFiles& work) const {
+    auto refs = keeper(outcome);
     const auto& head = seen_.head.commit;
-    std::optional<Refs> refs;
-    const auto keep = [&](const std::string& name, const std::string& commit) {
-      if (!refs) refs = read_refs(store_.git(), {namespace_});
-      return plan.kept.emplace(name_for(name, commit, *refs, plan), commit).first->first;
-    };
-    const auto head_ref = stopped && !head.empty() && head != state_.base ? keep("head", head) : "";
-    constexpr std::size_t most_named = 20;
-    std::size_t kept_tips = 0;
-    for (const auto& [commit, ref] : seen_.tips) {
-      if (!is_new(commit) || commit == head || store_.is_ancestor(commit, decision.head.commit))
-        continue;
-      const auto kept = keep(ref.empty() ? "stash" : "branch-" + Head{.ref = ref}.branch(), commit);
-      if (++kept_tips > most_named) continue;
-      outcome.warnings.push_back(
-          (ref.empty() ? "a stash" : "the branch " + in_quotes(Head{.ref = ref}.branch())) +
-          " of the sandbox is kept at " + kept);
+    const bool stays = decision.stops() || decision.action == HeadAction::held;
+    auto commits = stays && !head.empty() && head != state_.base ? refs.keep("head", head) : "";
+    refs.keep_tips(state_, seen_, decision.head.commit);
+    if (admission_.has_unnamed_tips)
+      refs.warn("further branches at the kept commits got no ref of their own");
+    if (const auto& old = decision.replaced; !old.empty()) {
+      refs.warn("the host follows the sandbox off the commit " + old.substr(0, 12) +
+                ", which is kept at " + refs.keep("replaced-" + old.substr(0, 12), old));
     }
-    if (seen_.has_broken_tip)
-      outcome.warnings.emplace_back(
-          "a branch of the sandbox leads to no commit, and was passed over");
-    if (has_unnamed_tips_)
-      outcome.warnings.emplace_back("further branches at the kept commits got no ref of their own");
-    if (kept_tips > most_named) {
-      outcome.warnings.push_back(std::to_string(kept_tips - most_named) +
-                                 " more branches and stashes of the sandbox are kept under " +
-                                 namespace_);
-    }
-    if (decision.action == HeadAction::held) {
-      outcome.warnings.push_back(
-          "the sandbox's commits change " + in_quotes(decision.paths.front()) +
-          ", which may not come back, so the branch stays and they are kept at " +
-          (head_ref.empty() ? head : head_ref));
-    }
-    if (decision.action != HeadAction::diverged) return;
-    const auto work = commit_files(store_, head, files);
-    const auto graft = grafted_head();
-    explain(outcome, decision, graft != head ? keep("grafted", graft) : head_ref,
-            work != head ? keep("uncommitted", work) : "");
+    if (decision.action == HeadAction::held)
+      refs.warn(decision.reason + " and they are kept at " + (commits.empty() ? head : commits));
+    if (!decision.stops() || decision.reason.empty()) return;
+    if (const auto graft = grafted_head(); graft != head) commits = refs.keep("grafted", graft);
+    refs.warn(decision.reason + ", so no branch or working file was changed. " +
+              advice_for(decision, state_, directory(), commits));
+    if (decision.action == HeadAction::waiting) return;
+    const auto snapshot = commit_if_possible(outcome, work);
+    add_conflicts(outcome, decision,
+                  snapshot != head ? refs.keep("uncommitted", snapshot) : commits);
   }
 
-  static void explain(Outcome& outcome, const Decision& decision, const std::string& head_ref,
-                      const std::string& work_ref) {
-    std::string advice = decision.reason + ", so no branch or working file was changed";
-    if (!head_ref.empty())
-      advice += "; take the sandbox's commits with `git merge " + head_ref + "`";
-    if (!work_ref.empty())
-      advice += "; take its uncommitted work with `git cherry-pick -n " + work_ref + "`";
-    outcome.warnings.push_back(
-        advice +
-        "; afterwards, a stage with StageOptions::replace makes the sandbox match the host");
-    for (const auto& path : decision.paths.empty() ? Args{"."} : decision.paths) {
-      outcome.conflicts.push_back({.path = path,
+  [[nodiscard]] std::string commit_if_possible(Outcome& outcome, const WorkingFiles& work) const {
+    try {
+      return commit_files(store_, head().commit, work, outcome.left_out);
+    } catch (const Error& error) {
+      if (error.errc() != Errc::git_failed) throw;
+      warn(outcome, "the sandbox's uncommitted work is under no ref: " + std::string(error.what()));
+      return head().commit;
+    }
+  }
+
+  void add_conflicts(Outcome& outcome, const Decision& decision, const std::string& ref) const {
+    for (const auto& path : decision.paths.empty() ? Args{""} : decision.paths) {
+      const auto full = join_path(directory(), path);
+      outcome.conflicts.push_back({.path = full.empty() ? "." : full,
                                    .reason = decision.reason,
-                                   .kept_at = work_ref.empty() ? head_ref : work_ref,
+                                   .kept_at = ref,
                                    .code = ConflictCode::diverged});
     }
   }
 
   /// The index follows HEAD. A path that the host had staged is also reset if the sandbox both
   /// changed the file and has it staged no longer.
-  void plan_moves(RefPlan& plan, const std::vector<CommitFile>& files) const {
+  void plan_moves(Outcome& outcome, const std::vector<CommitFile>& files) const {
+    auto& plan = outcome.plan;
     const auto& repository = store_.repository();
     const auto& git = store_.git();
     const auto old_tree = repository.tree_of(plan.before.commit);
-    auto changes = diff_trees(git, old_tree, repository.tree_of(plan.after.commit), limits_);
+    auto changes =
+        diff_trees(git, old_tree, repository.tree_of(plan.after.commit), options_.limits);
     std::optional<Changes> staged;
     for (const auto& file : files) {
       const auto mark = state_.marks.find(file.path);
@@ -401,11 +407,10 @@ class FetchedHistory {
     for (auto& [path, change] : changes) change.before = entry_at(index.entries, path);
     plan.index = std::move(changes);
     if (plan.before == plan.after) return;
-    const auto refs =
-        read_refs(git, {namespace_, plan.after.ref.empty() ? namespace_ : plan.after.ref});
-    plan.branch_before = commit_at(refs, plan.after.ref);
+    if (!plan.after.ref.empty())
+      plan.branch_before = commit_at(read_refs(git, {plan.after.ref}), plan.after.ref);
     if (!plan.after.commit.empty())
-      plan.rescue_ref = name_for("head", plan.after.commit, refs, plan);
+      plan.rescue_ref = keeper(outcome).name_for("head", plan.after.commit);
   }
 
   [[nodiscard]] HistoryState next_state(const Decision& decision, const RefPlan& plan) const {
@@ -416,23 +421,36 @@ class FetchedHistory {
       next.host_ref = decision.head.ref;
       next.sandbox_ref = seen_.head.ref;
     }
+    if (const auto& left = decision.left_branch; !left.ref.empty())
+      next.note_brought({left.after, state_.floor_of(left.before).value_or(left.before)});
+    if (decision.action == HeadAction::move)
+      next.note_brought({decision.head.commit, decision.floor});
     next.shared.clear();
     add_once(next.shared, next.base);
     for (const auto& commit : seen_.commits()) {
       if (!holds(state_.known, commit) || holds(state_.shared, commit))
         add_once(next.shared, commit);
     }
+    if (holds(state_.shared, state_.offered.commit)) add_once(next.shared, state_.offered.commit);
+    for (const auto& tag : seen_.tags) {
+      next.tags.push_back(tag.line());
+      if (next.is_new(tag.commit)) next.known.push_back(tag.commit);
+    }
+    for (const auto& tip : admission_.rejected) {
+      if (!holds(seen_.fetched, tip.commit)) continue;
+      add_once(next.known, tip.commit);
+      if (tip.ref.starts_with("refs/tags/")) next.tags.push_back(tip.line());
+    }
     for (const auto& [path, change] : plan.index) next.marks.erase(path);
     return next;
   }
 
+  HistoryOptions options_;
   QuarantineStore store_;
   HistoryState state_;
   SandboxRepoStatus seen_;
-  std::string namespace_;
-  Limits limits_;
+  Admission admission_;
   Changes committed_;
-  bool has_unnamed_tips_ = false;
 };
 
 }  // namespace sandsync::detail::git

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sandsync/detail/git/repo/index.hpp"
 #include "sandsync/detail/git/repo/index_lock.hpp"
@@ -36,7 +37,23 @@ inline std::string commit_at(const Refs& refs, std::string_view ref) {
   return found != refs.end() ? found->second.commit : "";
 }
 
-/// What a restore does to the host's refs and index. Its objects are in the repository already.
+/// "" stands for no such ref.
+struct RefMove {
+  std::string ref{};
+  std::string before{};
+  std::string after{};
+
+  /// False if the ref is at neither end.
+  [[nodiscard]] bool apply(const Git& git) const {
+    const auto now = ref.empty() ? after : commit_at(read_refs(git, {ref}), ref);
+    if (now == before && now != after)
+      git({"update-ref", "--create-reflog", "-m", "sandsync", "--no-deref", ref, after, before});
+    return now == before || now == after;
+  }
+};
+
+/// What a restore does to the refs and the index of one repository of the host. Its objects are in
+/// the repository already.
 struct RefPlan {
   Head before{};
   Head after{};
@@ -44,6 +61,11 @@ struct RefPlan {
   Changes index{};
   std::map<std::string, std::string> kept{};  ///< Refs under `refs/sandsync/`, and their commits.
   std::string rescue_ref{};  ///< Gets `after.commit` if HEAD moved before the plan was applied.
+  RefMove other{};           ///< A branch that HEAD is not on afterwards.
+  std::string directory{};   ///< The repository's top, relative to the workspace.
+
+  [[nodiscard]] bool moves_head_or_index() const { return before != after || !index.empty(); }
+  [[nodiscard]] bool is_empty() const { return !moves_head_or_index() && kept.empty(); }
 
   /// Does whatever part is not done yet. Returns false, leaving HEAD and the index alone and the
   /// commits at `rescue_ref`, if the user moved HEAD or the branch meanwhile.
@@ -59,6 +81,7 @@ struct RefPlan {
       return false;
     }
     change_index(repository, &EntryChange::before, &EntryChange::after);
+    static_cast<void>(other.apply(git));
     return true;
   }
 
@@ -72,6 +95,7 @@ struct RefPlan {
   /// Takes HEAD, the branch and the index back; it can be repeated. Kept refs stay, and the
   /// commits that the branch loses get `rescue_ref`. False if the user moved HEAD meanwhile.
   [[nodiscard]] bool undo(const Repository& repository) const {
+    static_cast<void>(RefMove{other.ref, other.after, other.before}.apply(repository.git()));
     if (before != after) {
       if (!after.commit.empty())
         repository.git()({"update-ref", "--no-deref", rescue_ref, after.commit});
@@ -88,8 +112,7 @@ struct RefPlan {
     if (!index.empty()) static_cast<void>(IndexLock(repository));
   }
 
-  [[nodiscard]] std::string serialize() const {
-    RecordWriter out("refs", 1);
+  void write(RecordWriter& out) const {
     for (const auto* text :
          {&before.commit, &before.ref, &after.commit, &after.ref, &branch_before, &rescue_ref}) {
       out.text(*text);
@@ -103,11 +126,10 @@ struct RefPlan {
       out.text(ref);
       out.text(commit);
     }
-    return std::move(out).finish();
+    for (const auto* text : {&other.ref, &other.before, &other.after, &directory}) out.text(*text);
   }
 
-  static RefPlan parse(std::string_view bytes) {
-    RecordReader in(bytes, "refs", 1, "the journal's git part");
+  static RefPlan read(RecordReader& in) {
     RefPlan plan{.before = {in.text(), in.text()},
                  .after = {in.text(), in.text()},
                  .branch_before = in.text()};
@@ -120,6 +142,9 @@ struct RefPlan {
       auto& commit = plan.kept[in.text()];
       commit = in.text();
     }
+    if (in.version() == 1) return plan;
+    plan.other = {in.text(), in.text(), in.text()};
+    plan.directory = in.text();
     return plan;
   }
 
@@ -164,5 +189,32 @@ struct RefPlan {
         .change({"update-index", "-z", "--index-info"}, index_info(repository, entries));
   }
 };
+
+/// "" for no plans. Version 1 holds just one, for the top.
+inline std::string serialize_plans(const std::vector<RefPlan>& plans) {
+  if (plans.empty()) return {};
+  RecordWriter out("refs", 2);
+  out.number(plans.size());
+  for (const auto& plan : plans) plan.write(out);
+  return std::move(out).finish();
+}
+
+inline std::vector<RefPlan> parse_plans(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  RecordReader in(bytes, "refs", 2, "the journal's git part");
+  std::vector<RefPlan> plans(in.version() == 1 ? 1 : in.count());
+  for (auto& plan : plans) plan = RefPlan::read(in);
+  return plans;
+}
+
+/// Visits each of the serialized plans whose repository is still there.
+inline void for_each_plan(std::string_view bytes, const std::string& host_dir,
+                          const std::function<void(const RefPlan&, const Repository&)>& visit) {
+  for (const auto& plan : parse_plans(bytes)) {
+    if (const auto repository =
+            Repository::with_top(join_path(resolve_path(host_dir), plan.directory)))
+      visit(plan, *repository);
+  }
+}
 
 }  // namespace sandsync::detail::git

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -46,6 +47,14 @@ inline std::string joined(const std::vector<std::string>& fields, char separator
   return text;
 }
 
+inline bool holds(const std::vector<std::string>& list, std::string_view item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+inline void add_once(std::vector<std::string>& list, const std::string& item) {
+  if (!item.empty() && !holds(list, item)) list.push_back(item);
+}
+
 inline std::string chomp(std::string text) {
   if (text.ends_with('\n')) text.pop_back();
   return text;
@@ -77,12 +86,12 @@ inline int run_checked(const ProcessSpec& spec, ExecStreams streams, const std::
               {.path = spec.cwd.value_or(""), .output = message, .status = status});
 }
 
-/// Where and how git runs. Callers use only plumbing that starts no merge or diff driver; hooks,
-/// the file monitor and upkeep are off, and so is each filter in `filters`.
+/// Where and how git runs. Callers use only plumbing that starts no merge or diff driver. Hooks,
+/// the file monitor and upkeep are off, and nothing is fetched, not even by a partial clone.
 struct Git {
   std::string cwd = "/";
   Environment env{};
-  std::vector<std::string> filters{};
+  std::map<std::string, std::string> settings{};  ///< They override the configuration.
   std::stop_token stop{};
 
   [[nodiscard]] Git with(std::string name, std::string value) const {
@@ -123,22 +132,21 @@ struct Git {
                              {"GIT_TERMINAL_PROMPT", "0"},
                              {"GIT_OPTIONAL_LOCKS", "0"},
                              {"GIT_NO_REPLACE_OBJECTS", "1"},
+                             {"GIT_NO_LAZY_FETCH", "1"},
+                             {"GIT_ALLOW_PROTOCOL", "none"},
                              {"GIT_LITERAL_PATHSPECS", "1"}},
                      .drop_env = is_foreign_variable,
                      .stop = stop};
     spec.env.insert(spec.env.end(), env.begin(), env.end());
-    const auto set = [&](const std::string& setting) {
-      spec.argv.insert(spec.argv.end(), {"-c", setting});
-    };
     for (const char* setting : {"core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0",
                                 "maintenance.auto=false", "submodule.recurse=false"}) {
-      set(setting);
+      spec.argv.insert(spec.argv.end(), {"-c", setting});
     }
-    // Writing the index can compare a working file, and that would run its filter.
-    for (const auto& filter : filters) {
-      for (const char* part : {".clean=", ".smudge=", ".process=", ".required=false"}) {
-        set("filter." + filter + part);
-      }
+    // Unlike `-c`, this takes a key that holds a `=`.
+    for (const auto& [key, value] : settings) {
+      const auto variable = "SANDSYNC_SETTING_" + std::to_string(spec.env.size());
+      spec.env.emplace_back(variable, value);
+      spec.argv.push_back(std::string("--config-env=").append(key).append("=").append(variable));
     }
     spec.argv.insert(spec.argv.end(), args.begin(), args.end());
     return spec;

@@ -14,7 +14,7 @@
 namespace sandsync::detail::git {
 
 struct Setting {
-  std::string file{};  ///< Absolute.
+  std::string file{};  ///< Absolute; "" for one from the environment.
   std::string key{};   ///< Its section and name are in lower case.
   std::string value{};
 };
@@ -43,8 +43,10 @@ class Config {
       auto value = take_until(rest, '\0');
       const bool bare_key = value.find('\n') == std::string_view::npos;
       const auto key = take_until(value, '\n');
-      if (take_until(origin, ':') != "file") continue;
-      settings_.push_back({.file = setting_path(origin, git.cwd),
+      const bool is_in_file = take_until(origin, ':') == "file";
+      // What every call is given here is not the user's.
+      if (!is_in_file && (key == "core.hookspath" || key == "core.fsmonitor")) continue;
+      settings_.push_back({.file = is_in_file ? setting_path(origin, git.cwd) : "",
                            .key = std::string(key),
                            .value = std::string(bare_key ? "true" : value)});
     }
@@ -64,15 +66,14 @@ class Config {
            parse_number<int>(value).value_or(0) != 0;
   }
 
-  /// The names of the content filters, such as `lfs`.
-  [[nodiscard]] std::vector<std::string> filters() const {
-    constexpr std::string_view section = "filter.";
+  /// The names in a section that has them, such as `lfs` in `filter`.
+  [[nodiscard]] std::vector<std::string> names_in(const std::string& section) const {
+    const auto start = section.size() + 1;
     std::vector<std::string> names;
     for (const auto& setting : settings_) {
       const auto end = setting.key.rfind('.');
-      if (!setting.key.starts_with(section) || end <= section.size()) continue;
-      auto name = setting.key.substr(section.size(), end - section.size());
-      if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+      if (setting.key.starts_with(section + ".") && end > start)
+        add_once(names, setting.key.substr(start, end - start));
     }
     return names;
   }

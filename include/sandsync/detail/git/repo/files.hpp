@@ -51,23 +51,30 @@ inline void link_file(const Dir& from, std::string_view name, const Dir& to, std
   copy_file(from, name, to, size);
 }
 
-inline void write_tar(const Dir& root, const Sink& sink) {
+inline void write_directory_header(const std::string& path, const Sink& sink) {
+  std::string header;
+  append_tar_header(header, {.path = path, .kind = TarKind::directory, .mode = 0755});
+  sink(header);
+}
+
+/// Writes what is under `root` as members of a tar archive, under the directory `prefix`.
+inline void write_members(const Dir& root, const std::string& prefix, const Sink& sink) {
+  write_directory_header(prefix, sink);
   visit_all(root, [&](const Dir& parent, const std::string& path, const Status& status) {
-    const bool is_file = status.kind == EntryKind::file;
+    if (status.kind != EntryKind::file)
+      return write_directory_header(join_path(prefix, path), sink);
     std::string header;
-    append_tar_header(header, {.path = path,
-                               .kind = is_file ? TarKind::file : TarKind::directory,
-                               .mode = static_cast<Mode>(is_file ? 0644 : 0755),
+    append_tar_header(header, {.path = join_path(prefix, path),
+                               .kind = TarKind::file,
+                               .mode = 0644,
                                .size = status.size});
     sink(header);
-    if (!is_file) return;
     const auto file = parent.open_file(base_name(path));
     if (!file || read_range(file->fd, 0, status.size, path, sink) != status.size) {
       fail(Errc::io_error, root.path(path), "changed while it was read");
     }
     sink(std::string(tar_padding(status.size), '\0'));
   });
-  sink(tar_end());
 }
 
 }  // namespace sandsync::detail::git

@@ -28,6 +28,7 @@ inline std::string_view mode_of(std::string_view entry) { return take_until(entr
 inline std::string object_of(std::string_view entry) {
   return std::string(entry.substr(entry.find(' ') + 1));
 }
+inline bool is_regular(std::string_view entry) { return entry.starts_with("100"); }
 inline bool is_submodule(std::string_view entry) { return mode_of(entry) == "160000"; }
 
 /// The input of `update-index -z --index-info`. Removals come first, so that a file and a
@@ -111,24 +112,16 @@ struct Index {
   }
 };
 
-/// A sandbox lacks the host's filters, such as LFS or git-crypt, and would commit these files raw.
-inline std::vector<std::string> filtered_paths(const Repository& repository, const Index& index) {
-  const auto& filters = repository.git().filters;
-  if (filters.empty()) return {};
-  std::string paths;
-  bool has_rules = path_exists(repository.common_dir() + "/info/attributes");
-  for (const auto& [path, entry] : index.entries) {
-    has_rules = has_rules || base_name(path) == ".gitattributes";
-    paths.append(path) += '\0';
-  }
-  if (!has_rules) return {};
-  std::vector<std::string> found;
+/// Those of `paths` that one of the host's filters is in charge of, each with that filter's name.
+inline std::map<std::string, std::string> filters_of(const Repository& repository,
+                                                     const std::vector<std::string>& paths) {
+  const auto filters = repository.config().names_in("filter");
+  std::map<std::string, std::string> found;
+  if (filters.empty() || paths.empty()) return found;
   const auto answers =
-      split(repository.git()({"check-attr", "-z", "--stdin", "filter"}, paths), '\0');
+      split(repository.git()({"check-attr", "-z", "--stdin", "filter"}, joined(paths, '\0')), '\0');
   for (std::size_t at = 0; at + 2 < answers.size(); at += 3) {
-    if (std::find(filters.begin(), filters.end(), answers[at + 2]) != filters.end()) {
-      found.push_back(answers[at]);
-    }
+    if (holds(filters, answers[at + 2])) found[answers[at]] = answers[at + 2];
   }
   return found;
 }
@@ -143,20 +136,5 @@ struct IndexMark {
   bool operator==(const IndexMark&) const = default;
 };
 using IndexMarks = std::map<std::string, IndexMark, std::less<>>;
-
-inline IndexMarks read_marks(const Repository& repository, const Index& index, const Head& head) {
-  IndexMarks marks;
-  // A path that is only meant to be added has no content yet, so it counts as untracked.
-  const auto staged =
-      repository.git()({"diff-index", "--cached", "-z", "--name-only", "--ita-invisible-in-index",
-                        "--ignore-submodules=none", repository.tree_of(head.commit), "--"});
-  for (const auto& path : split(staged, '\0')) {
-    marks[path] = {.staged = true, .entry = entry_at(index.entries, path)};
-  }
-  for (const auto& path : index.skipped) marks[path].skipped = true;
-  for (const auto& path : index.assumed) marks[path].assumed = true;
-  for (const auto& path : filtered_paths(repository, index)) marks[path].assumed = true;
-  return marks;
-}
 
 }  // namespace sandsync::detail::git

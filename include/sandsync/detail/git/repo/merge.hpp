@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -58,6 +59,22 @@ inline std::optional<std::string> merge_text(std::string_view base, std::string_
                                              std::string_view theirs, std::stop_token stop = {}) {
   auto merged = merge_with_markers(base, ours, theirs, std::move(stop));
   return merged && merged->is_clean ? std::optional(std::move(merged->text)) : std::nullopt;
+}
+
+/// Old names, and new ones.
+using Renames = std::map<std::string, std::string>;
+
+/// What one of git's diff commands takes for renames. None where it cannot read a file.
+inline Renames read_renames(const Git& git, Args command, const std::string& from,
+                            const std::string& to) {
+  append(command, {"-z", "-M", "--name-status", "--diff-filter=R", from, to});
+  std::string listing;
+  git.stream(command, {}, [&](std::string_view bytes) { listing += bytes; }, 128);
+  const auto fields = split(listing, '\0');
+  Renames renames;
+  for (std::size_t at = 0; at + 2 < fields.size(); at += 3)
+    renames[fields[at + 1]] = fields[at + 2];
+  return renames;
 }
 
 /// The blob that `name` stands for, if there is one and it is small enough to merge.

@@ -31,6 +31,13 @@ inline bool path_exists(const std::string& path) {
   return ::lstat(path.c_str(), &found) == 0;
 }
 
+/// The path that a `.git` file with this text leads to; "" if it is no such file.
+inline std::string gitdir_in(std::string_view text) {
+  constexpr std::string_view start = "gitdir: ";
+  const auto line = text.substr(0, text.find_first_of("\r\n"));
+  return line.starts_with(start) ? std::string(line.substr(start.size())) : "";
+}
+
 /// The repository that a host directory belongs to. Each member asks git afresh.
 class Repository {
  public:
@@ -55,23 +62,26 @@ class Repository {
     }
   }
 
+  /// As `find`, but only one whose top is the resolved directory `top`.
+  static std::optional<Repository> with_top(const std::string& top, std::stop_token stop = {}) {
+    auto found = path_exists(join_path(top, ".git")) ? find(top, std::move(stop)) : std::nullopt;
+    return found && found->top() == top ? found : std::nullopt;
+  }
+
   /// The repository, bare or not, whose top is the resolved directory `top`, if there is one.
   /// Anyone may own it, so it is only for reading its settings and its index.
   static std::optional<Repository> at(const std::string& top, const std::stop_token& stop = {},
                                       std::string_view prefix = {}) {
     auto git_dir = join_path(top, ".git");
     if (::access(git_dir.c_str(), F_OK) == 0) {
-      constexpr std::string_view pointer = "gitdir: ";
-      const auto text = read_own_file(git_dir);
-      const auto line = text.substr(0, text.find_first_of("\r\n"));
-      if (line.starts_with(pointer)) git_dir = setting_path(line.substr(pointer.size()), top);
+      if (const auto target = gitdir_in(read_own_file(git_dir)); !target.empty())
+        git_dir = setting_path(target, top);
     } else {
       git_dir = top;
     }
     const auto has = [&](const char* name) { return path_exists(join_path(git_dir, name)); };
     if (!has("HEAD") || !(has("commondir") || (has("objects") && has("refs")))) return std::nullopt;
-    const Git offline{.cwd = top, .env = {{"GIT_ALLOW_PROTOCOL", "none"}}, .stop = stop};
-    return Repository(join_path(top, prefix), offline, resolve_path(git_dir));
+    return Repository(join_path(top, prefix), {.cwd = top, .stop = stop}, resolve_path(git_dir));
   }
 
   /// As `find`, but read as `at` reads one.
@@ -96,6 +106,26 @@ class Repository {
 
   [[nodiscard]] bool uses_sha256() const {
     return config_.get("extensions.objectformat") == "sha256";
+  }
+
+  /// Whether it may lack objects that a remote has promised.
+  [[nodiscard]] bool is_partial() const {
+    return config_.get("extensions.partialclone") ||
+           std::ranges::any_of(config_.names_in("remote"), [&](const std::string& name) {
+             return config_.is_true("remote." + name + ".promisor");
+           });
+  }
+
+  /// Such as "merge", if one has been begun and not finished; otherwise "".
+  [[nodiscard]] std::string operation() const {
+    const auto has = [&](const char* name) { return path_exists(join_path(git_dir_, name)); };
+    const auto has_ref = [&](const char* name) {
+      return has(name) || (has("reftable") && git_.attempt({"show-ref", "--exists", name}, {}, 2));
+    };
+    if (has("rebase-merge") || has("rebase-apply")) return "rebase";
+    if (has("MERGE_HEAD")) return "merge";
+    if (has_ref("REVERT_HEAD")) return "revert";
+    return has_ref("CHERRY_PICK_HEAD") || has("sequencer") ? "cherry-pick" : "";
   }
 
   /// What to compare with in place of a commit, which is the empty tree for "".
@@ -155,7 +185,14 @@ class Repository {
     common_dir_ = common.empty() ? git_dir_ : resolve_path(setting_path(common, git_dir_));
     git_ = git_.with("GIT_DIR", git_dir_).with("GIT_WORK_TREE", top());
     config_ = Config(git_);
-    git_.filters = config_.filters();
+    // Writing the index can compare a working file, and that would run its filter.
+    for (const auto& name : config_.names_in("filter")) {
+      for (const char* part : {".clean", ".smudge", ".process"})
+        git_.settings["filter." + name + part] = "";
+      git_.settings["filter." + name + ".required"] = "false";
+    }
+    for (const auto& name : config_.names_in("hook"))
+      git_.settings["hook." + name + ".enabled"] = "false";
   }
 
   [[nodiscard]] std::vector<std::string> paths_from(Args command) const {

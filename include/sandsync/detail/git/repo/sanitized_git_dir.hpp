@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 
@@ -17,12 +19,17 @@ namespace sandsync::detail::git {
 /// none of the sandbox's configuration, hooks, links or pointers to other repositories.
 class SanitizedGitDir {
  public:
-  SanitizedGitDir(const Repository& repository, const std::string& sandbox_dir,
+  /// `directory` is the repository's top, relative to `sandbox_dir`.
+  SanitizedGitDir(const std::string& sandbox_dir, const std::string& directory, bool uses_sha256,
                   const std::string& scratch, const Limits& limits)
       : temp_(scratch), limits_(limits) {
-    if (!path_exists(join_path(sandbox_dir, ".git"))) return;
+    if (!path_exists(sandbox_dir)) return;
+    const auto sandbox = Dir::open(sandbox_dir);
+    const auto top = sandbox.find(directory);
+    if (!top || !top->has(".git")) return;
     copy_ = Dir::create(temp_ / ".git");
-    real_ = Dir::open(sandbox_dir).find(".git");
+    real_ = top->find(".git");
+    if (!real_) real_ = follow_pointer(sandbox, *top, directory);
     if (!real_) return;
     for (const auto& name : real_->names()) {
       if (!is_data(name)) continue;
@@ -30,7 +37,11 @@ class SanitizedGitDir {
         take(parent, path, status);
       });
     }
-    copy_->write("config", bare_config(repository));
+    copy_->write("config", bare_config(uses_sha256, copy_->has("reftable")));
+    const auto worktrees = copy_->find("worktrees");
+    for (const auto& name : worktrees ? worktrees->names() : Args{}) {
+      if (const auto worktree = worktrees->find(name)) worktree->write("commondir", "../..\n");
+    }
   }
 
   /// The directory that holds the copy as its `.git`.
@@ -41,8 +52,10 @@ class SanitizedGitDir {
     if (!real_) return;
     std::map<std::string, Status> now;
     visit_all(*copy_, [&](const Dir&, const std::string& path, const Status& status) {
-      if (status.kind == EntryKind::file && path != "config") now[path] = status;
+      if (status.kind == EntryKind::file && path != "config" && !path.starts_with("worktrees/"))
+        now[path] = status;
     });
+    remove_gone(true);
     for (int turn = 0; turn <= last_turn; ++turn) {
       for (const auto& [path, status] : now) {
         if (turn_of(path) != turn || is_unchanged(path, status)) continue;
@@ -50,11 +63,7 @@ class SanitizedGitDir {
                   status.size);
       }
     }
-    for (auto old = taken_.rbegin(); old != taken_.rend(); ++old) {
-      const auto parent = real_->find(parent_path(old->first));
-      if (parent && !path_exists(copy_->path(old->first)))
-        parent->remove_tree(base_name(old->first));
-    }
+    remove_gone(false);
   }
 
   /// Removes the locks that a killed git would have left on the index, HEAD and `ref`.
@@ -65,26 +74,48 @@ class SanitizedGitDir {
     }
   }
 
-  /// Adds an identity to the sandbox's configuration, if that has none.
-  void offer(const Identity& identity) const {
+  /// Adds a section to the sandbox's configuration, unless that has one with the same first line.
+  void offer(const std::string& section) const {
     const auto config = real_ ? real_->read("config", std::uint64_t{1} << 20U) : std::nullopt;
-    if (!config || config->find("[user]") != std::string::npos) return;
-    real_->write("config", *config + "\n" + identity_section(identity), Dir::Durability::cached,
-                 0666);
+    if (!config || config->find(section.substr(0, section.find('\n'))) != std::string::npos) return;
+    real_->write("config", *config + "\n" + section, Dir::Durability::cached, 0666);
   }
 
  private:
   static constexpr int last_turn = 3;
 
+  /// A submodule's `.git` may be a file that names its data, which must lie in the sandbox.
+  static std::optional<Dir> follow_pointer(const Dir& sandbox, const Dir& top,
+                                           const std::string& directory) {
+    const auto target = gitdir_in(top.read(".git", 8192).value_or(""));
+    const auto path =
+        normal_path((std::filesystem::path(directory) / target).lexically_normal().string());
+    auto found =
+        !target.empty() && path && !path->starts_with('/') ? sandbox.find(*path) : std::nullopt;
+    return found && !found->has("commondir") ? std::move(found) : std::nullopt;
+  }
+
+  /// Refs go before anything is written, since a new one may need the place of an old one.
+  void remove_gone(bool refs) const {
+    Walker copy(*copy_);
+    for (const auto& [path, status] : std::views::reverse(taken_)) {
+      if ((is_within(path, "refs") || is_within(path, "logs")) != refs ||
+          copy.status(path).kind == status.kind)
+        continue;
+      if (const auto parent = real_->find(parent_path(path))) parent->remove_tree(base_name(path));
+    }
+  }
+
   static int turn_of(std::string_view path) {
     if (path.starts_with("objects/") || path == "shallow") return path.ends_with(".idx") ? 1 : 0;
-    return path == "HEAD" ? last_turn : 2;
+    return path == "HEAD" || path == "reftable/tables.list" ? last_turn : 2;
   }
 
   static bool is_data(const std::string& name) {
     static const auto names = split(
         "HEAD packed-refs refs logs index shallow objects info MERGE_HEAD MERGE_MSG "
-        "CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer",
+        "CHERRY_PICK_HEAD REVERT_HEAD FETCH_HEAD BISECT_LOG rebase-merge rebase-apply sequencer "
+        "reftable worktrees sandsync.tags",
         ' ');
     return name.starts_with("sharedindex.") ||
            std::find(names.begin(), names.end(), name) != names.end();
@@ -92,6 +123,10 @@ class SanitizedGitDir {
 
   static bool is_data_file(std::string_view path) {
     if (path.starts_with("info/")) return path == "info/exclude";
+    if (path.starts_with("worktrees/")) {
+      return path.ends_with("/HEAD") || path.ends_with("/gitdir") ||
+             parent_path(path).ends_with("/reftable");
+    }
     if (path.starts_with("objects/pack/")) return path.ends_with(".pack") || path.ends_with(".idx");
     return !path.starts_with("objects/info/");
   }
@@ -129,9 +164,9 @@ class SanitizedGitDir {
   std::uint64_t bytes_ = 0;
 };
 
-/// Makes a copy of `clone` the `.git` of a local sandbox, sparing sandsync's markers.
-inline void install_clone(const Dir& clone, const std::string& sandbox_dir) {
-  const auto sandbox = Dir::create(sandbox_dir);
+/// Makes a copy of `clone` the `.git` in a directory of a local sandbox, sparing sandsync's
+/// markers.
+inline void install_clone(const Dir& clone, const Dir& sandbox) {
   if (sandbox.status(".git").kind != EntryKind::directory) sandbox.remove_tree(".git");
   const auto target = sandbox.make(".git");
   for (const auto& name : target.names()) {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "sandsync/detail/git/repo/files.hpp"
-#include "sandsync/detail/git/repo/pack_check.hpp"
 #include "sandsync/detail/git/repo/repository.hpp"
 
 namespace sandsync::detail::git {
@@ -32,6 +31,14 @@ inline std::vector<std::string> commits_among(const Git& git, const std::vector<
   return found;
 }
 
+/// Input for `rev-list --stdin`: the history of `wanted` without that of `unwanted`.
+inline std::string range_of(const Args& wanted, const Args& unwanted) {
+  std::string range;
+  for (const auto& id : wanted) range += id.empty() ? "" : id + "\n";
+  for (const auto& id : unwanted) range += id.empty() ? "" : "^" + id + "\n";
+  return range;
+}
+
 /// Makes `directory` an object store that also reads the repository's; returns git set to use it.
 inline Git layered_over(const Repository& repository, const Dir& directory) {
   directory.make_dir("pack");
@@ -52,9 +59,8 @@ class QuarantineStore {
   [[nodiscard]] const Git& git() const { return git_; }
   [[nodiscard]] const TempDir& temp() const { return temp_; }
 
-  /// Takes a pack from a sandbox, if it is within the limits, well formed and complete.
-  void admit(const Fd& pack, const Limits& limits) const {
-    if (PackCheck(pack, repository_.tree_of("").size() / 2, limits).run() == 0) return;
+  /// Takes a pack, if git finds it well formed and complete.
+  void admit(const Fd& pack) const {
     git_.stream({"index-pack", "--stdin", "--strict", "--fix-thin"}, source_of_file(pack), {});
   }
 
@@ -63,6 +69,12 @@ class QuarantineStore {
     if (older.empty() || older == newer) return true;
     return !newer.empty() &&
            git_.attempt({"merge-base", "--is-ancestor", older, newer}, {}, 128).has_value();
+  }
+
+  /// "" where the two have none.
+  [[nodiscard]] std::string merge_base(const std::string& one, const std::string& other) const {
+    if (one.empty() || other.empty() || one == other) return one == other ? one : "";
+    return chomp(git_.attempt({"merge-base", one, other}, {}, 128).value_or(""));
   }
 
   /// Adds the objects to the repository, durably. A pack counts once its index is there.

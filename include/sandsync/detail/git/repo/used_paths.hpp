@@ -18,10 +18,10 @@ namespace sandsync::detail::git {
 inline bool is_command(const Setting& setting) {
   if (setting.key.starts_with("alias.")) return setting.value.starts_with('!');
   const auto name = std::string_view(setting.key).substr(setting.key.rfind('.') + 1);
-  constexpr std::array<std::string_view, 16> names{
-      "clean",    "smudge", "process",   "driver",    "command", "textconv",
-      "external", "cmd",    "fsmonitor", "editor",    "pager",   "sshcommand",
-      "askpass",  "helper", "program",   "difffilter"};
+  constexpr std::array<std::string_view, 17> names{
+      "clean",   "smudge",     "process",          "driver", "command",    "textconv", "external",
+      "cmd",     "fsmonitor",  "editor",           "pager",  "sshcommand", "askpass",  "helper",
+      "program", "difffilter", "defaultkeycommand"};
   return setting.key.starts_with("pager.") ||
          std::find(names.begin(), names.end(), name) != names.end();
 }
@@ -119,7 +119,7 @@ inline std::vector<std::string> used_paths(const Repository& repository) {
   }
   add_hook_paths(paths, repository.common_dir() + "/hooks", top);
   for (const auto& setting : config.settings()) {
-    if (paths.back() != setting.file) paths.push_back(setting.file);
+    if (!setting.file.empty() && paths.back() != setting.file) paths.push_back(setting.file);
     if (setting.key == "core.hookspath")
       add_hook_paths(paths, setting_path(setting.value, top), top);
     append(paths, paths_used_by(setting, top));

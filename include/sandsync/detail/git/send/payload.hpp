@@ -1,92 +1,20 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <map>
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "sandsync/detail/git/repo/lfs.hpp"
 #include "sandsync/detail/git/repo/settings.hpp"
-#include "sandsync/detail/git/repo/state.hpp"
-#include "sandsync/detail/git/repo/store.hpp"
+#include "sandsync/detail/git/send/offer.hpp"
+#include "sandsync/detail/git/send/position.hpp"
+#include "sandsync/detail/scripts/lfs.sh.hpp"
 
-// Builds what a stage sends: a whole `.git`, or an update for one.
 namespace sandsync::detail::git {
 
-/// The host's repository at one moment.
-struct Position {
-  Head head{};
-  Index index{};
-  IndexMarks marks{};
-
-  static Position read(const Repository& repository) {
-    Position now{.head = repository.head(), .index = Index::read(repository.git())};
-    now.marks = read_marks(repository, now.index, now.head);
-    return now;
-  }
-
-  /// As if `head` were checked out, with nothing staged.
-  static Position at(const Repository& repository, const Head& head) {
-    Position then{.head = head};
-    const auto& git = repository.git();
-    for (auto& [path, change] :
-         diff_trees(git, repository.tree_of(""), repository.tree_of(head.commit)))
-      then.index.entries.emplace(path, std::move(change.after));
-    for (const auto& path : Index::read(git).skipped) {
-      if (then.index.entries.contains(path)) then.marks[path].skipped = true;
-    }
-    for (const auto& path : filtered_paths(repository, then.index)) then.marks[path].assumed = true;
-    return then;
-  }
-};
-
-/// Commits and their parents.
-using Graph = std::map<std::string, std::vector<std::string>>;
-
-inline Graph read_graph(const Git& git, const std::vector<std::string>& revisions,
-                        std::size_t most = 0) {
-  Args args{"rev-list", "--parents", "--stdin"};
-  if (most != 0) args.push_back("--max-count=" + std::to_string(most));
-  Graph graph;
-  for (const auto& line : split(git(args, joined(revisions, '\n')), '\n')) {
-    const auto ids = split(line, ' ');
-    graph[ids.front()] = {ids.begin() + 1, ids.end()};
-  }
-  return graph;
-}
-
-/// The last `depth` generations of a commit's history; all of them for 0.
-inline Graph recent_history(const Git& git, const std::string& commit, unsigned depth) {
-  if (commit.empty()) return {};
-  auto all = read_graph(git, {commit}, depth == 1 ? 1 : 0);
-  if (depth <= 1) return all;
-  Graph recent;
-  for (std::vector<std::string> level{commit}; depth > 0 && !level.empty(); --depth) {
-    for (const auto& id : std::exchange(level, {})) {
-      const auto [found, is_new] = recent.emplace(id, all[id]);
-      if (is_new) level.insert(level.end(), found->second.begin(), found->second.end());
-    }
-  }
-  return recent;
-}
-
-/// The commits of `graph` that have a parent outside it.
-inline std::vector<std::string> edges_of(const Repository& repository, const Graph& graph) {
-  const auto cut = split(read_own_file(repository.common_dir() + "/shallow"), '\n');
-  const auto is_outside = [&](const std::string& id) { return !graph.contains(id); };
-  std::vector<std::string> edges;
-  for (const auto& [id, parents] : graph) {
-    if (std::ranges::any_of(parents, is_outside) || (parents.empty() && holds(cut, id))) {
-      edges.push_back(id);
-    }
-  }
-  return edges;
-}
-
-/// A directory to be sent as a tar archive.
+/// What a stage sends for one repository: a directory that is a whole `.git`, or an update for one.
+/// git.sh describes it.
 class GitPayload {
  public:
   GitPayload(const Repository& repository, const std::string& scratch)
@@ -94,31 +22,38 @@ class GitPayload {
 
   [[nodiscard]] const Dir& root() const { return root_; }
 
+  /// The sections of an update's settings.
+  [[nodiscard]] const std::vector<std::string>& sections() const { return sections_; }
+
   /// Makes it a standalone `.git`.
-  void make_clone(const Position& now, unsigned depth, std::string_view runtime_dir) const {
-    const auto graph = recent_history(repository_.git(), now.head.commit, depth);
-    const auto edges = edges_of(repository_, graph);
+  void make_clone(const Position& now, const Offer& offer, std::string_view runtime_dir) {
     Entries staged;
     for (const auto& [path, mark] : now.marks) {
       if (mark.staged) staged[path] = mark.entry;
     }
-    pack(graph, edges, {}, staged);
+    const auto edges = add_objects(now, offer, staged);
     if (!edges.empty()) write("shallow", joined(edges, '\n'));
     for (const char* path : {"refs/heads", "refs/tags", "hooks"})
       static_cast<void>(root_.make(path));
     const auto& [commit, ref] = now.head;
     write("HEAD", (ref.empty() ? commit : "ref: " + ref) + "\n");
     if (!ref.empty() && !commit.empty()) write(ref, commit + "\n");
-    write("config", sandbox_config(repository_));
+    std::string refs;
+    for (const auto& [name, id] : offer.refs) refs.append(id).append(" ").append(name) += '\n';
+    write("packed-refs", refs);
+    write("sandsync.tags", refs);
+    auto config = sandbox_config(repository_);
+    for (const auto& section : sections_) {
+      if (config.find(section) == std::string::npos) config += section;
+    }
+    write("config", config);
     make_index(now, staged);
     write("info/exclude", sandbox_excludes(repository_, runtime_dir));
     write("info/attributes", sandbox_attributes(repository_));
   }
 
-  /// Makes it the input of `update_repository`, for a sandbox that has the commits `shared` and
-  /// whose index is to change at `paths`.
-  void make_update(const Position& now, const std::vector<std::string>& shared,
-                   const std::set<std::string>& paths, unsigned depth) const {
+  /// Makes it the input of `add_history`, and of `move_head` for an index that changes at `paths`.
+  void make_update(const Position& now, const Offer& offer, const std::set<std::string>& paths) {
     Entries entries;
     Entries staged;
     IndexMarks marks;
@@ -129,10 +64,12 @@ class GitPayload {
       marks.insert(*mark);
       if (mark->second.staged) staged[path] = mark->second.entry;
     }
-    const auto graph = missing_history(now.head.commit, shared, depth);
-    const auto edges = edges_of(repository_, graph);
-    pack(graph, edges, shared, staged);
-    write("edges", joined(edges, '\n'));
+    write("edges", joined(add_objects(now, offer, staged), '\n'));
+    std::string refs;
+    for (const auto& [name, id] : offer.refs) refs.append(name).append(" ").append(id) += '\n';
+    write("refs", refs);
+    for (std::size_t n = 0; n < sections_.size(); ++n)
+      write("settings/" + std::to_string(n), sections_[n]);
     write("entries", index_info(repository_, entries));
     write("skip-worktree", paths_with(marks, &IndexMark::skipped));
     write("assume-unchanged", paths_with(marks, &IndexMark::assumed));
@@ -151,46 +88,56 @@ class GitPayload {
     root_.make(parent_path(path)).write(base_name(path), content, Dir::Durability::cached, 0666);
   }
 
-  /// The commits that lead on from `shared`. Where none does, as after a reset, or where the way
-  /// is long and does not start at a commit that the sandbox has, only the most recent.
-  [[nodiscard]] Graph missing_history(const std::string& commit,
-                                      const std::vector<std::string>& shared,
-                                      unsigned depth) const {
-    constexpr std::size_t longest_detour = 100;
-    if (commit.empty() || holds(shared, commit)) return {};
-    std::vector<std::string> revisions{commit};
-    for (const auto& id : shared) revisions.push_back("^" + id);
-    auto graph = shared.empty() ? Graph{} : read_graph(repository_.git(), revisions);
-    bool joins = false;
-    bool has_root = false;
-    for (const auto& [id, parents] : graph) {
-      has_root = has_root || parents.empty();
-      for (const auto& parent : parents) joins = joins || holds(shared, parent);
-    }
-    if (joins || (!graph.empty() && !has_root && graph.size() <= longest_detour)) return graph;
-    return recent_history(repository_.git(), commit, depth);
-  }
-
-  /// Only trees are named as present: a shallow sandbox lacks the ancestors of what it has.
-  void pack(const Graph& graph, const std::vector<std::string>& edges,
-            const std::vector<std::string>& shared, const Entries& staged) const {
+  /// Gives the commits whose parents are left out. Only trees are named as present, since a shallow
+  /// sandbox lacks the ancestors of what it has.
+  Args add_objects(const Position& now, const Offer& offer, const Entries& staged) {
     std::string wanted;
-    for (const auto& [id, parents] : graph) wanted += id + "\n";
+    for (const auto& [id, parents] : offer.graph) wanted += id + "\n";
     for (const auto& [path, entry] : staged) {
       if (!entry.empty() && !is_submodule(entry)) wanted += object_of(entry) + "\n";
     }
+    auto edges = edges_of(repository_, offer.graph);
+    std::string shallow;
+    for (const auto& id : edges) shallow += "--shallow " + id + "\n";
+    std::string present;
+    for (const auto& id : offer.present) present += "^" + id + "^{tree}\n";
+
     const auto objects = root_.make("objects");
     const auto git = layered_over(repository_, objects);
-    std::string limits;
-    for (const auto& id : edges) limits += "--shallow " + id + "\n";
-    for (const auto& id : shared) limits += "^" + id + "^{tree}\n";
+    const auto pack = [&](Args args, const std::string& input) {
+      args.insert(args.begin(), {"pack-objects", "-q", "--delta-base-offset", "--compression=1"});
+      if (repository_.is_partial()) args.emplace_back("--missing=allow-any");
+      args.push_back(objects.path("pack/pack"));
+      for (const auto& name : split(git(args, input), '\n')) {
+        if (repository_.is_partial()) write("objects/pack/pack-" + name + ".promisor", "");
+      }
+    };
     // Within one commit a search for new deltas finds few, and takes longer than sending them.
     if (!wanted.empty()) {
-      git({"pack-objects", "-q", "--revs", "--delta-base-offset", "--compression=1",
-           graph.size() > 1 ? "--window=10" : "--window=0", objects.path("pack/pack")},
-          limits + wanted);
+      pack({"--revs", offer.graph.size() > 1 ? "--window=10" : "--window=0"},
+           shallow + present + wanted);
     }
+    if (!offer.tag_objects.empty()) pack({}, joined(offer.tag_objects, '\n'));
     objects.make("info").remove_file("alternates");
+
+    sections_ = offered_sections(repository_, now.head);
+    if (now.uses_lfs) add_lfs(wanted.empty() ? "" : present + wanted);
+    return edges;
+  }
+
+  /// The objects that the host has for the pointers in `range`, so that no server is needed.
+  void add_lfs(const std::string& range) {
+    sections_.push_back(lfs_section());
+    write("lfs/stand-in", as_program(sh::lfs::lfs_stand_in) + "\n");
+    if (range.empty() || !path_exists(lfs_store(repository_))) return;
+    const auto store = Dir::open(lfs_store(repository_));
+    for (const auto& object : lfs_objects(repository_.git(), range, "--no-walk")) {
+      const auto parent = parent_path(object.path);
+      if (const auto from = store.find(parent)) {
+        copy_file(*from, base_name(object.path), root_.make(join_path("lfs", parent)),
+                  object.content.size);
+      }
+    }
   }
 
   void make_index(const Position& now, const Entries& staged) const {
@@ -210,6 +157,7 @@ class GitPayload {
   Repository repository_;
   TempDir temp_;
   Dir root_;
+  std::vector<std::string> sections_;
 };
 
 }  // namespace sandsync::detail::git

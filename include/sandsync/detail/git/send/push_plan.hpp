@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,31 +21,65 @@ struct SendOptions {
   bool replace = false;        ///< Resets HEAD and the index, whatever the sandbox did to them.
   bool overrule = false;       ///< Moves HEAD off the sandbox's own commits, keeping a ref to them.
   std::optional<Head> head{};  ///< Is sent in place of the host's own HEAD and index.
+  std::string pinned{};        ///< For a submodule, the commit that its parent records.
+  IsExcluded is_excluded{};    ///< Empty where nothing is.
 };
 
-/// What a stage means for the sandbox's repository.
+/// What a stage means for one repository of the sandbox.
 struct PushPlan {
-  enum class Kind : std::uint8_t { nothing, clone, update, refused };
+  enum class Kind : std::uint8_t {
+    nothing,
+    clone,
+    offer,   ///< It gets commits and refs, and its HEAD stays.
+    update,  ///< Its HEAD and index move too.
+  };
 
   Kind kind = Kind::nothing;
   std::string state{};  ///< To be saved once it is delivered.
   GitReport report{};
-  std::string remark{};  ///< Why it is refused; otherwise a warning, if any.
-  std::shared_ptr<const GitPayload> payload{};
-  Script script{};  ///< Runs once the payload is in place.
-  bool adopts = false;
+  std::string refusal{};  ///< Why HEAD cannot move, although the host's has.
+  std::vector<std::string> warnings{};
+  std::shared_ptr<GitPayload> payload{};
+  bool deepens = false;
+  Script::Words move{};      ///< The arguments of `move_head`.
+  Script::Words adoption{};  ///< Those of `adopt_repository`, for an image's.
+  bool replaces = false;
   bool resets = false;                  ///< Whatever was staged or under way there is dropped.
   std::vector<std::string> obsolete{};  ///< What an image tracks and the host has since deleted.
+  std::string offered_state{};          ///< What `state` is if HEAD stays after all.
+
+  [[nodiscard]] bool moves_head() const { return kind == Kind::clone || kind == Kind::update; }
+  [[nodiscard]] bool adopts() const { return !adoption.empty(); }
+
+  /// For a stage that stops at a conflict.
+  void leave_head() {
+    if (!moves_head()) return;
+    const bool offers = kind == Kind::update && !adopts();
+    kind = offers ? Kind::offer : Kind::nothing;
+    state = offered_state;
+    resets = false;
+    adoption.clear();
+  }
+
+  /// Adds what runs once `open_repository` has named the payload.
+  void add_calls(Script& script) const {
+    if (kind == Kind::clone) script.call(sh::git::install_repository);
+    if (kind == Kind::offer || kind == Kind::update)
+      script.call(sh::git::add_history, {deepens ? "yes" : ""});
+    if (kind == Kind::update) script.call(sh::git::move_head, move);
+    if (adopts()) script.call(sh::git::adopt_repository, adoption);
+  }
 };
 
 /// Plans a stage from the host's position, the saved state, and what the sandbox said.
 class PushPlanner {
  public:
-  PushPlanner(const Repository& repository, const Position& now,
+  PushPlanner(const Repository& repository, const Position& now, const Names& names,
               const std::optional<HistoryState>& state, const SendOptions& options,
               std::string runtime_dir, std::string scratch)
       : repository_(repository),
         now_(now),
+        names_(names),
         state_(state.value_or(HistoryState{})),
         is_first_(!state),
         options_(options),
@@ -53,103 +88,184 @@ class PushPlanner {
 
   [[nodiscard]] bool needs_status() const {
     if (is_first_) return options_.attach || options_.replace;
-    return options_.replace || head_moved() || now_.marks != state_.marks;
+    return options_.replace || deepens() || head_moved() || now_.marks != state_.marks ||
+           (now_.head.ref != state_.sandbox_ref && now_.head.ref != state_.offered.ref);
   }
 
   /// `seen` may be null unless `needs_status()`.
   [[nodiscard]] PushPlan plan(const SandboxRepoStatus* seen) const {
     using Found = SandboxRepoStatus::Found;
-    if (!needs_status()) return is_first_ ? clone() : stay(state_);
+    if (!needs_status())
+      return is_first_ ? clone() : offer(commits_if_needed(state_.shared), false);
     if (seen->found == Found::absent) return clone();
-    if (options_.replace && !seen->linked && (is_first_ || seen->found != Found::repository))
+    if (options_.replace && !seen->linked && !seen->has_worktrees &&
+        (is_first_ || seen->found != Found::repository))
       return clone();
-    if (seen->found == Found::no_git) return stay(is_first_ ? sent(now_.head.ref) : state_);
-    if (seen->found == Found::broken) {
-      return stay(is_first_ ? sent(now_.head.ref) : state_,
-                  "the sandbox's git repository is unreadable, so it got no history");
-    }
-    return update(*seen);
+    if (seen->found == Found::repository) return update(*seen);
+    auto push = stay(is_first_ ? sent(now_.head.ref) : state_);
+    if (seen->found == Found::broken)
+      push.warnings.emplace_back(
+          "the sandbox's git repository is unreadable, so it got no history");
+    return push;
   }
 
  private:
   [[nodiscard]] bool head_moved() const { return now_.head != Head{state_.base, state_.host_ref}; }
 
-  [[nodiscard]] static PushPlan stay(const HistoryState& state, std::string remark = {}) {
+  [[nodiscard]] bool deepens() const {
+    return !is_first_ && state_.depth != 0 &&
+           (options_.depth == 0 || options_.depth > state_.depth);
+  }
+
+  [[nodiscard]] unsigned depth() const {
+    return is_first_ || deepens() ? options_.depth : state_.depth;
+  }
+
+  [[nodiscard]] bool has_news() const {
+    return deepens() || now_.head != state_.offered || names_.digest != state_.names;
+  }
+
+  [[nodiscard]] Args commits_if_needed(const Args& ids) const {
+    return has_news() ? commits_among(repository_.git(), ids) : Args{};
+  }
+
+  [[nodiscard]] static PushPlan stay(const HistoryState& state) {
     return {.state = state.serialize(),
             .report = {.base = state.base,
                        .head = state.base,
-                       .branch = Head{.ref = state.sandbox_ref}.branch()},
-            .remark = std::move(remark)};
+                       .branch = Head{.ref = state.sandbox_ref}.branch()}};
   }
 
+  /// The state once the sandbox has the host's commits and refs.
+  [[nodiscard]] HistoryState offered() const {
+    auto next = state_;
+    next.depth = depth();
+    next.offered = now_.head;
+    next.names = names_.digest;
+    next.is_submodule = !options_.pinned.empty();
+    add_once(next.shared, now_.head.commit);
+    if (names_.upstream_is_local) add_once(next.known, names_.upstream);
+    return next;
+  }
+
+  /// The state once its HEAD is the host's too.
   [[nodiscard]] HistoryState sent(const std::string& sandbox_ref) const {
-    HistoryState next{.base = now_.head.commit,
-                      .host_ref = now_.head.ref,
-                      .sandbox_ref = sandbox_ref,
-                      .marks = now_.marks};
+    auto next = offered();
+    next.base = now_.head.commit;
+    next.host_ref = now_.head.ref;
+    next.sandbox_ref = sandbox_ref;
+    next.marks = now_.marks;
+    next.shared.clear();
     add_once(next.shared, next.base);
     return next;
   }
 
-  [[nodiscard]] PushPlan clone() const {
-    auto push = stay(sent(now_.head.ref));
-    push.kind = PushPlan::Kind::clone;
+  Offer prepare(PushPlan& push, PushPlan::Kind kind, Args present, bool is_shallow) const {
+    push.kind = kind;
+    push.deepens = is_shallow && (deepens() || (is_first_ && options_.depth != 1));
     push.payload = std::make_shared<GitPayload>(repository_, scratch_);
-    push.payload->make_clone(now_, options_.depth, runtime_dir_);
-    push.script.call(sh::git::install_repository);
+    auto offer = Offer::make(repository_, names_,
+                             {.head = now_.head,
+                              .present = std::move(present),
+                              .depth = depth(),
+                              .deepens = push.deepens,
+                              .has_new_names = kind == PushPlan::Kind::clone || deepens() ||
+                                               names_.digest != state_.names,
+                              .pinned = options_.pinned,
+                              .is_excluded = options_.is_excluded});
+    if (offer.cut_at) {
+      push.warnings.push_back("some older commits were not sent, because they hold " +
+                              in_quotes(*offer.cut_at) + ", which is excluded");
+    }
+    return offer;
+  }
+
+  [[nodiscard]] PushPlan clone() const {
+    auto next = sent(now_.head.ref);
+    next.tags.clear();
+    auto push = stay(next);
+    push.offered_state = is_first_ ? "" : state_.serialize();
+    const auto offer = prepare(push, PushPlan::Kind::clone, {}, false);
+    push.payload->make_clone(now_, offer, runtime_dir_);
+    return push;
+  }
+
+  [[nodiscard]] PushPlan offer(Args present, bool is_shallow) const {
+    if (!has_news()) return stay(state_);
+    auto push = stay(offered());
+    const auto offer = prepare(push, PushPlan::Kind::offer, std::move(present), is_shallow);
+    push.payload->make_update(now_, offer, {});
     return push;
   }
 
   [[nodiscard]] PushPlan update(const SandboxRepoStatus& seen) const {
     const QuarantineStore store(repository_, scratch_);
-    const bool reset = is_first_ || options_.replace;
     const auto& commit = now_.head.commit;
-    if (!reset && !head_moved() && seen.head != Head{state_.base, state_.sandbox_ref})
-      return stay(state_);
-    const auto ref = seen.linked ? seen.head.ref : now_.head.ref;
+    const bool keeps_branch = seen.linked || holds(seen.busy_refs, now_.head.ref);
+    const auto ref = keeps_branch ? seen.head.ref : now_.head.ref;
     const auto displaced = displaced_commits(store, seen, ref);
-    if (!reset && !options_.overrule && !displaced.empty()) {
-      auto refusal = stay(state_, "both sides have new commits; restore first");
-      refusal.kind = PushPlan::Kind::refused;
-      return refusal;
-    }
-    // The index cannot be moved by a difference from a commit that the host does not have.
-    const bool reset_index = reset || holds(displaced, seen.head.commit);
     auto present = seen.commits();
-    if (seen.has_base) add_once(present, state_.base);
+    append(present, seen.present);
+    append(present, seen.ancestors);
+    present = commits_among(store.git(), present);
+
+    const bool reset = is_first_ || options_.replace;
+    const bool has_moved = seen.is_midway || seen.head != Head{state_.base, state_.sandbox_ref};
+    if (!reset && has_moved && commit == state_.base) return offer(present, seen.is_shallow);
+    if (!reset && !options_.overrule && (seen.is_midway || !displaced.empty())) {
+      auto push = offer(present, seen.is_shallow);
+      if (seen.is_midway || !holds(seen.ancestors, commit)) push.refusal = refusal(seen);
+      return push;
+    }
+
     auto next = sent(ref);
     for (const auto& id : seen.commits()) {
       if (holds(state_.shared, id)) add_once(next.shared, id);
-      if (reset || holds(state_.known, id) || holds(displaced, id)) add_once(next.known, id);
+      if (reset || holds(displaced, id)) add_once(next.known, id);
     }
+    std::erase_if(next.known, [&, tips = seen.commits()](const std::string& id) {
+      return !holds(tips, id) && id != names_.upstream &&
+             std::ranges::none_of(next.tags, [&](const auto& tag) { return tag.starts_with(id); });
+    });
     auto push = stay(next);
-    push.kind = PushPlan::Kind::update;
-    push.adopts = is_first_;
-    push.resets = reset_index;
+    push.offered_state = is_first_ ? "" : offered().serialize();
+    // The index cannot be moved by a difference from a commit that the host does not have.
+    push.resets = reset || seen.is_midway || holds(displaced, seen.head.commit);
+    push.replaces = options_.replace;
     push.report.base = state_.base;
-    const auto kept = options_.replace ? Args{} : displaced;
+    const auto kept = options_.replace && !seen.has_worktrees ? Args{} : displaced;
     for (const auto& id : kept) push.report.refs_kept.push_back("refs/sandsync/" + id);
-    push.payload = std::make_shared<GitPayload>(repository_, scratch_);
-    push.payload->make_update(now_, commits_among(store.git(), present),
-                              paths_to_set(seen, reset_index), options_.depth);
-    push.script.call(sh::git::update_repository,
-                     {seen.head.commit, commit, ref, reset_index ? "yes" : "", joined(kept, ' ')});
-    if (is_first_) {
-      const auto [name, email] = identity_of(repository_);
-      push.script.call(sh::git::adopt_repository, {rule_for(runtime_dir_), name, email});
-      push.obsolete = deleted_since(seen.head.commit);
-    }
+    const auto offer = prepare(push, PushPlan::Kind::update, present, seen.is_shallow);
+    push.payload->make_update(now_, offer, paths_to_set(seen, push.resets));
+    push.move = {seen.head.commit, commit, ref, push.resets ? "yes" : "", joined(kept, ' ')};
+    if (is_first_) adopt(push, seen, present);
     return push;
   }
 
-  [[nodiscard]] Args deleted_since(const std::string& commit) const {
-    Args paths;
-    if (commit.empty() || commits_among(repository_.git(), {commit}).empty()) return paths;
+  [[nodiscard]] std::string refusal(const SandboxRepoStatus& seen) const {
+    if (seen.is_midway) {
+      return "the host has new commits, and the sandbox is in the middle of a merge, rebase or the "
+             "like; finish or abort that there, and restore";
+    }
+    return "both sides have new commits; restore first, or rebase the sandbox's on " +
+           in_quotes(Offer::host_branch(now_.head)) + " there and then restore";
+  }
+
+  void adopt(PushPlan& push, const SandboxRepoStatus& seen, const Args& present) const {
+    const auto [name, email] = identity_of(repository_);
+    push.adoption = {runtime_dir_.empty() ? "" : rule_for(runtime_dir_), name, email};
+    const auto& commit = seen.head.commit;
+    const auto is_present = [&](const std::string& id) { return holds(present, id); };
+    if (!commit.empty() && !options_.replace && std::ranges::none_of(seen.ancestors, is_present)) {
+      push.warnings.emplace_back(
+          "the sandbox's history is unrelated to the host's, as far as that knows it. Its files "
+          "stay there untracked, and come back only if they are changed or added to git");
+    }
+    if (!is_present(commit)) return;
     for (const auto& [path, change] :
          diff_trees(repository_.git(), commit, repository_.tree_of(now_.head.commit))) {
-      if (change.after.empty()) paths.push_back(path);
+      if (change.after.empty()) push.obsolete.push_back(path);
     }
-    return paths;
   }
 
   /// The sandbox's own commits that moving its HEAD to `ref`, and `ref` to the host's, would leave.
@@ -189,6 +305,7 @@ class PushPlanner {
 
   const Repository& repository_;
   const Position& now_;
+  const Names& names_;
   HistoryState state_;
   bool is_first_;
   SendOptions options_;

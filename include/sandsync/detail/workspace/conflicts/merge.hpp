@@ -13,12 +13,32 @@
 
 namespace sandsync::detail::workspace {
 
+/// The bytes of a small file that the host has or had at `path`, wherever they can still be found.
+inline std::optional<std::string> earlier_text(Session& session, const std::string& path,
+                                               const Content& content) {
+  if (content.size > git::largest_merged_text) return std::nullopt;
+  if (session.spool().has(content)) return session.spool().read(content);
+  Walker walker(session.host);
+  auto text = read_small_file(walker, path, git::largest_merged_text);
+  if (text && sha256(*text) == content.digest) return text;
+  const auto& repository = session.repository();
+  text.reset();
+  if (!session.options.revisions.off) {
+    const revisions::RevisionStore::Lock lock(session.revisions());
+    text = session.revisions().content.read_text(content, repository);
+  }
+  if (!text) text = MergeBases(session.saved.folder()).find(content.digest);
+  if (!text && repository) text = git::base_text(*repository, path, content.digest);
+  return text;
+}
+
 /// Fills in `merged` where both sides edited a text: in a git workspace if they edited different
 /// lines, and with `markers` wherever git can merge at all.
 class TextMerger {
  public:
-  TextMerger(Session& session, const EarlierConflicts& earlier, OnConflict policy)
-      : session_(&session), earlier_(&earlier), policy_(policy), walker_(session.host) {}
+  TextMerger(Session& session, const IgnoreRules& rules, const EarlierConflicts& earlier,
+             OnConflict policy)
+      : session_(&session), rules_(&rules), earlier_(&earlier), policy_(policy) {}
 
   bool lacks_git = false;
 
@@ -29,7 +49,9 @@ class TextMerger {
                              (policy_ == OnConflict::markers || policy_ == OnConflict::keep_both);
     const bool markers = marks_again || policy_ == OnConflict::markers;
     const bool has_base = v.base.is_file() || (markers && !v.base.exists());
-    if (!(session_->repository() || markers) || !v.from.is_file() || !v.to.is_file() || !has_base ||
+    const bool is_in_repository =
+        session_->repository() || rules_->repository_of(parent_path(v.path));
+    if (!(is_in_repository || markers) || !v.from.is_file() || !v.to.is_file() || !has_base ||
         same_bytes(v.base, v.from) || same_bytes(v.base, v.to) || same_bytes(v.from, v.to)) {
       return;
     }
@@ -39,8 +61,8 @@ class TextMerger {
     if (marks_again) how = {.base = open->base, .ours = open->ours};
     v.too_large = std::max({how.base.size, how.ours.size, v.from.size}) > git::largest_merged_text;
     if (v.too_large) return;
-    const auto ours = text_of(v.path, how.ours);
-    const auto base = how.base.exists() && ours ? text_of(v.path, how.base) : "";
+    const auto ours = earlier_text(*session_, v.path, how.ours);
+    const auto base = how.base.exists() && ours ? earlier_text(*session_, v.path, how.base) : "";
     if (!ours || !base) return;
     const auto theirs = session_->spool().read(v.from);
     v.too_large = std::ranges::any_of(std::array{&*base, &*ours, &theirs}, [](const auto* text) {
@@ -75,24 +97,10 @@ class TextMerger {
     }
   }
 
-  std::optional<std::string> text_of(const std::string& path, const Content& content) {
-    auto text = read_small_file(walker_, path, git::largest_merged_text);
-    if (text && sha256(*text) == content.digest) return text;
-    const auto& repository = session_->repository();
-    text.reset();
-    if (!session_->options.revisions.off) {
-      const revisions::RevisionStore::Lock lock(session_->revisions());
-      text = session_->revisions().content.read_text(content, repository);
-    }
-    if (!text) text = MergeBases(session_->saved.folder()).find(content.digest);
-    if (!text && repository) text = git::base_text(*repository, path, content.digest);
-    return text;
-  }
-
   Session* session_;
+  const IgnoreRules* rules_;
   const EarlierConflicts* earlier_;
   OnConflict policy_;
-  Walker walker_;
 };
 
 }  // namespace sandsync::detail::workspace

@@ -15,7 +15,7 @@ inline void status(Session& session, Report& report) {
   auto snapshot = scan_host(session, *state, state->selection);
   auto work = observe_sandbox(session, *state, {}, report);
   auto warnings = report.warnings;
-  const auto next = prepare_restore(session, *state, work, OnConflict::keep_both, report);
+  const auto next = prepare_restore(session, *state, work, OnConflict::keep_both, false, report);
   report.warnings = std::move(warnings);  // The others tell of what a restore would do.
   report_changes(next.admitted.entries(), *state, report);
 
@@ -30,13 +30,9 @@ inline void status(Session& session, Report& report) {
     if (!top.empty() && is_below(entry.path, top)) continue;
     report.left_behind.push_back(make_skip(top = entry.path, SkipCode::not_restored));
   }
-  if (work.history && work.history->has_new_commits())
-    report.left_behind.push_back(make_skip(".git", SkipCode::not_restored));
-  // A diff names the refs that a restore would make, which is no news of the sandbox.
-  if (work.history && report.git) {
-    const auto head = work.history->head();
-    report.git = {.base = report.git->base, .head = head.commit, .branch = head.branch()};
-  }
+  work.histories.report_unrestored(report);
+  if (const auto* own = work.histories.top())
+    report.git = {own->state().base, own->head().commit, own->head().branch()};
 }
 
 }  // namespace sandsync::detail::workspace

@@ -19,15 +19,16 @@ inline void hold_earlier_rules(Session& session, const State& state, SandboxWork
   auto& policy = *work.policy;
   bool loosens = admitted.loosens_rules();
   // A commit's ignore file can be checked out, whatever the working file says.
-  if (work.history) {
-    for (const auto& [path, text] : work.history->ignore_files())
-      loosens = loosens || !text || policy.would_release(path, *text);
+  for (const auto& [history, objects] : work.histories.all) {
+    for (const auto& [path, text] : history.ignore_files())
+      loosens =
+          loosens || !text || policy.would_release(join_path(history.directory(), path), *text);
   }
   const auto shared = session.saved.shared();
   auto held = HeldRules::read(shared);
   const auto sealed = held.paths.size();
   const PathFilter earlier({.held_rules = held.rules});
-  for (const auto& path : work.newly_tracked) {
+  for (const auto& path : work.histories.newly_tracked()) {
     const bool arrives = find_entry(admitted.entries(), path) != nullptr;
     if (find_entry(state.baseline, path) != nullptr || (arrives && !Walker(session.host).has(path)))
       continue;
@@ -77,6 +78,11 @@ inline std::vector<Action> actions_for(Session& session, const RestorePlan& plan
   return actions;
 }
 
+inline void report_changes(const Manifest& changes, const State& state, Report& report) {
+  for (const auto& entry : changes)
+    report_change(report, entry.path, content_at(state.baseline, entry.path), entry.content);
+}
+
 /// After a restore that found nothing to bring back, says so if the host has edits of its own.
 inline void warn_of_host_edits(Session& session, State& state, Report& report) {
   if (!session.repository()) return;
@@ -103,18 +109,18 @@ inline Recorded record_restore(Session& session, State& state, const SandboxWork
                                const RestorePlan& plan, const Journal& journal) {
   Recorded recorded;
   auto position = SandboxPosition::known(state.history);
-  if (work.history) position.head = work.history->head();
+  if (const auto* top = work.histories.top()) position.head = top->head();
   std::vector<std::string> merged;
   for (const auto& v : host.versions) {
     if (v.merged) merged.push_back(v.path);
   }
-  if (host.diverged()) {
+  if (host.is_stopped) {
     recorded.revision =
         record_unrestored(session, state, position, admitted.entries(), recorded.warnings);
     return recorded;
   }
-  const auto& outcome = host.outcome;
-  if (!plan.conflicts.empty() || !merged.empty() || (outcome && !outcome->taken.paths().empty())) {
+  const auto* refs = host.top_plan();
+  if (!plan.conflicts.empty() || !merged.empty() || host.is_adjusted) {
     // Some of the sandbox's versions will not be the host's files.
     auto tree = state.baseline;
     revisions::apply_changes(tree, admitted.entries());
@@ -124,16 +130,15 @@ inline Recorded record_restore(Session& session, State& state, const SandboxWork
     recorder.keep_all(admitted.entries(), Origin::sandbox);
     recorded.revision = recorder.record(std::move(header), tree);
   }
-  if (journal.actions.empty() && (!outcome || outcome->plan.before == outcome->plan.after))
-    return recorded;
+  if (journal.actions.empty() && (refs == nullptr || refs->before == refs->after)) return recorded;
   auto snapshot = scan_host(session, state, state.selection);
   HostChange change{.selection = state.selection,
                     .tree = host_tree(session, state, snapshot),
-                    .before = outcome ? outcome->plan.before : host_head(session),
+                    .before = refs != nullptr ? refs->before : host_head(session),
                     .baseline = &state.baseline,
                     .from_sandbox = &admitted.entries(),
                     .merged = PathSet(std::move(merged))};
-  change.after = outcome ? outcome->plan.after : change.before;
+  change.after = refs != nullptr ? refs->after : change.before;
   auto result = record_host_change(session, std::move(change), journal, state.blocks);
   append(recorded.warnings, result.warnings);
   return {result.revision ? result.revision : recorded.revision, result.displaced,
@@ -210,24 +215,29 @@ inline void commit_restore(Session& session, State& state, SandboxWork& work,
   }
   if (plan.replaces_work) static_cast<void>(session.run().make(StateDir::discarded_name, 0700));
 
-  const auto* refs = host.outcome ? &host.outcome->plan : nullptr;
-  const bool moves_refs = refs != nullptr && (refs->before != refs->after || !refs->index.empty() ||
-                                              !refs->kept.empty());
-  auto changes = host.diverged() ? Manifest() : admitted.entries();
-  const bool is_news = !changes.empty() || work.has_new_listing ||
-                       (host.outcome && host.outcome->state != state.history);
-  if (moves_refs) work.history->keep_objects();
-  if (!moves_refs && changes.empty() && report.conflicts.empty())
+  auto changes = host.is_stopped ? Manifest() : admitted.entries();
+  bool is_news = !changes.empty() || work.has_new_listing;
+  std::vector<git::RefPlan> refs;
+  for (std::size_t n = 0; n < host.outcomes.size(); ++n) {
+    const auto& outcome = host.outcomes[n];
+    is_news = is_news || outcome.state != state.history_at(outcome.plan.directory);
+    state.set_history(outcome.plan.directory, outcome.state);
+    if (outcome.plan.is_empty()) continue;
+    work.histories.all[n].keep_objects(session);
+    refs.push_back(outcome.plan);
+  }
+  const bool moves_refs = !refs.empty();
+  if (!moves_refs && changes.empty() && report.conflicts.empty() && !host.is_stopped)
     warn_of_host_edits(session, state, report);
   hold_earlier_rules(session, state, work, admitted);
-  if (host.outcome) state.history = host.outcome->state;
+  HostAttributes(session.saved.shared(), session.host).hold_against(journal);
   auto recorded = session.options.revisions.off
                       ? Recorded{}
                       : record_restore(session, state, work, admitted, host, plan, journal);
   note_conflicts(session, host.open, plan);
   advance_state(session, state, work.scope, std::move(changes));
 
-  journal.attachment = JournalMetadata{.refs = moves_refs ? refs->serialize() : "",
+  journal.attachment = JournalMetadata{.refs = git::serialize_plans(refs),
                                        .conflicts = std::move(plan.conflicts),
                                        .recorded = std::move(recorded)}
                            .serialize();

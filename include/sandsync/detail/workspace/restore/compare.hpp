@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "sandsync/detail/tree/reconcile.hpp"
 #include "sandsync/detail/workspace/conflicts/merge.hpp"
 #include "sandsync/detail/workspace/restore/observe.hpp"
+#include "sandsync/detail/workspace/restore/renames.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -51,57 +53,76 @@ inline std::vector<Versions> compare_with_host(const Manifest& changes, const Ma
   return versions;
 }
 
-/// The admitted files, for a commit.
-inline std::vector<git::CommitFile> commit_files(const Admitted& admitted, const State& state) {
-  std::vector<git::CommitFile> files;
-  for (const auto& entry : admitted.entries()) {
-    if (!entry.content.has_bytes() && !content_at(state.baseline, entry.path).has_bytes()) continue;
-    files.push_back({entry.path, entry.content,
-                     [&spool = admitted.spool(), content = entry.content](const Sink& sink) {
-                       spool.read(content, sink);
-                     }});
-  }
-  return files;
-}
-
-/// It refers to its arguments.
-inline git::FetchedHistory::Check commit_check(InboundPolicy& policy, const Admitted& admitted,
-                                               const State& state) {
-  return [&](const git::Changes& changes) {
-    return policy.refused_in_commits(changes, state.baseline, admitted);
-  };
-}
-
 /// The sandbox's work beside the host as it is now.
 struct HostComparison {
-  std::optional<git::Outcome> outcome{};  ///< What the commits mean for the host.
-  std::vector<Versions> versions{};       ///< Of the files that are to be reconciled.
+  std::vector<git::Outcome> outcomes{};  ///< What the commits mean, for each repository in turn.
+  std::vector<Versions> versions{};      ///< Of the files that are to be reconciled.
   OpenConflicts open{};
   EarlierConflicts earlier{};
-  bool lacks_git = false;  ///< For conflict markers.
+  bool is_stopped =
+      false;  ///< By the commits. Then no file may change, and the work stays pending.
+  std::vector<Skipped> waiting{};  ///< The repositories that are in mid-operation there.
+  bool is_adjusted = false;  ///< Some of the sandbox's files do not land as they are, or where.
+  bool lacks_git = false;    ///< For conflict markers.
 
-  /// Then no file may change, and the work stays pending.
-  [[nodiscard]] bool diverged() const {
-    return outcome && outcome->action == git::HeadAction::diverged;
+  /// For the repository at the workspace's top; null if there is none.
+  [[nodiscard]] const git::RefPlan* top_plan() const {
+    return !outcomes.empty() && outcomes.front().plan.directory.empty() ? &outcomes.front().plan
+                                                                        : nullptr;
   }
 };
 
-/// The second step of a restore. It changes nothing on the host.
-inline HostComparison observe_host(Session& session, const State& state, SandboxWork& work,
-                                   const Admitted& admitted, OnConflict policy) {
+/// Decides for each repository. If one stops the restore, all wait, since a commit in one may name
+/// a commit in another.
+inline std::vector<git::Decision> judge_histories(Session& session, const State& state,
+                                                  SandboxWork& work, const Admitted& admitted,
+                                                  bool for_real, HostComparison& found) {
+  std::vector<git::Decision> decisions;
+  std::vector<git::WorkingFiles> files;
+  for (const auto& [history, objects] : work.histories.all) {
+    const auto& directory = history.directory();
+    files.push_back(working_files(session, state, admitted.entries(), directory));
+    const auto& decision = decisions.emplace_back(
+        history.decide(!files.back().files.empty(),
+                       commit_check(*work.policy, admitted, state, directory), for_real));
+    if (decision.action == git::HeadAction::waiting) {
+      found.waiting.push_back(
+          make_skip(directory.empty() ? "." : directory, SkipCode::not_restored, decision.reason));
+    }
+  }
+  found.is_stopped = std::ranges::any_of(decisions, &git::Decision::stops);
+  for (std::size_t n = 0; n < decisions.size(); ++n) {
+    const auto& history = work.histories.all[n].history;
+    if (found.is_stopped && !decisions[n].stops()) {
+      decisions[n] = {.action = git::HeadAction::waiting,
+                      .head = history.store().repository().head(),
+                      .settled = false};
+    }
+    found.outcomes.push_back(history.conclude(decisions[n], files[n], for_real));
+  }
+  return decisions;
+}
+
+/// The second step of a restore. It changes nothing on the host. Without `for_real` it is only
+/// asked what would happen.
+inline HostComparison observe_host(Session& session, State& state, SandboxWork& work,
+                                   const Admitted& admitted, OnConflict policy, bool for_real) {
   HostComparison found{.open = OpenConflicts::read(session.saved.shared(), session.host)};
-  if (work.history)
-    found.outcome = work.history->judge(commit_files(admitted, state),
-                                        commit_check(*work.policy, admitted, state));
-  if (found.diverged()) return found;
-  auto changes = admitted.entries();
-  // The user has merged these by hand already.
-  std::erase_if(changes, [&](const Entry& entry) {
-    return found.outcome && found.outcome->taken.contains(entry.path);
-  });
-  found.versions = compare_with_host(changes, state.baseline, session.host, *work.policy);
-  found.earlier = {found.open, session.sandbox_key(), session.host, changes};
-  TextMerger merger(session, found.earlier, policy);
+  const auto decisions = judge_histories(session, state, work, admitted, for_real, found);
+  if (found.is_stopped) return found;
+  MergeInputs inputs(state.baseline, admitted.entries());
+  for (std::size_t n = 0; n < decisions.size(); ++n) {
+    allow_for_common_commits(session, state, work.histories.all[n].history, decisions[n].common,
+                             found.outcomes[n].plan, *work.policy, inputs);
+  }
+  if (!state.rules.outer.empty()) RenameFollower(session, state, *work.policy, inputs).run();
+  found.is_adjusted = inputs.is_adjusted;
+  found.versions = compare_with_host(inputs.changes, inputs.baseline(), session.host, *work.policy);
+  for (auto& versions : found.versions) {
+    if (inputs.merged.contains(versions.path)) versions.merged = versions.from;
+  }
+  found.earlier = {found.open, session.sandbox_key(), session.host, inputs.changes};
+  TextMerger merger(session, state.rules, found.earlier, policy);
   for (auto& versions : found.versions) merger.merge(versions);
   found.lacks_git = merger.lacks_git;
   return found;

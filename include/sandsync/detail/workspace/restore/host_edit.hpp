@@ -88,12 +88,14 @@ class HostEdit {
       const auto refs = plan_head(*extras.head, admitted, extras.trusts_commits, report);
       change.after = refs.after;
       change.drops_commits = !refs.kept.empty();
-      if (refs.before != refs.after) metadata.refs = refs.serialize();
+      if (refs.before != refs.after) metadata.refs = git::serialize_plans({refs});
     }
     if (journal.actions.empty() && metadata.refs.empty()) return;
     throw_if_stopped(session.stop);
     require_room(session.host, journal);
     hold_earlier_rules(session, now_, work_, admitted);
+    if (!extras.trusts_commits)
+      HostAttributes(session.saved.shared(), session.host).hold_against(journal);
     if (session.options.revisions.off) {
       static_cast<void>(session.run().make(StateDir::discarded_name, 0700));
       metadata.recorded.warnings = {"what this replaces or deletes is saved in " +
@@ -114,13 +116,14 @@ class HostEdit {
   git::RefPlan plan_head(const git::Head& target, const Admitted& admitted, bool trusted,
                          Report& report) {
     const auto& options = session_->options;
-    const auto& history = work_.history.emplace(git::FetchedHistory::between(
-        session_->repository().value(), target, exchange_owner(options), session_->run().path()));
-    work_.newly_tracked = history.newly_tracked();
+    auto& all = work_.histories.all;
+    all.push_back({git::FetchedHistory::between(
+        session_->repository().value(), target,
+        {.key = exchange_owner(options), .scratch = session_->run().path()})});
+    const auto& history = all.back().history;
     auto outcome = history.go_there(trusted ? git::FetchedHistory::Check()
-                                            : commit_check(*work_.policy, admitted, now_));
-    report.git = outcome.report;
-    append(report.warnings, outcome.warnings);
+                                            : commit_check(*work_.policy, admitted, now_, ""));
+    report_outcome(outcome, report);
     return std::move(outcome.plan);
   }
 

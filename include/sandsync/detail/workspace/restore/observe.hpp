@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sandsync/detail/workspace/change_tracker.hpp"
+#include "sandsync/detail/workspace/restore/histories.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -55,9 +56,7 @@ struct SandboxWork {
   Scope scope{};
   std::unique_ptr<InboundPolicy> policy{};  ///< Of the workspace, within that scope.
   Manifest changes{};  ///< Selected by the policy; their bytes are in the spool.
-  std::optional<git::FetchedHistory> history{};
-  std::optional<Error> history_failure{};    ///< Why there is none, or only that of HEAD.
-  std::vector<std::string> newly_tracked{};  ///< By the sandbox's repository.
+  SandboxHistories histories{};
   bool adopted = false;
   bool has_new_listing = false;
 };
@@ -91,6 +90,7 @@ class SandboxObserver {
                                        .named_as = session_->named_as,
                                        .accept = {accept.begin(), accept.end()}});
     fetch_changes();
+    found_.histories.fetch_lfs_objects(*session_, *state_, *report_);
     note_unseen_work();
     found_.has_new_listing = found_.adopted || state_->marker.saved_step.empty() ||
                              state_->marker.listing != tracker_.committed();
@@ -169,26 +169,15 @@ class SandboxObserver {
   }
 
   void fetch_history() {
-    if (!session_->repository() || state_->history.empty()) return;
-    const std::string exporting = "Exporting git history from sandbox";
-    session_->progress.open(Phase::export_history, exporting);
-    auto history = session_->open_history(*state_);
-    const auto fetch = [&] {
-      session_->sandbox->read_git_status(&state_->marker, history, true);
-      found_.newly_tracked = found_.history.emplace(history.receive()).newly_tracked();
-    };
-    found_.history_failure = git::unless_unacceptable(fetch);
-    if (found_.history_failure && history.leave_out_tips() && git::unless_unacceptable(fetch))
-      found_.history.reset();
-    if (found_.history_failure) {
-      report_->warnings.push_back(
-          (found_.history ? "the sandbox's other branches and stashes did not come back: "
-                          : "the sandbox's commits did not come back, only its files: ") +
-          std::string(found_.history_failure->what()));
-    }
-    append(state_->tracked, found_.newly_tracked);
+    found_.histories.fetch(*session_, *state_, *report_);
+    const PathSet added(found_.histories.newly_tracked());
+    has_newly_tracked_ = !added.paths().empty();
+    append(state_->tracked, added.paths());
     state_->tracked = PathSet(std::move(state_->tracked)).paths();
-    TransferMeter(session_->progress, Phase::export_history, exporting).finish();
+    // A file of an image is work once git tracks it.
+    for (auto& [path, content, mtime, stamp] : state_->pending) {
+      if (content.mark == Mark::foreign && added.reaches_into(path)) content.mark = Mark::none;
+    }
   }
 
   /// Whatever has travelled keeps travelling, so that a new rule cannot hide an edit.
@@ -214,7 +203,7 @@ class SandboxObserver {
   void settle_rules() {
     constexpr int most_looks = 8;
     for (int looks = 0; looks < most_looks; ++looks) {
-      if (read_ignore_files() || (looks == 0 && !found_.newly_tracked.empty())) update_scope();
+      if (read_ignore_files() || (looks == 0 && has_newly_tracked_)) update_scope();
       const auto was_pruned_in_vain = [&](const Entry& entry) {
         const auto mark = entry.content.mark;
         return (mark == Mark::pruned_file || mark == Mark::pruned_directory) &&
@@ -259,8 +248,9 @@ class SandboxObserver {
       });
     }
     auto& changes = found_.changes;
-    std::ranges::copy_if(state_->pending, std::back_inserter(changes),
-                         [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
+    std::ranges::copy_if(state_->pending, std::back_inserter(changes), [&](const Entry& entry) {
+      return entry.content.mark != Mark::foreign && !found_.histories.has_git_directory(entry.path);
+    });
     found_.policy->select(changes, state_->baseline, report_->skipped);
     if (how_->purpose != Purpose::save) refuse_past_lowered_limits();
     TransferMeter meter(session_->progress, Phase::restore, std::string(label));
@@ -278,6 +268,8 @@ class SandboxObserver {
     reader.withhold_unread(changes, report_->skipped);
     // Again, since reading may have shown an entry to be a deletion, or a link.
     found_.policy->select(changes, state_->baseline, report_->skipped);
+    for (const auto& [history, objects] : found_.histories.all)
+      withhold_stored_forms(*session_, *state_, history, *found_.policy, changes, *report_);
     // What came from the host's own files counts too, since it is written all the same.
     check_file_count(count_with_bytes(changes), session_->options.limits);
     check_byte_count(total_size(changes), session_->options.limits);
@@ -303,19 +295,9 @@ class SandboxObserver {
     auto& left = report_->left_behind;
     if (tracker_.is_partial)
       left.push_back(make_skip(".", SkipCode::unreadable, "not all of it could be listed"));
-    if (found_.history && found_.history->is_unreadable())
-      left.push_back(make_skip(".git", SkipCode::unreadable));
-    if (found_.history && found_.history->has_more_tips()) {
-      left.push_back(make_skip(".git", SkipCode::not_restored, "it has too many branches"));
-      report_->warnings.emplace_back(
-          "the sandbox has more branches than one restore takes; restore again, or delete some "
-          "there");
-    }
-    if (found_.history_failure)
-      return left.push_back(
-          make_skip(".git", SkipCode::unreadable, "not all of its history was accepted"));
     // An image's own repository is no work.
-    if (tracker_.has_repository && !found_.history && (found_.adopted || !state_->attached))
+    if (tracker_.has_repository && found_.histories.top() == nullptr &&
+        (found_.adopted || !state_->attached || !state_->has_image_repository))
       left.push_back(make_skip(".git", SkipCode::git_directory, "no history is on record for it"));
   }
 
@@ -327,6 +309,7 @@ class SandboxObserver {
   std::vector<PathGlob> only_;
   std::optional<PathFilter> filter_;
   PathBounds bounds_;
+  bool has_newly_tracked_ = false;
   SandboxWork found_;
 };
 

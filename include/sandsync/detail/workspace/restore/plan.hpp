@@ -20,7 +20,8 @@ struct LoserPlaces {
   std::string replaced{};   ///< Holds the host's versions.
   std::string discarded{};  ///< Holds the sandbox's versions.
   const EarlierConflicts* earlier =
-      nullptr;  ///< Their copies are used again, if revisions keep them.
+      nullptr;           ///< Their copies are used again, if revisions keep them.
+  std::int64_t now = 0;  ///< The time of a new file that is none of the sandbox's changes.
 };
 
 /// What a restore does to the host's files.
@@ -64,7 +65,7 @@ class RestorePlanner {
  private:
   [[nodiscard]] Entry arriving(const std::string& path, const Content& content) const {
     const Entry* change = find_entry(*changes_, path);
-    return {path, content, change != nullptr ? change->mtime : 0};
+    return {path, content, change != nullptr ? change->mtime : places_->now};
   }
 
   void add_marked(const Versions& v, const Versions::Marked& sources, const Content& content) {

@@ -10,14 +10,10 @@
 #include "sandsync/detail/workspace/assets/assets.hpp"
 #include "sandsync/detail/workspace/restore/commit.hpp"
 #include "sandsync/detail/workspace/restore/patch.hpp"
+#include "sandsync/detail/workspace/restore/to_ref.hpp"
 
 // A restore observes the sandbox, admits its work, observes the host, plans, and commits.
 namespace sandsync::detail::workspace {
-
-[[noreturn]] inline void fail_no_history(const std::string& host_dir) {
-  fail(Errc::invalid_argument, host_dir,
-       "has no git history in the sandbox, so it cannot be restored to a ref");
-}
 
 [[noreturn]] inline void fail_not_staged(const WorkspaceOptions& options) {
   fail(Errc::not_staged, options.host_dir,
@@ -53,48 +49,23 @@ struct PlannedRestore {
   Journal journal{};
 };
 
-inline PlannedRestore prepare_restore(Session& session, const State& state, SandboxWork& work,
-                                      OnConflict policy, Report& report) {
+inline PlannedRestore prepare_restore(Session& session, State& state, SandboxWork& work,
+                                      OnConflict policy, bool for_real, Report& report) {
   PlannedRestore next{
       work.policy->admit(std::move(work.changes), state.baseline, session.spool(), report.skipped)};
-  next.host = observe_host(session, state, work, next.admitted, policy);
+  next.host = observe_host(session, state, work, next.admitted, policy, for_real);
   if (next.host.lacks_git)
     report.warnings.emplace_back(
         "conflict markers need git on this machine, so both versions are kept");
-  if (const auto& outcome = next.host.outcome) {
-    report.git = outcome->report;
-    append(report.warnings, outcome->warnings);
-    append(report.conflicts, outcome->conflicts);
-  }
+  for (const auto& outcome : next.host.outcomes) report_outcome(outcome, report);
+  if (for_real) append(report.left_behind, next.host.waiting);
   const auto& run = session.run();
   next.plan = plan_restore(
       next.admitted, next.host.versions, policy,
       {next.journal.id, run.path(StateDir::replaced_name), run.path(StateDir::discarded_name),
-       session.options.revisions.off ? nullptr : &next.host.earlier});
+       session.options.revisions.off ? nullptr : &next.host.earlier, now_nanoseconds()});
   next.journal.actions = actions_for(session, next.plan);
   return next;
-}
-
-inline void report_changes(const Manifest& changes, const State& state, Report& report) {
-  for (const auto& entry : changes)
-    report_change(report, entry.path, content_at(state.baseline, entry.path), entry.content);
-}
-
-inline void restore_to_ref(Session& session, const State& state, SandboxWork& work,
-                           const std::string& ref, Report& report) {
-  if (work.history_failure) throw Error(*work.history_failure);
-  if (!work.history) fail_no_history(session.options.host_dir);
-  const auto admitted =
-      work.policy->admit(std::move(work.changes), state.baseline, session.spool(), report.skipped);
-  hold_earlier_rules(session, state, work, admitted);
-  const auto outcome = work.history->commit_to(ref, commit_files(admitted, state),
-                                               commit_check(*work.policy, admitted, state));
-  report.git = outcome.report;
-  append(report.warnings, outcome.warnings);
-  report_changes(admitted.entries(), state, report);
-  if (session.options.revisions.off) return;
-  report.revision = record_unrestored(session, state, {work.history->head(), state.history},
-                                      admitted.entries(), report.warnings);
 }
 
 /// Writes the sandbox's whole tree. What it did not change comes from the host, if still there.
@@ -119,9 +90,7 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
   const auto left = paths_of(written.skipped);
   std::erase_if(work.changes, [&](const Entry& entry) { return left.covers(entry.path); });
   report_changes(work.changes, state, report);
-  if (work.history && work.history->has_new_commits())
-    report.left_behind.push_back(
-        make_skip(".git", SkipCode::not_restored, "its commits have not been restored"));
+  work.histories.report_unrestored(report);
   if (session.options.revisions.off) return;
   report.revision = record_unrestored(session, state, SandboxPosition::known(state.history),
                                       work.changes, report.warnings);
@@ -146,7 +115,7 @@ inline void restore(Session& session, const RestoreOptions& options,
       return restore_to_ref(session, *state, work, options.to_ref, report);
     const auto lock = session.lock_host(DirLock::Kind::exclusive);
     auto [admitted, host, plan, journal] =
-        prepare_restore(session, *state, work, options.on_conflict, report);
+        prepare_restore(session, *state, work, options.on_conflict, true, report);
     commit_restore(session, *state, work, admitted, host, std::move(plan), std::move(journal),
                    report);
   }
@@ -171,6 +140,31 @@ inline void add_patch(Session& session, const Journal& journal, Report& report) 
   patch.finish();
 }
 
+/// Where the commits stop a restore, a diff shows the sandbox's work against what was last synced.
+inline void show_own_work(Session& session, const State& state, const Admitted& admitted,
+                          const DiffOptions& options, Report& report) {
+  report.warnings.emplace_back(
+      "a restore would therefore change nothing; this is the sandbox's work since the last sync");
+  report_changes(admitted.entries(), state, report);
+  if (!options.patch) return;
+  PatchWriter patch(report);
+  for (const auto& entry : admitted.entries()) {
+    const auto before = content_at(state.baseline, entry.path);
+    const auto old = before.has_bytes() ? earlier_text(session, entry.path, before) : "";
+    if (!old) {
+      report.warnings.push_back("the patch leaves out " + in_quotes(entry.path) +
+                                ": its earlier version is too large, or is no longer kept");
+      continue;
+    }
+    patch.add(
+        entry.path, before, [&] { return *old; }, entry.content,
+        [&] { return session.spool().read(entry.content); });
+  }
+  auto conflicts = std::exchange(report.conflicts, {});  // The patch does hold those paths.
+  patch.finish();
+  report.conflicts = std::move(conflicts);
+}
+
 inline void diff(Session& session, const DiffOptions& options, Report& report) {
   auto state = session.saved.load();
   if (!state && !options.adopt) fail_not_staged(session.options);
@@ -178,7 +172,8 @@ inline void diff(Session& session, const DiffOptions& options, Report& report) {
   auto work = observe_sandbox(
       session, *state,
       {.only = options.only, .adopt = options.adopt ? Adoption::visit : Adoption::refuse}, report);
-  auto next = prepare_restore(session, *state, work, OnConflict::keep_both, report);
+  auto next = prepare_restore(session, *state, work, OnConflict::keep_both, false, report);
+  if (next.host.is_stopped) return show_own_work(session, *state, next.admitted, options, report);
   report_actions(next.journal, report);
   for (auto& conflict : next.plan.conflicts) conflict.kept_at.clear();
   append(report.conflicts, next.plan.conflicts);

@@ -44,7 +44,7 @@ struct JournalMetadata {
   enum class Verb : std::uint8_t { restore, undo, other, rollback };
 
   Verb verb = Verb::restore;
-  std::string refs{};  ///< A `git::RefPlan`, or "".
+  std::string refs{};  ///< From `git::serialize_plans`.
   std::vector<Conflict> conflicts{};
   Recorded recorded{};  ///< Since version 3.
 
@@ -100,8 +100,7 @@ class RestoreTransaction {
   /// Makes the run durable, with the state that follows it, if any. From here on it is never left
   /// half done for good.
   void commit(Spool& spool, const State* next) const {
-    if (const auto repository = find_repository())
-      git::RefPlan::parse(metadata_.refs).await_index(*repository);
+    for_each_plan(&git::RefPlan::await_index);
     SyncBatch batch;
     batch.add(spool.file(), run_->path(Spool::file_name));
     if (next != nullptr) {
@@ -156,11 +155,10 @@ class RestoreTransaction {
 
   /// Puts HEAD and the index back, if the run got as far as moving them.
   void roll_back_refs() const {
-    const auto repository = find_repository();
-    if (!repository) return;
-    const auto plan = git::RefPlan::parse(metadata_.refs);
-    if (repository->head() != (metadata_.is_undo() ? plan.before : plan.after)) return;
-    static_cast<void>(metadata_.is_undo() ? plan.apply(*repository) : plan.undo(*repository));
+    for_each_plan([&](const git::RefPlan& plan, const git::Repository& repository) {
+      if (repository.head() != (metadata_.is_undo() ? plan.before : plan.after)) return;
+      static_cast<void>(metadata_.is_undo() ? plan.apply(repository) : plan.undo(repository));
+    });
   }
 
   /// Lists the changes and conflicts that were planned.
@@ -183,24 +181,25 @@ class RestoreTransaction {
   [[nodiscard]] bool is_for_undo(std::size_t actions_left) const {
     if (metadata_.verb != JournalMetadata::Verb::restore) return metadata_.is_undo();
     if (journal_.actions.size() > actions_left) return true;
-    const auto refs = metadata_.refs.empty() ? git::RefPlan{} : git::RefPlan::parse(metadata_.refs);
-    return refs.before != refs.after || !refs.index.empty();
+    return std::ranges::any_of(git::parse_plans(metadata_.refs),
+                               &git::RefPlan::moves_head_or_index);
   }
 
-  [[nodiscard]] std::optional<git::Repository> find_repository() const {
-    return metadata_.refs.empty() ? std::nullopt : git::Repository::find(host_->path());
+  void for_each_plan(
+      const std::function<void(const git::RefPlan&, const git::Repository&)>& visit) const {
+    git::for_each_plan(metadata_.refs, host_->path(), visit);
   }
 
   void move_refs(Report& report) const {
-    const auto repository = find_repository();
-    if (!repository) return;
-    const auto plan = git::RefPlan::parse(metadata_.refs);
-    if (metadata_.is_undo() && !plan.undo(*repository)) {
-      report.warnings.emplace_back(
-          "the host's HEAD moved during the undo, so only files were put back");
-    } else if (!metadata_.is_undo() && !plan.apply(*repository)) {
-      report.conflicts.push_back(make_conflict(".", ConflictCode::head_moved, plan.rescue_ref));
-    }
+    for_each_plan([&](const git::RefPlan& plan, const git::Repository& repository) {
+      if (metadata_.is_undo() && !plan.undo(repository)) {
+        report.warnings.push_back(git::about(
+            plan.directory, "the host's HEAD moved during the undo, so only files were put back"));
+      } else if (!metadata_.is_undo() && !plan.apply(repository)) {
+        report.conflicts.push_back(make_conflict(plan.directory.empty() ? "." : plan.directory,
+                                                 ConflictCode::head_moved, plan.rescue_ref));
+      }
+    });
   }
 
   void install_state(const std::vector<Skipped>& refused) const {

@@ -45,8 +45,10 @@ inline Recorded record_undo(Session& session, const Journal& journal, const std:
                     .tree = host_tree(session, state, snapshot),
                     .before = host_head(session),
                     .baseline = &state.baseline};
-  const auto plan = refs.empty() ? git::RefPlan{} : git::RefPlan::parse(refs);
-  change.after = plan.before != plan.after ? plan.before : change.before;
+  change.after = change.before;
+  for (const auto& plan : git::parse_plans(refs)) {
+    if (plan.directory.empty() && plan.before != plan.after) change.after = plan.before;
+  }
   return record_host_change(session, std::move(change), journal);
 }
 
@@ -64,11 +66,12 @@ inline void undo(Session& session, Report& report) {
   if (metadata.is_undo()) refuse();
   ProblemList problems;
   auto journal = invert(done, runs.front(), session, problems);
-  const auto repository =
-      metadata.refs.empty() ? std::nullopt : git::Repository::find(session.options.host_dir);
-  if (repository && !git::RefPlan::parse(metadata.refs).can_undo(*repository)) {
-    problems.add(Errc::conflict, ".", "git's HEAD has moved since");
-  }
+  git::for_each_plan(metadata.refs, session.options.host_dir,
+                     [&](const git::RefPlan& plan, const git::Repository& repository) {
+                       if (plan.can_undo(repository)) return;
+                       problems.add(Errc::conflict, plan.directory.empty() ? "." : plan.directory,
+                                    git::about(plan.directory, "git's HEAD has moved since"));
+                     });
   problems.throw_if_any("the restore was not undone, because that would overwrite later work");
   require_room(session.host, journal);
   journal.attachment = JournalMetadata{.verb = JournalMetadata::Verb::undo,

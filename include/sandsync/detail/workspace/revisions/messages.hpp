@@ -13,17 +13,6 @@
 // form, and shows its own line instead.
 namespace sandsync::detail::workspace {
 
-inline constexpr std::size_t most_named_paths = 8;
-
-/// Such as "'a', 'b' and 3 more".
-inline std::string name_some(const std::vector<std::string>& paths) {
-  std::string text;
-  for (std::size_t at = 0; at < std::min(paths.size(), most_named_paths); ++at)
-    text += (at == 0 ? "" : ", ") + in_quotes(paths[at]);
-  if (paths.size() <= most_named_paths) return text;
-  return text + " and " + std::to_string(paths.size() - most_named_paths) + " more";
-}
-
 /// A C++ string that holds a glob for one path. It has no quote, brace or colon of its own, so it
 /// cannot be taken for more advice, and a class stands for each byte that a terminal would not
 /// show.

@@ -33,19 +33,18 @@ inline void forget_differences(State& state, Manifest& changes) {
 
 /// Records the sandbox as a revision. The state changes only in memory; false if it has no news.
 inline bool record_work(Session& session, State& state, bool is_fork, Report& report) {
-  const auto history = state.history;
+  const auto earlier = std::pair(state.history, state.nested);
   auto work = observe_sandbox(
       session, state,
       {.adopt = is_fork ? Adoption::fork : Adoption::refuse, .purpose = Purpose::save}, report);
   const bool has_new_work = work.has_new_listing && !work.changes.empty();
   if (is_fork) forget_differences(state, work.changes);
   auto position = SandboxPosition::known(state.history);
-  if (work.history) {
-    const auto outcome = work.history->keep_apart();
-    report.git = outcome.report;
-    append(report.warnings, outcome.warnings);
-    position.head = work.history->head();
-    state.history = outcome.state;
+  if (const auto* top = work.histories.top()) position.head = top->head();
+  for (const auto& one : work.histories.all) {
+    const auto outcome = one.keep_apart(session);
+    report_outcome(outcome, report);
+    state.set_history(outcome.plan.directory, outcome.state);
   }
   report_changes(work.changes, state, report);
 
@@ -71,7 +70,7 @@ inline bool record_work(Session& session, State& state, bool is_fork, Report& re
   auto header = position.header(RevisionKind::save, state.selection);
   header.holds_work = is_fork;
   report.revision = record_sandbox(recorder, std::move(header), state.baseline, unsaved);
-  return has_new_work || state.history != history;
+  return has_new_work || std::pair(state.history, state.nested) != earlier;
 }
 
 /// Runs a command that takes the sandbox's work. If the sandbox turns out to be a fork, its work is
@@ -127,8 +126,8 @@ inline void diff_since(Session& session, const DiffOptions& options, Report& rep
                                .adopt = options.adopt ? Adoption::visit : Adoption::refuse,
                                .purpose = Purpose::review},
                               report);
-  if (work.history) {
-    const auto head = work.history->head();
+  if (const auto* top = work.histories.top()) {
+    const auto head = top->head();
     report.git = {.base = since.header.head.commit, .head = head.commit, .branch = head.branch()};
   }
   auto now = state->baseline;

@@ -116,7 +116,20 @@ class RevisionSource {
     state.host_ref = then.host_ref;
     // A linked worktree keeps its own branch, which is then no change of branch.
     if (state.sandbox_ref == header().head.ref) state.sandbox_ref = then.sandbox_ref;
+    state.brought = then.brought;
     git::add_once(state.shared, then.base);
+    return state.serialize();
+  }
+
+  /// The same for a submodule, of which a revision knows only the commit that its parent records.
+  [[nodiscard]] static std::string rebase(const git::History& history, const std::string& sent) {
+    auto state = git::HistoryState::parse(sent);
+    const auto host = history.repository().head().commit;
+    if (git::QuarantineStore(history.repository(), history.options().scratch)
+            .is_ancestor(host, state.base)) {
+      state.base = host;
+      git::add_once(state.shared, host);
+    }
     return state.serialize();
   }
 

@@ -19,18 +19,41 @@ enum class Claim : std::uint8_t {
 struct UpdateOptions {
   Claim claim = Claim::keep;
   bool take_over = false;
-  bool rescue = false;  ///< Saves whatever of the sandbox's is overwritten or deleted.
+  bool is_first = false;  ///< Nothing there was staged from this host directory.
+  bool rescue = false;    ///< Saves whatever of the sandbox's is overwritten or deleted.
   OnConflict on_conflict = OnConflict::keep_both;
   /// For an overlay, the image's own files where they are known; the other extra ones are work.
   std::optional<PathSet> foreign{};
-  PathSet obsolete{};             ///< Files of an image that an overlay removes after all.
-  bool spares_image = false;      ///< A replacement leaves the image's own files.
-  std::string earlier_history{};  ///< Of the state that a forked sandbox no longer matches.
+  PathSet obsolete{};         ///< Files of an image that an overlay removes after all.
+  bool spares_image = false;  ///< A replacement leaves the image's own files.
+  State earlier{};  ///< The histories of the state that a forked sandbox no longer matches.
 };
+
+/// The directories of the sandbox that are linked worktrees, and no repositories on the host. They
+/// are other tasks' workspaces.
+inline PathSet other_worktrees(Session& session, State& state, const Scope& scope) {
+  constexpr std::uint64_t most_bytes = 1 << 20;
+  ContentQuery query{.limits = with_any_path({.max_bytes = most_bytes})};
+  for (const auto& [path, content, mtime, stamp] : state.pending) {
+    const auto top = parent_path(path);
+    if (base_name(path) == ".git" && content.mark == Mark::pruned_file &&
+        scope.rules.repository_of(top) != top)
+      query.fetch.push_back({path, make_content(EntryKind::file)});
+  }
+  std::vector<std::string> tops;
+  if (query.fetch.empty()) return {};
+  for (const auto& file : session.sandbox->query(state.marker, query, session.spool()).files) {
+    if (find_entry(query.fetch, file.path) != nullptr && file.content.is_file() &&
+        base_name(parent_path(git::gitdir_in(session.spool().read(file.content)))) == "worktrees")
+      tops.emplace_back(parent_path(file.path));
+  }
+  return PathSet(std::move(tops));
+}
 
 /// Makes the sandbox's differences the baseline, so that they count as the host's changes.
 inline void claim_differences(SandboxChangeTracker& tracker, State& state,
-                              const HostSnapshot& snapshot, const UpdateOptions& how) {
+                              const HostSnapshot& snapshot, const UpdateOptions& how,
+                              const PathSet& worktrees) {
   const PathFilter filter(snapshot.scope.filter());
   const auto& host = snapshot.found.entries;
   tracker.identify([&](const Entry& entry) {
@@ -42,6 +65,10 @@ inline void claim_differences(SandboxChangeTracker& tracker, State& state,
   for (auto& entry : state.pending) {
     if (entry.content.is_special()) continue;
     const bool ours = find_entry(host, entry.path) != nullptr;
+    if (worktrees.covers(entry.path) || (!ours && worktrees.reaches_into(entry.path))) {
+      if (!ours && how.is_first) entry.content.mark = Mark::foreign;
+      continue;
+    }
     if (!ours && how.spares_image && entry.content.mark == Mark::foreign) continue;
     if (ours || ((how.claim == Claim::replace || how.obsolete.contains(entry.path)) &&
                  filter.check(entry.path, entry.content.is_directory()).travels())) {
@@ -63,8 +90,14 @@ inline HostEdits observe_for_stage(Session& session, SandboxChangeTracker& track
                                    const std::optional<SandboxChangeTracker::Options>& survey) {
   if (survey) {
     tracker.survey(snapshot.scope, *survey);
+    if (survey->take_over && !how.rescue) state.has_image_repository = tracker.has_repository;
     tracker.recover_upload();
-    if (how.claim != Claim::keep) claim_differences(tracker, state, snapshot, how);
+    const auto worktrees =
+        how.claim == Claim::replace ? other_worktrees(session, state, snapshot.scope) : PathSet();
+    if (!worktrees.paths().empty())
+      tracker.warn("other git worktrees in the sandbox were left alone: " +
+                   name_some(worktrees.paths()));
+    if (how.claim != Claim::keep) claim_differences(tracker, state, snapshot, how, worktrees);
   }
   auto changes = host_changes(snapshot, state.baseline, !session.sandbox->reads_are_cheap());
   for (const auto& change : changes.entries) {

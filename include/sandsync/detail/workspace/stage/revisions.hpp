@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/workspace/content_reader.hpp"
+#include "sandsync/detail/workspace/fetched_repository.hpp"
 #include "sandsync/detail/workspace/revisions/recorder.hpp"
 
 namespace sandsync::detail::workspace {
@@ -50,10 +51,12 @@ class StageRevisions {
   }
 
   /// The same where this state has no history, as for a fork: those that another does not know.
-  void save_commits_since(const std::string& earlier_history) {
+  void save_commits_since(const std::string& directory, const std::string& earlier_history) {
     if (!is_on()) return;
-    auto history = session_->open_history({.history = earlier_history});
-    fetch_commits(history, nullptr, std::nullopt);
+    State earlier;
+    earlier.set_history(directory, earlier_history);
+    auto history = session_->open_history(earlier, directory);
+    fetch_commits(history.value(), nullptr, std::nullopt);
   }
 
   /// Records what `updates` overwrite or delete, fetching whatever no revision holds. False if
@@ -144,21 +147,23 @@ class StageRevisions {
   /// `own` are the commits that count as work; without them, each that the host has not had does.
   void fetch_commits(git::History& history, Marker* marker, const std::optional<git::Args>& own) {
     const auto failure = git::unless_unacceptable([&] {
-      session_->sandbox->read_git_status(marker, history, true);
-      const auto fetched = history.receive();
-      append(report_->warnings, fetched.keep_apart().warnings);
+      session_->sandbox->read_git_status(marker, {{&history, git::Ask::all}});
+      FetchedRepository one{history.receive()};
+      one.fetch_lfs_objects(*session_, marker, report_->warnings);
+      append(report_->warnings, one.keep_apart(*session_).warnings);
+      if (!history.directory().empty()) return;
+      const auto& fetched = one.history;
       position_.head = fetched.head();
       const auto& commit = position_.head.commit;
-      const auto is_on_host = [&] {
-        const git::Args question{"merge-base", "--is-ancestor", commit, head.value().commit};
-        return history.repository().git().attempt(question).has_value();
-      };
-      displaces_commits_ = own ? git::holds(*own, commit) : fetched.has_new_head() && !is_on_host();
+      displaces_commits_ =
+          own ? git::holds(*own, commit)
+              : fetched.has_new_head() && !fetched.store().is_ancestor(commit, head.value().commit);
     });
     if (!failure) return;
-    report_->warnings.push_back(
+    report_->warnings.push_back(git::about(
+        history.directory(),
         "the sandbox's own commits are in no revision, and only its reflog has them now: " +
-        failure->message());
+            failure->message()));
   }
 
   [[nodiscard]] const Manifest& baseline() const { return synced ? *synced : state_->baseline; }

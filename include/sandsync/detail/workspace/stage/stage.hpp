@@ -134,7 +134,7 @@ class Stage {
     std::erase_if(state_.pending,
                   [](const Entry& entry) { return entry.content.mark != Mark::foreign; });
     auto old_foreign = paths_of(state_.pending);
-    auto old_history = std::move(state_.history);
+    State earlier{.history = std::move(state_.history), .nested = std::move(state_.nested)};
     const bool attach = options_->attach || (state_.attached && !options_->replace);
     state_ = {.marker = {.token = token_after(old_token)}, .attached = attach};
     auto inspection = known_ ? session_->sandbox->inspect(false) : first_look_;
@@ -168,15 +168,19 @@ class Stage {
     }
     return update({.claim = attach ? Claim::overlay : Claim::replace,
                    .take_over = true,
+                   .is_first = !rolled_back,
                    .rescue = is_ours(token) && !options_->replace,
                    .foreign = rolled_back ? std::optional(std::move(old_foreign)) : std::nullopt,
-                   .earlier_history = rolled_back ? std::move(old_history) : ""});
+                   .earlier = rolled_back ? std::move(earlier) : State()});
+  }
+
+  HistoryPush plan_history(const git::SendOptions& send) {
+    return HistoryPlanner(*session_, state_, snapshot_->scope, send, *report_).run();
   }
 
   /// Sends everything to an empty directory, for which there is nothing to plan.
   bool fill() {
-    const auto push =
-        plan_history(*session_, state_, snapshot_->scope.selection, send_options(), *report_);
+    const auto push = plan_history(send_options());
     session_->progress.open(Phase::config_sync, std::string(label));
     auto& entries = snapshot_->found.entries;
     meter_.expect(total_size(entries));
@@ -185,7 +189,7 @@ class Stage {
     if (source_) source_->provide(entries);
     if (revisions.is_on() && !source_) keeper_.emplace(*session_, snapshot_->scope.selection);
     snapshot_->watcher = keeper_ ? &*keeper_ : nullptr;
-    auto receipt = session_->sandbox->fill(state_.marker, *snapshot_, push ? &*push : nullptr,
+    auto receipt = session_->sandbox->fill(state_.marker, *snapshot_, push,
                                            [this](std::uint64_t bytes) { meter_.advance(bytes); });
     snapshot_->watcher = nullptr;
     keeper_.reset();
@@ -217,68 +221,93 @@ class Stage {
                                               ? OnConflict::keep_both
                                               : options_->on_conflict;
     auto send = send_options();
-    send.replace =
-        state_.history.empty() && how.take_over ? replaces_foreign() : options_->replace || source_;
-    send.attach = state_.history.empty() && !send.replace;
+    send.replace = how.take_over ? replaces_foreign() : options_->replace || source_;
+    send.attach = !send.replace;
     send.overrule = policy == OnConflict::host;
-    auto push = plan_history(*session_, state_, snapshot_->scope.selection, send, *report_);
-    if (push && push->plan.kind == git::PushPlan::Kind::refused) {
-      session_->sandbox->check(state_.marker);
-      report_->conflicts.push_back({".", std::exchange(push->plan.remark, {}), "",
-                                    policy == OnConflict::sandbox, ConflictCode::diverged});
-      if (policy != OnConflict::sandbox) return false;
+    auto push = plan_history(send);
+    if (report_refusals(push, policy == OnConflict::sandbox, *report_) &&
+        policy != OnConflict::sandbox) {
+      offer_history(*session_, state_.marker, push);
+      return false;
     }
     session_->progress.open(Phase::config_sync, std::string(label));
-    if (push) how.obsolete = PathSet(push->plan.obsolete);
+    std::vector<std::string> obsolete;
+    for (const auto& [history, plan] : push.repositories) {
+      for (const auto& path : plan.obsolete)
+        obsolete.push_back(join_path(history.directory(), path));
+    }
+    how.obsolete = PathSet(std::move(obsolete));
     const bool first = how.take_over;
     StageRevisions revisions(*session_, state_, *snapshot_, *report_);
     revisions.is_start = first;
     revisions.is_image = how.claim == Claim::overlay && !how.rescue;
     if (how.claim != Claim::keep && revisions.is_on()) revisions.synced = state_.baseline;
-    if (push) revisions.head = push->history.sent_head();
-    if (push) save_commits(*push, how, send.replace, revisions);
+    const auto* top = push.top();
+    if (top != nullptr) revisions.head = top->history.sent_head();
+    for (auto& one : push.repositories) save_commits(one, how, send.replace, revisions);
     Update files(*session_, state_, *snapshot_, std::move(how), revisions,
                  source_ ? &*source_ : nullptr, *report_);
-    if (!files.run(meter_)) return false;
-    if (!source_ && !report_->revision && (first || (push && push->plan.payload)))
+    if (!files.run(meter_)) {
+      if (push.sends()) offer_history(*session_, state_.marker, push);
+      return false;
+    }
+    if (!source_ && !report_->revision && (first || (top != nullptr && top->plan.moves_head())))
       revisions.record(snapshot_->found.entries);
     snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
-    if (push) session_->sandbox->push_git(state_.marker, *push);
+    session_->sandbox->push_git(state_.marker, push);
     finish(push, revisions, first, files.changed_state());
     return true;
   }
 
   /// Takes to the host whatever commits the push moves the sandbox's HEAD away from.
-  void save_commits(HistoryPush& push, const UpdateOptions& how, bool replaces,
+  void save_commits(RepositoryPush& push, const UpdateOptions& how, bool replaces,
                     StageRevisions& revisions) const {
-    const bool sets_aside = !push.plan.report.refs_kept.empty() && !revisions.is_image;
-    if (!how.earlier_history.empty()) {
-      revisions.save_commits_since(how.earlier_history);
-    } else if (!state_.history.empty()) {
+    const auto& directory = push.history.directory();
+    const bool sets_aside =
+        !push.plan.report.refs_kept.empty() && !revisions.is_image && !push.plan.replaces;
+    if (const auto earlier = how.earlier.history_at(directory); !earlier.empty()) {
+      revisions.save_commits_since(directory, earlier);
+    } else if (!state_.history_at(directory).empty()) {
       if (replaces || sets_aside) revisions.save_commits(push.history);
     } else if (sets_aside || (replaces && !how.take_over)) {
       git::HistoryState hosts;
       git::add_once(hosts.shared, push.history.sent_head().commit);
-      revisions.save_commits_since(hosts.serialize());
+      revisions.save_commits_since(directory, hosts.serialize());
+    }
+  }
+
+  /// The git layer's states after the stage. One that got no history keeps its own while it
+  /// travels.
+  void note_history(const HistoryPush& push) {
+    const auto& rules = snapshot_->scope.rules;
+    std::erase_if(state_.nested, [&](const auto& saved) {
+      return rules.repository_of(saved.first) != saved.first;
+    });
+    for (const auto& [history, plan] : push.repositories) {
+      const auto& directory = history.directory();
+      state_.set_history(directory, !source_ ? plan.state
+                                    : directory.empty()
+                                        ? source_->rebase(plan.state)
+                                        : RevisionSource::rebase(history, plan.state));
     }
   }
 
   /// Saves the state of a stage whose files and history have arrived, if it differs at all.
-  void finish(const std::optional<HistoryPush>& push, StageRevisions& revisions, bool first,
-              bool changed) {
+  void finish(const HistoryPush& push, StageRevisions& revisions, bool first, bool changed) {
     auto& scope = snapshot_->scope;
-    if (push) report_history(push->plan, *report_);
+    report_history(push, *report_);
     keep_merge_bases(*session_, state_, *report_, first);
+    const auto earlier = std::pair(state_.history, state_.nested);
+    note_history(push);
     if (!changed && !source_ && !state_.marker.saved_step.empty() &&
-        (!push || push->plan.state == state_.history) && scope.selection == state_.selection &&
-        scope.spared == state_.spared && scope.rules == state_.rules) {
+        std::pair(state_.history, state_.nested) == earlier &&
+        scope.selection == state_.selection && scope.spared == state_.spared &&
+        scope.rules == state_.rules) {
       return;
     }
-    if (push) state_.history = push->plan.state;
     if (source_) {
       const auto sent = state_.baseline;
       source_->rebase(state_, scope);
-      if (push) state_.history = source_->rebase(state_.history);
       revisions.record_copy(source_->header(), sent);
     }
     state_.selection = scope.selection;
