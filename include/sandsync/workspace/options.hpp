@@ -70,7 +70,7 @@ struct StageOptions {
   bool attach = false;
   bool assets_only = false;  ///< Sends assets and projects, and leaves the workspace alone.
   OnConflict on_conflict = OnConflict::keep_both;
-  unsigned git_depth = 1;  ///< How many commits of history a first stage sends; 0 for all.
+  unsigned git_depth = 1;  ///< Commits of history; 0 for all. A later stage can only deepen it.
   std::stop_token stop{};
   /// As `replace`, but towards this revision, from any sandbox of the host directory. A restore
   /// then brings the work in it that the host has not taken. With `attach`, a new sandbox keeps its
