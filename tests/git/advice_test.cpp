@@ -30,6 +30,11 @@ BOOST_AUTO_TEST_CASE(diverged_histories_touch_nothing_keep_all_work_and_can_be_j
            {"echo host > a; git commit -qam host", commit, "conflict"},
            {":", "echo box > a; git commit -qa --amend -m box", "the sandbox rewrote"},
            {"git rm -q b; git commit -q --amend -m again", commit, "the host rewrote"},
+           {"git rm -q b; git commit -q --amend -m again", "git checkout -qb fix; " + commit,
+            "the host rewrote"},
+           {"git rm -q b; git commit -q --amend -m again",
+            "git checkout -qb t; " + commit + "; git checkout -q main; git merge -q --no-ff -m m t",
+            "the host rewrote"},
            {"git checkout -qb other HEAD~", commit, "the host changed branch"},
            {"git checkout -q --detach HEAD~", commit, "the host changed branch"},
            {"git commit -qm host --allow-empty", "git checkout -qb fix; " + commit,
@@ -60,6 +65,26 @@ BOOST_AUTO_TEST_CASE(diverged_histories_touch_nothing_keep_all_work_and_can_be_j
         world.host("! git log --format=%s | grep second; [ ! -e b ]");
     }
   }
+}
+
+GIT_CASE(the_advised_rebase_brings_back_nothing_that_the_host_dropped, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  world.box("echo box > a; git commit -qam box; echo late > new; echo c2 > c");
+  world.host("git rm -q b; git commit -q --amend -m again");
+  world.box(advised({.warnings = {world.workspace.stage().conflicts.at(0).reason}}) + " 2>&1");
+  check_clean_end(world);
+  BOOST_TEST(world.host("test ! -e b; git log --format=%s | xargs") == "box again first");
+}
+
+GIT_CASE(a_sandbox_that_goes_back_behind_the_hosts_commits_is_not_stuck, BothWays) {
+  GitWorld world(transport);
+  world.stage({.git_depth = 0});
+  world.box("git checkout -q HEAD~; echo late > new");
+  world.box(advised(world.workspace.restore()) + " 2>&1; git reset -q --soft HEAD~; echo c2 > c");
+  BOOST_TEST(warns(world.restore(), "went back behind"));
+  BOOST_TEST(world.host("git log -1 --format=%s; git status --porcelain") ==
+             "second\n M c\n?? new");
 }
 
 GIT_CASE(a_host_in_mid_merge_is_told_to_finish_that, BothWays) {

@@ -58,6 +58,70 @@ GIT_CASE(attributes_that_the_sandbox_chose_neither_start_a_filter_nor_stop_one, 
   }
 }
 
+GIT_CASE(a_commit_that_drops_the_attributes_lets_no_plaintext_onto_the_branch, BothWays) {
+  if (!have_tool("git-crypt")) return;
+  GitWorld world(transport, crypt);
+  BOOST_TEST(warns(world.stage(), "lacks the host's filter for 'a.key'"));
+  world.box(": > .gitattributes; git commit -qam plain");
+  world.restore();
+  world.stage();
+  world.box("echo token >> a.key; git update-index --no-skip-worktree a.key; git commit -qam leak");
+  BOOST_TEST(warns(world.restore(), "without the host's filter"));
+  BOOST_TEST(world.host("git log -1 --format=%s") == "plain");
+}
+
+GIT_CASE(attributes_from_the_sandbox_count_once_the_user_commits, BothWays) {
+  if (!have_tool("git-crypt")) return;
+  GitWorld world(transport, crypt);
+  world.stage();
+  world.box("echo 'env filter=git-crypt' >> .gitattributes");
+  world.restore();
+  world.host("echo secret > env; git add -A; git commit -qm env");
+  world.stage();
+  world.box("echo more >> env");
+  world.restore({.to_ref = "try"});
+  check_as_added(world, "try");
+}
+
+GIT_CASE(a_ref_leaves_alone_what_the_agent_committed_under_new_attributes, BothWays) {
+  if (!have_tool("git-lfs")) return;
+  GitWorld world(transport, lfs);
+  world.stage();
+  const auto head =
+      world.box(R"(git lfs track '*.psd' >/dev/null; echo '*.bat eol=crlf' >> .gitattributes
+    echo art > a.psd; printf 'x\r\n' > a.bat; git add -A; git commit -qm art; git rev-parse HEAD)");
+  world.restore({.to_ref = "try"});
+  BOOST_TEST(world.host("git rev-parse try") == head);
+}
+
+GIT_CASE(a_secret_that_reaches_the_sandbox_by_git_does_not_come_back_as_ciphertext, BothWays) {
+  if (!have_tool("git-crypt")) return;
+  GitWorld world(transport, crypt);
+  world.stage();
+  world.box("echo 1 > a; git commit -qam agent");
+  world.host("echo new > b.key; git add -A; git commit -qm host");
+  BOOST_TEST(!contains(world.workspace.stage().conflicts.at(0).reason, "rebase"));
+  world.box("git rebase -q host/main; sleep 0.1");  // A listing does not vouch for a younger file.
+  world.restore();
+  BOOST_TEST(world.host("git status --porcelain; cat a b.key") == "1\nnew");
+  world.workspace.stage();
+  BOOST_TEST(world.box("cat b.key") == "new");
+}
+
+GIT_CASE(an_image_gets_the_lfs_objects_of_commits_that_it_has, BothWays) {
+  if (!have_tool("git-lfs")) return;
+  GitWorld world(transport, lfs +
+                                "git clone -q . ../box; cd ../box; git remote remove origin; git "
+                                "lfs install --local --skip-repo");
+  world.stage({.attach = true});
+  BOOST_TEST(world.box("echo edit > n.bin; git reset -q --hard; cat n.bin") == "other");
+  world.box(
+      "echo 1 > m.bin; git commit -qam one; printf '[lfs]\\nurl = elsewhere\\n' > .lfsconfig");
+  BOOST_TEST(paths_in(world.restore().skipped) == ".lfsconfig");
+  world.box("rm m.bin");
+  BOOST_TEST(!warns(world.restore(), "uncommitted work on the host"));
+}
+
 BOOST_AUTO_TEST_CASE(a_filter_that_fails_stores_nothing) {
   GitWorld world(
       LocalTransport(),

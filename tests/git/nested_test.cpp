@@ -110,6 +110,22 @@ GIT_CASE(replacing_saves_a_submodules_commits_and_a_revision_brings_them_back, B
   BOOST_TEST(world.host("git status --porcelain; git -C lib rev-parse HEAD") == inner);
 }
 
+GIT_CASE(the_commits_of_a_submodule_that_the_agent_put_away_come_back, BothWays) {
+  GitWorld world(transport, with_submodule);
+  world.stage();
+  const auto inner = world.box(bump + "; git submodule -q deinit -f lib 2>/dev/null");
+  BOOST_TEST(!warns(world.restore(), "uncommitted work on the host"));
+  BOOST_TEST(world.host("git -C lib rev-parse HEAD") == inner);
+}
+
+GIT_CASE(replacing_spares_a_submodule_that_another_worktree_shares, BothWays) {
+  GitWorld world(transport,
+                 with_submodule + "cp -a . ../box; git -C ../box/lib worktree add -q ../../task");
+  world.stage({.replace = true});
+  BOOST_TEST(world.sides.sh("git -C task log -1 --format=%s") == "second");
+  BOOST_TEST(world.box(both) == world.host(both));
+}
+
 GIT_CASE(a_submodule_with_an_excluded_file_travels_as_files, BothWays) {
   GitWorld world(transport, with_submodule);
   BOOST_TEST(

@@ -81,6 +81,34 @@ BOOST_AUTO_TEST_CASE(the_outcome_does_not_depend_on_when_restores_fell) {
   }
 }
 
+GIT_CASE(a_ref_that_a_restore_made_neither_blocks_a_rewrite_nor_is_blocked_by_one, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  world.box("echo 1 > a; git commit -qam one");
+  world.restore();
+  world.box("echo 2 > a");
+  world.restore({.to_ref = "peek"});
+  const auto old = world.host("git rev-parse peek");
+  world.box("git commit -qa --amend -m amended");
+  world.restore();
+  world.check_alike();
+  const auto kept = world.restore({.to_ref = "peek"}).git.value().refs_kept.at(1);
+  BOOST_TEST(world.host("git log -1 --format=%s peek; git rev-parse " + kept) == "amended\n" + old);
+}
+
+GIT_CASE(the_host_returns_to_its_own_name_for_the_agents_branch, BothWays) {
+  GitWorld world(transport);
+  world.stage();
+  const auto main = world.host("git checkout -qb topic; git rev-parse main");
+  for (const char* step : {"git commit -qm one --allow-empty; git checkout -qb tmp",
+                           "git checkout -q main; git commit -qm two --allow-empty"}) {
+    world.box(step);
+    world.restore();
+  }
+  BOOST_TEST(world.host("git branch --show-current; git log -1 --format=%s; git rev-parse main") ==
+             "topic\ntwo\n" + main);
+}
+
 GIT_CASE(a_branch_that_both_sides_leave_is_brought_level, BothWays) {
   GitWorld world(transport);
   world.stage();
@@ -99,7 +127,8 @@ GIT_CASE(in_mid_rebase_nothing_lands_and_the_work_is_saved, BothWays) {
   world.stage();
   world.box("echo box > a; git commit -qam box");
   world.host("echo host > a; git commit -qam host");
-  BOOST_TEST(contains(world.workspace.stage().conflicts.at(0).reason, "'host/main'"));
+  BOOST_TEST(contains(world.workspace.stage().conflicts.at(0).reason,
+                      "`git rebase --autostash host/main`"));
   world.box("! git rebase host/main >/dev/null 2>&1; echo draft > draft");
   const auto report = world.restore();
   BOOST_TEST(paths_in(report.left_behind) == ".");
@@ -176,7 +205,7 @@ GIT_CASE(a_rename_and_an_edit_merge_whoever_makes_which_and_committed_or_not, Bo
       const std::string commit = "; git add -A; git commit -qm work";
       world.host(((how & 1) != 0 ? edit : move) + ((how & 2) != 0 ? commit : ""));
       world.box(((how & 1) != 0 ? move : edit) + ((how & 4) != 0 ? commit : ""));
-      world.restore();
+      BOOST_TEST(!warns(world.restore(), "uncommitted work on the host"));
       BOOST_TEST(world.host("ls | xargs; grep '[a-z]' d/lines; tail -n 1 d/image") ==
                  "a b c d\nedit\nmove\nmore");
       if (how >= 6) BOOST_TEST(world.host("git status --porcelain") == "");
@@ -223,7 +252,7 @@ GIT_CASE(work_on_history_that_cannot_be_accepted_comes_once_the_host_has_fetched
   world.restore({.to_ref = "files"});
   BOOST_TEST(world.host("git show files:a") == "1");
   const auto report = world.restore();
-  BOOST_TEST(warns(report, "once the host has fetched them"));
+  BOOST_TEST(warns(report, "fetch them on the host too"));
   BOOST_TEST(paths_in(report.left_behind) == ".git");
   BOOST_TEST(world.host("git status --porcelain; git fetch -q origin cut:theirs") == " M a");
   BOOST_TEST(world.restore().left_behind.empty());

@@ -85,6 +85,21 @@ GIT_CASE(a_partial_clone_needs_no_remote_and_fetches_nothing, BothWays) {
   BOOST_TEST(world.host("git show try:in/g HEAD:in/f; " + missing) == "2\n1\n" + before);
 }
 
+BOOST_AUTO_TEST_CASE(a_treeless_clone_sends_the_commits_whose_files_it_has) {
+  GitWorld world(LocalTransport(),
+                 "cd ../outside; " + two_commits + R"(git config uploadpack.allowFilter true
+    git clone -q --filter=tree:0 "file://$PWD" ../host)");
+  BOOST_TEST(warns(world.stage({.exclude = {".env"}, .git_depth = 0}), "has not fetched"));
+  BOOST_TEST(world.box("git fsck; git log --stat >/dev/null; git rev-list --count HEAD") == "1");
+}
+
+BOOST_AUTO_TEST_CASE(a_tag_of_a_tag_leaves_the_sandbox_sound) {
+  GitWorld world(LocalTransport(),
+                 two_commits + "git tag -am a in; git tag -am b out in 2>&1; git tag -d in");
+  world.stage();
+  BOOST_TEST(world.box("git fsck 2>&1; git log --all --format=%s") == "second");
+}
+
 BOOST_AUTO_TEST_CASE(staging_in_mid_merge_or_mid_rebase_warns) {
   for (const std::string operation : {"merge", "rebase", "cherry-pick"}) {
     GitWorld world(LocalTransport(), two_commits +

@@ -65,7 +65,8 @@ inline Skips adopt(const InboundScene& scene, const Paths& /*paths*/) {
 
 inline Skips to_ref(const InboundScene& scene, const Paths& /*paths*/) {
   auto skipped = scene.workspace().restore({.to_ref = "result"}).skipped;
-  scene.run(scene.landing, "git reset -q --hard result");
+  scene.run(scene.landing, R"(for data in $(find . -name .git); do
+    if git -C "${data%.git}" show-ref -q result; then git -C "${data%.git}" reset -q --hard result; fi; done)");
   return skipped;
 }
 

@@ -39,7 +39,7 @@ GIT_CASE(a_branch_that_cannot_be_sent_does_not_hold_back_heads_commits, BothWays
              echo 1 > a; git commit -qam work)sh");
   const auto report = w.restore();
   BOOST_TEST(w.host("git log -1 --format=%s") == "work");
-  BOOST_TEST(warns(report, "other branches and stashes did not come back"));
+  BOOST_TEST(warns(report, "the branch 'side' of the sandbox did not come back"));
   BOOST_TEST(paths_in(report.left_behind) == ".git");
 }
 

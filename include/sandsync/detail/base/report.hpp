@@ -20,6 +20,9 @@ inline Conflict make_conflict(std::string path, ConflictCode code, std::string k
   return {std::move(path), std::string(text_of(code).reason), std::move(kept_at), false, code};
 }
 
+/// Follows the reason in the warning of a restore that the commits stopped.
+inline constexpr std::string_view nothing_changed = ", so no branch or working file was changed. ";
+
 inline constexpr std::size_t most_named_paths = 8;
 
 /// Such as "'a', 'b' and 3 more".

@@ -55,8 +55,16 @@ class History {
   [[nodiscard]] const HistoryOptions& options() const { return options_; }
   [[nodiscard]] const std::string& directory() const { return options_.directory; }
 
-  /// Asks where the repository at `top` stands. The answer is a few lines, unless it has a pack.
-  void add_question(Script& script, const std::string& top, Ask ask) {
+  /// Where `git submodule deinit` and `git rm` leave its data, relative to the workspace; "" if
+  /// that is of no interest.
+  [[nodiscard]] std::string put_away(Ask ask) const {
+    return ask != Ask::position && state_ && state_->is_submodule ? ".git/modules/" + directory()
+                                                                  : "";
+  }
+
+  /// Asks where the repository at `top` stands, or else the one whose data is at `fallback`. The
+  /// answer is a few lines, unless it has a pack.
+  void add_question(Script& script, const std::string& top, const std::string& fallback, Ask ask) {
     // The host may have pruned a commit since, and then needs it again.
     if (ask != Ask::position && state_)
       state_->shared = commits_among(repository_.git(), state_->shared);
@@ -65,7 +73,7 @@ class History {
     script.call(
         sh::git_status::report_status,
         {top, words.at(static_cast<std::size_t>(ask)), known.base, joined(known.shared, ' '),
-         joined(known.known, ' '), repository_.tree_of(""), known.sandbox_ref});
+         joined(known.known, ' '), repository_.tree_of(""), known.sandbox_ref, fallback});
   }
 
   /// Starts, or starts again, to take the answer.

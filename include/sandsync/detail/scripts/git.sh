@@ -20,15 +20,22 @@ isolate_git() {
   set -eu
   unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR
   export GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL=none
+  git_dir=.git
 }
 
 # Naming the repository keeps git from finding an outer one, and from asking who owns it.
 repo() {
-  git --git-dir=.git --work-tree=. -c core.hooksPath=/dev/null -c core.fsmonitor= \
+  git --git-dir="$git_dir" --work-tree=. -c core.hooksPath=/dev/null -c core.fsmonitor= \
     -c hook.reference-transaction.enabled=false -c hook.post-index-change.enabled=false "$@"
 }
 has_git() { command -v git >/dev/null 2>&1; }
 is_readable() { [ -e .git ] && has_git && repo rev-parse --git-dir >/dev/null 2>&1; }
+
+# Whether worktrees are linked to the repository, or to a submodule whose data it holds.
+has_worktrees() {
+  for worktree in .git/worktrees/*; do [ ! -e "$worktree" ] || return 0; done
+  [ -d .git/modules ] && [ -n "$(find .git/modules -name objects -prune -o -path '*/worktrees/*/gitdir' -print)" ]
+}
 
 # receive_payloads DIRECTORY: unpacks the upload there.
 receive_payloads() {
@@ -79,7 +86,7 @@ install_repository() {
 # remove_repository DIRECTORY COMMIT...: unless it has other commits than those, or worktrees.
 remove_repository() (
   isolate_git
-  { cd "$1" 2>/dev/null && is_readable && [ ! -d .git/worktrees ]; } || exit 0
+  { cd "$1" 2>/dev/null && is_readable && ! has_worktrees; } || exit 0
   shift
   own=$(repo rev-list -1 --ignore-missing --exclude=refs/sandsync/pinned --all --not --remotes "$@" --) || exit 0
   [ -n "$own" ] || { rm -rf .git && rmdir "$PWD" 2>/dev/null; } || :

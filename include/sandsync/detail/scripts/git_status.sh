@@ -14,9 +14,10 @@
 . ./git.sh
 
 is_midway() {
-  for part in rebase-merge rebase-apply MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG; do
+  for part in rebase-merge rebase-apply MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD; do
     [ ! -e "$git_dir/$part" ] || return 0
   done
+  if [ -z "$branch" ] && [ -e "$git_dir/BISECT_LOG" ]; then return 0; fi
   [ -d "$git_dir/reftable" ] &&
     { repo show-ref --exists CHERRY_PICK_HEAD || repo show-ref --exists REVERT_HEAD; } 2>/dev/null
 }
@@ -84,10 +85,11 @@ report_work() {
     while read -r id _; do case $wanted in *"$id"*) echo "fetched $id" ;; esac done
 }
 
-# report_status DIRECTORY ASK BASE SHARED KNOWN EMPTY-TREE EARLIER-REF
+# report_status DIRECTORY ASK BASE SHARED KNOWN EMPTY-TREE EARLIER-REF PUT-AWAY
 # ASK is `position` for a stage. For a restore it is `all`; `names`, which leaves out the pack; or
 # `head`, which leaves out other tips. SHARED lists the commits that the host has, BASE is one of them,
-# and KNOWN lists tips that it does not want.
+# and KNOWN lists tips that it does not want. PUT-AWAY is where a submodule's data may still be once the
+# submodule has been removed.
 report_status() (
   ask=$2 base=$3 shared=$4 known=$5 empty_tree=$6 earlier=$7
   give_up() {
@@ -95,8 +97,11 @@ report_status() (
     exit 0
   }
   isolate_git
-  { cd "$1" 2>/dev/null && [ -e .git ]; } || give_up absent
-  for worktree in .git/worktrees/*; do [ ! -e "$worktree" ] || echo worktrees; done
+  if ! { cd "$1" 2>/dev/null && [ -e .git ]; }; then
+    { [ -n "$8" ] && cd "$8" 2>/dev/null; } || give_up absent
+    git_dir=.
+  fi
+  if has_worktrees; then echo worktrees; fi
   set -f
   has_git || give_up no-git
   git_dir=$(repo rev-parse --git-dir 2>/dev/null) || give_up broken

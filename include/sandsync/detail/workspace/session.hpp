@@ -12,6 +12,7 @@
 #include "sandsync/detail/revisions/prune.hpp"
 #include "sandsync/detail/tree/record.hpp"
 #include "sandsync/detail/workspace/assets/upload.hpp"
+#include "sandsync/detail/workspace/state/host_attributes.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 
 namespace sandsync::detail::workspace {
@@ -74,14 +75,21 @@ class Session {
     return bounds;
   }
 
-  /// For the repository whose top is `directory`, if the host has one there. Throws `git_failed`
-  /// for one that git refuses.
+  /// The repository whose top is `directory`, if the host has one there. Throws `git_failed` for
+  /// one that git refuses.
+  [[nodiscard]] std::optional<git::Repository> repository_at(const std::string& directory) {
+    auto found = directory.empty()
+                     ? repository()
+                     : git::Repository::with_top(join_path(options.host_dir, directory), stop);
+    if (!found || !found->is_top()) return std::nullopt;
+    found->held_attributes = HostAttributes(saved.shared(), host).held_below(directory);
+    return found;
+  }
+
   [[nodiscard]] std::optional<git::History> open_history(const State& state,
                                                          const std::string& directory) {
-    const auto found =
-        directory.empty() ? repository()
-                          : git::Repository::with_top(join_path(options.host_dir, directory), stop);
-    if (!found || !found->is_top()) return std::nullopt;
+    const auto found = repository_at(directory);
+    if (!found) return std::nullopt;
     const auto bounds = path_bounds({&state.baseline});
     auto limits = options.limits;
     limits.max_path_length = bounds.length;

@@ -16,16 +16,21 @@ inline void run_on_copy(const Script& script, const std::string& original, const
   run_checked(spec, {.out = out}, "git failed on the repository in " + in_quotes(original));
 }
 
-inline SanitizedGitDir copy_of(const History& history, const std::string& sandbox_dir) {
-  return {sandbox_dir, history.directory(), history.repository().uses_sha256(),
-          history.options().scratch, history.options().limits};
+inline SanitizedGitDir copy_of(const History& history, const std::string& sandbox_dir,
+                               Ask ask = Ask::position) {
+  return {sandbox_dir,
+          history.directory(),
+          history.repository().uses_sha256(),
+          history.options().scratch,
+          history.options().limits,
+          history.put_away(ask)};
 }
 
 inline void read_local_status(const Question& question, const std::string& sandbox_dir) {
   auto& history = *question.history;
-  const auto copy = copy_of(history, sandbox_dir);
+  const auto copy = copy_of(history, sandbox_dir, question.ask);
   Script script;
-  history.add_question(script, copy.path(), question.ask);
+  history.add_question(script, copy.path(), "", question.ask);
   run_on_copy(script, join_path(sandbox_dir, history.directory()), open_answers({question}),
               history.repository().git().stop);
 }

@@ -237,8 +237,12 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
     Script script;
-    for (const auto& [history, ask] : questions)
-      history->add_question(script, join_path(options_->sandbox_dir, history->directory()), ask);
+    for (const auto& [history, ask] : questions) {
+      const auto& top = options_->sandbox_dir;
+      const auto put_away = history->put_away(ask);
+      history->add_question(script, join_path(top, history->directory()),
+                            put_away.empty() ? "" : join_path(top, put_away), ask);
+    }
     Step step{.script = script.text(), .open_reply = [&] { return git::open_answers(questions); }};
     if (marker == nullptr) {
       exchange({step});

@@ -74,6 +74,9 @@ class FetchedHistory {
   [[nodiscard]] const SandboxRepoStatus& status() const { return seen_; }
   [[nodiscard]] const Head& head() const { return seen_.head; }
 
+  /// For the reflog of a ref that `commit_to` moves.
+  [[nodiscard]] std::string ref_note() const { return "sandsync: work of " + options_.key; }
+
   [[nodiscard]] bool has_new_head() const {
     return !seen_.head.commit.empty() && state_.is_new(seen_.head.commit);
   }
@@ -126,9 +129,9 @@ class FetchedHistory {
 
   /// Changes nothing. Without `for_real`, a merge commit is not signed.
   [[nodiscard]] Decision decide(bool has_files, const Check& check, bool for_real) const {
-    auto decision =
-        HeadActionDecider(store_, state_, seen_, grafted_head(), for_real, options_.limits)
-            .decide(has_files);
+    auto decision = HeadActionDecider(store_, state_, seen_, grafted_head(), ref_note(), for_real,
+                                      options_.limits)
+                        .decide(has_files);
     if (decision.action == HeadAction::diverged)
       decision.unsafe = refused_paths(base(), seen_.head, check);
     if (decision.action != HeadAction::move) return decision;
@@ -214,7 +217,7 @@ class FetchedHistory {
     keep_work(outcome,
               refused.empty() ? Decision{.head = seen_.head} : held(base(), std::move(refused)),
               {});
-    const Head target{commit_files(store_, parent, work, outcome.left_out),
+    const Head target{commit_files(store_, parent, work, has_new_attributes(), outcome.left_out),
                       name.starts_with("refs/") ? name : "refs/heads/" + name};
     const auto refuse = [&](Errc code, const std::string& why) {
       fail(code, name, why + (directory().empty() ? "" : " (in " + in_quotes(directory()) + ")"));
@@ -225,9 +228,12 @@ class FetchedHistory {
       refuse(Errc::not_found, "was not made: the sandbox has no commit and no change");
     const auto old = read_refs(git, {target.ref})[target.ref];
     if (old.checked_out) refuse(Errc::invalid_argument, "is checked out; name another ref");
-    const auto earlier = without_snapshot(old.commit);
-    if (!store_.is_ancestor(earlier, target.commit))
-      refuse(Errc::conflict, "has commits that the sandbox lacks; name another ref");
+    if (!store_.is_ancestor(without_snapshot(old.commit), target.commit)) {
+      if (last_note(git, target.ref) != ref_note())
+        refuse(Errc::conflict, "has commits that the sandbox lacks; name another ref");
+      auto refs = keeper(outcome);
+      keep_replaced(refs, old.commit);
+    }
     outcome.plan.other = {target.ref, old.commit, target.commit};
     outcome.report.refs_kept = {target.ref};
     report(outcome, state_.base, target);
@@ -242,6 +248,13 @@ class FetchedHistory {
     return state_.base == seen_.head.commit || holds(state_.shared, state_.base);
   }
   [[nodiscard]] Head base() const { return {.commit = has_base() ? state_.base : ""}; }
+
+  [[nodiscard]] bool has_new_attributes() const {
+    return !store_.repository().held_attributes.empty() ||
+           std::ranges::any_of(committed_, [](const auto& change) {
+             return base_name(change.first) == attributes_name;
+           });
+  }
 
   [[nodiscard]] Outcome begin(Head before, Head after) const {
     return {
@@ -337,23 +350,29 @@ class FetchedHistory {
     return PathSet(std::move(refused)).paths();
   }
 
+  static void keep_replaced(RefKeeper& refs, const std::string& old) {
+    refs.warn("the host follows the sandbox off the commit " + old.substr(0, 12) +
+              ", which is kept at " + refs.keep("replaced-" + old.substr(0, 12), old));
+  }
+
   void keep_work(Outcome& outcome, const Decision& decision, const WorkingFiles& work) const {
     auto refs = keeper(outcome);
     const auto& head = seen_.head.commit;
     const bool stays = decision.stops() || decision.action == HeadAction::held;
-    auto commits = stays && !head.empty() && head != state_.base ? refs.keep("head", head) : "";
+    auto commits = stays && !store_.is_ancestor(head, state_.base) ? refs.keep("head", head) : "";
     refs.keep_tips(state_, seen_, decision.head.commit);
     if (admission_.has_unnamed_tips)
       refs.warn("further branches at the kept commits got no ref of their own");
-    if (const auto& old = decision.replaced; !old.empty()) {
-      refs.warn("the host follows the sandbox off the commit " + old.substr(0, 12) +
-                ", which is kept at " + refs.keep("replaced-" + old.substr(0, 12), old));
+    if (!decision.replaced.empty()) keep_replaced(refs, decision.replaced);
+    if (decision.action == HeadAction::held) {
+      refs.warn(decision.reason +
+                (decision.paths.empty()
+                     ? ""
+                     : " and they are kept at " + (commits.empty() ? head : commits)));
     }
-    if (decision.action == HeadAction::held)
-      refs.warn(decision.reason + " and they are kept at " + (commits.empty() ? head : commits));
     if (!decision.stops() || decision.reason.empty()) return;
     if (const auto graft = grafted_head(); graft != head) commits = refs.keep("grafted", graft);
-    refs.warn(decision.reason + ", so no branch or working file was changed. " +
+    refs.warn(decision.reason + std::string(nothing_changed) +
               advice_for(decision, state_, directory(), commits));
     if (decision.action == HeadAction::waiting) return;
     const auto snapshot = commit_if_possible(outcome, work);
@@ -363,7 +382,7 @@ class FetchedHistory {
 
   [[nodiscard]] std::string commit_if_possible(Outcome& outcome, const WorkingFiles& work) const {
     try {
-      return commit_files(store_, head().commit, work, outcome.left_out);
+      return commit_files(store_, head().commit, work, has_new_attributes(), outcome.left_out);
     } catch (const Error& error) {
       if (error.errc() != Errc::git_failed) throw;
       warn(outcome, "the sandbox's uncommitted work is under no ref: " + std::string(error.what()));
@@ -417,6 +436,12 @@ class FetchedHistory {
     auto next = state_;
     if (!has_repository()) return next;
     if (decision.settled) {
+      const auto pair = [&](const std::string& theirs, const std::string& ours) {
+        next.aliases.erase(theirs);
+        if (theirs != ours && !theirs.empty() && !ours.empty()) next.aliases[theirs] = ours;
+      };
+      if (plan.before.ref != plan.after.ref) pair(state_.sandbox_ref, plan.before.ref);
+      pair(seen_.head.ref, decision.head.ref);
       next.base = seen_.head.commit;
       next.host_ref = decision.head.ref;
       next.sandbox_ref = seen_.head.ref;

@@ -22,8 +22,14 @@ enum class HeadAction : std::uint8_t {
   diverged,
 };
 
-/// What the user can do on the host about diverged histories, before restoring again.
-enum class Remedy : std::uint8_t { merge, cherry_pick, switch_back, finish_operation };
+/// What the user can do about diverged histories, before restoring again.
+enum class Remedy : std::uint8_t {
+  merge,
+  cherry_pick,  ///< A merge would bring back commits that the host has dropped.
+  switch_back,
+  finish_operation,
+  switch_back_there,  ///< The sandbox has no commit to take.
+};
 
 struct Decision {
   HeadAction action = HeadAction::nothing;
@@ -60,16 +66,18 @@ inline Head rewound_head(const Git& git, const Head& now, const Head& wanted) {
 /// Decides where the host's HEAD goes, given where both sides are and where they were.
 class HeadActionDecider {
  public:
-  /// `graft` stands in for the sandbox's HEAD where that shares no commit with the base.
+  /// `graft` stands in for the sandbox's HEAD where that shares no commit with the base. `note` is
+  /// what the reflog says of a ref that a restore to a ref has made for this sandbox.
   HeadActionDecider(const QuarantineStore& store, const HistoryState& state,
-                    const SandboxRepoStatus& seen, std::string graft, bool may_sign,
-                    const Limits& limits)
+                    const SandboxRepoStatus& seen, std::string graft, std::string note,
+                    bool may_sign, const Limits& limits)
       : store_(store),
         state_(state),
         seen_(seen),
         host_(store.repository().head()),
         sandbox_(seen.head),
         graft_(std::move(graft)),
+        note_(std::move(note)),
         may_sign_(may_sign),
         limits_(limits) {}
 
@@ -85,20 +93,25 @@ class HeadActionDecider {
         return in_the_middle(operation);
       return stop(HeadAction::diverged, "the host changed branch", Remedy::switch_back);
     }
-    auto decision = sandbox_.ref == host_.ref || sandbox_.ref == state_.sandbox_ref
-                        ? on_one_branch()
-                        : on_another_branch();
+    auto decision =
+        sandbox_.ref == host_.ref || sandbox_.ref == state_.sandbox_ref || is_alias_of_host()
+            ? on_one_branch()
+            : on_another_branch();
     if (decision.head != host_ || decision.stops()) {
       if (const auto operation = store_.repository().operation(); !operation.empty())
         return in_the_middle(operation);
     }
-    if (moved() && decision.common.empty() && host_.commit != state_.base)
-      decision.common = store_.merge_base(host_.commit, graft_);
+    if (moved() && host_.commit != state_.base)
+      decision.common = picked() ? graft_ : store_.merge_base(host_.commit, graft_);
     return decision;
   }
 
  private:
   [[nodiscard]] bool moved() const { return sandbox_.commit != state_.base; }
+
+  [[nodiscard]] bool is_alias_of_host() const {
+    return state_.aliases.contains(sandbox_.ref) && state_.aliases.at(sandbox_.ref) == host_.ref;
+  }
 
   /// A branch that was made at the same commit, or that has taken the old one's place, counts too.
   [[nodiscard]] bool is_on_its_branch() const {
@@ -112,16 +125,22 @@ class HeadActionDecider {
 
   /// Whether the host's HEAD has the sandbox's, other than because the sandbox went backwards.
   [[nodiscard]] bool taken() const {
-    return sandbox_.commit == host_.commit || (store_.is_ancestor(graft_, host_.commit) &&
-                                               !store_.is_ancestor(sandbox_.commit, state_.base));
+    return sandbox_.commit == host_.commit || picked() ||
+           (store_.is_ancestor(graft_, host_.commit) &&
+            !store_.is_ancestor(sandbox_.commit, state_.base));
+  }
+
+  /// Whether the sandbox builds on a commit that both sides had, and the host has no longer.
+  [[nodiscard]] bool host_has_dropped() const {
+    return !store_.is_ancestor(store_.merge_base(state_.base, graft_), host_.commit);
   }
 
   /// Whether `git cherry-pick -x` has put the sandbox's last commit on the host's branch.
   [[nodiscard]] bool picked() const {
-    return !host_.commit.empty() &&
+    return !host_.commit.empty() && host_has_dropped() &&
            !store_
                 .git()({"rev-list", "-1", "--stdin", "--fixed-strings",
-                        "--grep=(cherry picked from commit " + sandbox_.commit + ")"},
+                        "--grep=(cherry picked from commit " + graft_ + ")"},
                        range_of({host_.commit}, {state_.base}))
                 .empty();
   }
@@ -134,8 +153,16 @@ class HeadActionDecider {
            (ours == state_.offered.commit && !store_.is_ancestor(state_.base, sandbox_.commit));
   }
 
-  [[nodiscard]] Decision stop(HeadAction action, std::string reason,
-                              Remedy remedy = Remedy::merge) const {
+  /// For sides that the user must join.
+  [[nodiscard]] Decision diverged(std::string reason) const {
+    const bool has_commits = !store_.is_ancestor(sandbox_.commit, state_.base);
+    return stop(HeadAction::diverged, std::move(reason),
+                !has_commits         ? Remedy::switch_back_there
+                : host_has_dropped() ? Remedy::cherry_pick
+                                     : Remedy::merge);
+  }
+
+  [[nodiscard]] Decision stop(HeadAction action, std::string reason, Remedy remedy = {}) const {
     return {.action = action,
             .head = host_,
             .reason = std::move(reason),
@@ -162,13 +189,15 @@ class HeadActionDecider {
     if (leads_on()) return move_to({theirs, host_.ref}, ours);
     if (switches_version()) return follow_submodule();
     if (store_.is_ancestor(base, theirs)) {
-      if (store_.is_ancestor(base, ours)) return merge_into(ours);
-      if (picked()) return {.head = host_, .common = theirs};
-      return stop(HeadAction::diverged, "the host rewrote history", Remedy::cherry_pick);
+      if (!host_has_dropped()) return merge_into(ours);
+      return diverged("the host rewrote history, or lacks the commit that the sandbox built on");
     }
     if (!may_replace(ours, base, theirs)) {
-      return stop(HeadAction::diverged,
-                  "the sandbox rewrote commits that the host made, built on or pushed");
+      const std::string which = " commits that the host made, built on or pushed";
+      if (theirs.empty() || !store_.is_ancestor(theirs, base))
+        return diverged("the sandbox rewrote" + which);
+      return stop(HeadAction::held, "the sandbox went back behind" + which +
+                                        ", so the branch stays and its files arrive uncommitted");
     }
     // Any merge of ours goes too, and is made again.
     const auto floor = state_.floor_of(ours).value();
@@ -183,7 +212,7 @@ class HeadActionDecider {
   [[nodiscard]] Decision merge_into(const std::string& ours) const {
     auto merged = TreeMerger(store_, ours, sandbox_.commit, limits_).run();
     if (merged.tree.empty()) {
-      auto decision = stop(HeadAction::diverged, "commits on both sides conflict");
+      auto decision = diverged("commits on both sides conflict");
       decision.paths = std::move(merged.conflicts);
       return decision;
     }
@@ -195,9 +224,9 @@ class HeadActionDecider {
                      ours);
     } catch (const Error& error) {
       if (!sign || error.errc() != Errc::git_failed) throw;
-      return stop(HeadAction::diverged,
-                  "both sides have new commits, and git could not sign their merge, as "
-                  "commit.gpgsign asks");
+      return diverged(
+          "both sides have new commits, and git could not sign their merge, as "
+          "commit.gpgsign asks");
     }
   }
 
@@ -213,12 +242,18 @@ class HeadActionDecider {
     };
     const auto dropped = list(had, {wanted, *floor});
     if (!dropped || dropped != list(had, {wanted})) return false;
-    auto others = split(
-        git({"for-each-ref", "--format=%(objectname)", "--no-merged=" + tip, "refs/heads"}), '\n');
-    std::erase_if(others, [&](const std::string& id) { return state_.floor_of(id).has_value(); });
-    append(others, split(git({"for-each-ref", "--format=%(objectname)", "refs/remotes"}), '\n'));
+    const auto own = list(tip, {wanted, *floor});
+    auto others = split(git({"for-each-ref", "--format=%(objectname)", "refs/remotes"}), '\n');
     append(others, {wanted, *floor});
-    return list(tip, others) == list(tip, {wanted, *floor});
+    const auto branches = read_refs(git, {"--no-merged=" + tip, "refs/heads"});
+    auto all = others;
+    for (const auto& [ref, value] : branches) all.push_back(value.commit);
+    if (list(tip, all) == own) return true;
+    for (const auto& [ref, value] : branches) {
+      if (!state_.floor_of(value.commit) && last_note(git, ref) != note_)
+        others.push_back(value.commit);
+    }
+    return list(tip, others) == own;
   }
 
   /// Checking out another version of a submodule, on no branch, is everyday work.
@@ -236,19 +271,23 @@ class HeadActionDecider {
 
   [[nodiscard]] Decision on_another_branch() const {
     if (switches_version()) return follow_submodule();
-    const auto old = commit_at(read_refs(store_.git(), {"refs/heads"}), sandbox_.ref);
-    const auto obstacle = host_.commit != state_.base && !leads_on() ? "the host has new commits"
-                                                                     : obstacle_to_following();
+    const auto alias = state_.aliases.find(sandbox_.ref);
+    const Head target{sandbox_.commit,
+                      alias != state_.aliases.end() ? alias->second : sandbox_.ref};
+    const auto obstacle = host_.commit == state_.base || leads_on() ? obstacle_to_following(target)
+                          : host_has_dropped()                      ? "the host rewrote history"
+                                                                    : "the host has new commits";
     if (!obstacle.empty()) {
       if (!moved() || (host_.commit != state_.base && taken()))
         return {.head = host_, .settled = moved()};
-      return stop(HeadAction::diverged, "the sandbox changed branch, and " + obstacle);
+      return diverged("the sandbox changed branch, and " + obstacle);
     }
-    auto decision = move_to(sandbox_, old.empty() ? host_.commit : old);
+    const auto old = commit_at(read_refs(store_.git(), {target.ref}), target.ref);
+    auto decision = move_to(target, old.empty() ? host_.commit : old);
     if (!store_.is_ancestor(old, sandbox_.commit)) decision.replaced = old;
     const auto& left = seen_.earlier_tip;
     if (!left.empty() && left != host_.commit && host_.commit == state_.base &&
-        host_.ref == state_.sandbox_ref && store_.is_ancestor(left, sandbox_.commit) &&
+        !host_.ref.empty() && store_.is_ancestor(left, sandbox_.commit) &&
         (store_.is_ancestor(host_.commit, left) || may_replace(host_.commit, host_.commit, left))) {
       decision.left_branch = {host_.ref, host_.commit, left};
       if (decision.replaced.empty() && !store_.is_ancestor(host_.commit, sandbox_.commit))
@@ -257,16 +296,16 @@ class HeadActionDecider {
     return decision;
   }
 
-  [[nodiscard]] std::string obstacle_to_following() const {
+  [[nodiscard]] std::string obstacle_to_following(const Head& target) const {
     const auto& git = store_.git();
-    const auto& [commit, ref] = sandbox_;
+    const auto& [commit, ref] = target;
     if (ref.empty()) return "is now on none";
     // Without a branch on the host, its commit would be left with no name.
     if (!store_.is_ancestor(host_.commit, commit) &&
         (host_.ref.empty() || store_.merge_base(host_.commit, commit).empty())) {
       return "left the host's history";
     }
-    const auto name = sandbox_.branch();
+    const auto name = target.branch();
     if (name == ref || name.starts_with('-') || name == "HEAD" || name.size() > 200 ||
         !git.attempt({"check-ref-format", ref})) {
       return "its name is not one that a branch can have";
@@ -288,6 +327,7 @@ class HeadActionDecider {
   Head host_;
   Head sandbox_;
   std::string graft_;
+  std::string note_;
   bool may_sign_;
   Limits limits_;
 };

@@ -66,8 +66,11 @@ class RefKeeper {
       const auto name = ref.substr(std::min(ref.size(), std::string_view("refs/tags/").size()));
       const auto kept = keep("tag-" + name, object);
       if (++count > most_named) continue;
-      warn(describe(ref) + " of the sandbox is kept at " + kept + "; to make it yours, use " +
-           advice(plan_->directory, {"tag", "--", name, kept}));
+      const bool is_taken = !read_refs(store_->git(), {"refs/tags/" + name}).empty();
+      warn(describe(ref) + " of the sandbox is kept at " + kept +
+           (is_taken ? "; you have a tag of that name already"
+                     : "; to make it yours, use " +
+                           advice(plan_->directory, {"tag", "--", name, kept})));
     }
     if (seen.has_broken_tip)
       warn("a branch of the sandbox leads to no commit, and was passed over");
@@ -98,22 +101,22 @@ inline std::string advice_for(const Decision& decision, const HistoryState& stat
     return "Finish or abort that there, and restore again";
   if (decision.remedy == Remedy::finish_operation) return "Finish or abort that, and restore again";
   const auto git = [&](const Args& arguments) { return advice(directory, arguments); };
-  if (decision.remedy == Remedy::switch_back) {
-    return "Go back with " +
-           git(state.host_ref.empty() ? Args{"switch", "--detach", state.base}
-                                      : Args{"switch", Head{.ref = state.host_ref}.branch()}) +
+  const auto go_back = [&](const std::string& ref) {
+    return git(ref.empty() ? Args{"switch", "--detach", state.base}
+                           : Args{"switch", Head{.ref = ref}.branch()}) +
            ", and restore again";
-  }
-  if (commits.empty()) return "Check out a branch there that has commits, and restore again";
+  };
+  if (decision.remedy == Remedy::switch_back) return "Go back with " + go_back(state.host_ref);
+  if (decision.remedy == Remedy::switch_back_there)
+    return "In the sandbox, go back with " + go_back(state.sandbox_ref);
   if (!decision.unsafe.empty()) {
     return "The sandbox's commits also change " + name_some(decision.unsafe) +
            ", which may not come back, so do not merge them yet. Take that out of them there, or "
            "review it and allow it with RestoreOptions::accept, and restore again";
   }
-  // A merge would bring back what the host has taken out of its history.
   const auto take = decision.remedy == Remedy::cherry_pick
-                        ? git({"cherry-pick", "-x", "--keep-redundant-commits", "--no-merges",
-                               state.base + ".." + commits})
+                        ? git({"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent",
+                               "-m1", state.base + ".." + commits})
                         : git({"merge", commits});
   return "Commit your own edits, take the sandbox's commits with " + take +
          ", and restore again, which brings its uncommitted work";

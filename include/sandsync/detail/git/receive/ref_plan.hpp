@@ -37,6 +37,13 @@ inline std::string commit_at(const Refs& refs, std::string_view ref) {
   return found != refs.end() ? found->second.commit : "";
 }
 
+/// What the reflog says of a ref's last move.
+inline std::string last_note(const Git& git, const std::string& ref) {
+  const auto entry =
+      git.attempt({"log", "-g", "-1", "--no-show-signature", "--format=%gs", ref, "--"}, {}, 128);
+  return chomp(entry.value_or(""));
+}
+
 /// "" stands for no such ref.
 struct RefMove {
   std::string ref{};
@@ -44,10 +51,10 @@ struct RefMove {
   std::string after{};
 
   /// False if the ref is at neither end.
-  [[nodiscard]] bool apply(const Git& git) const {
+  [[nodiscard]] bool apply(const Git& git, const std::string& note = "sandsync") const {
     const auto now = ref.empty() ? after : commit_at(read_refs(git, {ref}), ref);
     if (now == before && now != after)
-      git({"update-ref", "--create-reflog", "-m", "sandsync", "--no-deref", ref, after, before});
+      git({"update-ref", "--create-reflog", "-m", note, "--no-deref", ref, after, before});
     return now == before || now == after;
   }
 };

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "sandsync/detail/git/repo/commits.hpp"
+#include "sandsync/detail/git/repo/lfs.hpp"
+#include "sandsync/detail/git/repo/merge.hpp"
 #include "sandsync/detail/tree/entry.hpp"
 
 // Stores working files as `git add` on the host would: filtered, and with their line endings and
@@ -25,8 +27,6 @@ struct CommitFile {
 
 struct WorkingFiles {
   std::vector<CommitFile> files{};
-  /// The text of the host's own attributes file at a path; "" for none.
-  std::function<std::string(const std::string& path)> attributes{};
   Entries submodules{};  ///< Where the commit has a submodule, it gets this entry.
 };
 
@@ -58,7 +58,7 @@ class Snapshot {
         left_out.push_back(file.path);
       } else if (!file.content.has_bytes()) {
         entries[file.path] = "";
-      } else if (!write(file, work)) {
+      } else if (!write(file)) {
         entries[file.path] = store_directly(file);
       } else {
         added.append(file.path) += '\0';
@@ -66,6 +66,27 @@ class Snapshot {
     }
     if (!added.empty()) git_({"update-index", "--add", "--replace", "-z", "--stdin"}, added);
     return write_tree(*store_, git_, entries);
+  }
+
+  /// Under attributes that the host does not have yet, a file can look changed that is only checked
+  /// out: as an LFS object, or with other line ends. This gives `tree` without such changes.
+  std::string without_mere_checkouts(const std::string& parent, const std::string& tree,
+                                     const WorkingFiles& work) {
+    const auto changes = diff_trees(git_, parent, tree);
+    Entries kept;
+    for (const auto& file : work.files) {
+      const auto change = changes.find(file.path);
+      if (change == changes.end()) continue;
+      const auto& [before, after] = change->second;
+      const auto stored = is_regular(before) && mode_of(before) == mode_of(after)
+                              ? small_blob(git_, object_of(before))
+                              : std::nullopt;
+      if (!stored) continue;
+      const auto object = parse_lfs_pointer(*stored);
+      if ((object ? object->digest : sha256(with_crlf(*stored))) == file.content.digest)
+        kept[file.path] = before;
+    }
+    return write_tree(*store_, git_, kept);
   }
 
  private:
@@ -97,12 +118,12 @@ class Snapshot {
 
   /// Writes the attributes that govern a file, and then the file, unless it would take their place.
   /// Git falls back on the index only where there is no such file, so each directory gets one.
-  bool write(const CommitFile& file, const WorkingFiles& work) {
+  bool write(const CommitFile& file) {
     std::string directory;
     for (std::string_view rest = file.path;;) {
       if (prepared_.insert(directory).second) {
-        tree_.make(directory).write(attributes_name,
-                                    work.attributes(join_path(directory, attributes_name)));
+        tree_.make(directory).write(attributes_name, store_->repository().attributes_at(
+                                                         join_path(directory, attributes_name)));
       }
       const auto name = take_until(rest, '/');
       if (folded(name) == attributes_name) return false;
@@ -142,10 +163,13 @@ class Snapshot {
 /// `parent` with the files laid over it, or `parent` itself if they change nothing. The commit has
 /// its parent's date, so the same work always gives the same id.
 inline std::string commit_files(const QuarantineStore& store, const std::string& parent,
-                                const WorkingFiles& work, std::vector<std::string>& left_out) {
+                                const WorkingFiles& work, bool has_new_attributes,
+                                std::vector<std::string>& left_out) {
   if (work.files.empty() && work.submodules.empty()) return parent;
   Snapshot snapshot(store, parent);
-  const auto tree = snapshot.tree_with(work);
+  auto tree = snapshot.tree_with(work);
+  if (has_new_attributes && !parent.empty())
+    tree = snapshot.without_mere_checkouts(parent, tree, work);
   append(left_out, snapshot.left_out);
   if (tree == store.git().line({"rev-parse", store.repository().tree_of(parent) + "^{tree}"}))
     return parent;

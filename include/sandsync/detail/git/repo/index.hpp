@@ -112,17 +112,29 @@ struct Index {
   }
 };
 
-/// Those of `paths` that one of the host's filters is in charge of, each with that filter's name.
+/// Those of `paths` that one of the host's filters is in charge of, each with that filter's name. A
+/// sandbox's attributes take no file out from under one.
 inline std::map<std::string, std::string> filters_of(const Repository& repository,
                                                      const std::vector<std::string>& paths) {
   const auto filters = repository.config().names_in("filter");
   std::map<std::string, std::string> found;
   if (filters.empty() || paths.empty()) return found;
-  const auto answers =
-      split(repository.git()({"check-attr", "-z", "--stdin", "filter"}, joined(paths, '\0')), '\0');
-  for (std::size_t at = 0; at + 2 < answers.size(); at += 3) {
-    if (holds(filters, answers[at + 2])) found[answers[at]] = answers[at + 2];
-  }
+  const auto ask = [&](const Git& git) {
+    const auto answers =
+        split(git({"check-attr", "-z", "--stdin", "filter"}, joined(paths, '\0')), '\0');
+    for (std::size_t at = 0; at + 2 < answers.size(); at += 3) {
+      if (holds(filters, answers[at + 2])) found[answers[at]] = answers[at + 2];
+    }
+  };
+  ask(repository.git());
+  if (repository.held_attributes.empty()) return found;
+  // Git takes the other attributes files from the index.
+  const TempDir tree;
+  for (const auto& [path, text] : repository.held_attributes)
+    Dir::open(tree.path()).make(parent_path(path)).write(base_name(path), text);
+  auto git = repository.git().with("GIT_WORK_TREE", tree.path());
+  git.cwd = tree.path();
+  ask(git);
   return found;
 }
 

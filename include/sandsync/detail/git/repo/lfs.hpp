@@ -50,7 +50,8 @@ inline std::string lfs_store(const Repository& repository) {
 }
 
 /// The objects that the pointers in a range stand for, by their paths in a store. `range` is input
-/// for `rev-list`, and `walk` says how that takes it.
+/// for `rev-list`, and `walk` says how that takes it. That option must come after `--stdin`, since
+/// an excluded id cancels an earlier `--no-walk`.
 inline Manifest lfs_objects(const Git& git, const std::string& range, const char* walk) {
   const auto blobs = git({"rev-list", "--stdin", "--objects", "--no-object-names",
                           "--missing=allow-any", "--filter=object:type=blob",

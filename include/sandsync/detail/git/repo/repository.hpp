@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -91,6 +92,16 @@ class Repository {
                                                        : std::nullopt;
       if (found || top == "/") return found;
     }
+  }
+
+  /// The earlier text of each attributes file that is now as a sandbox wrote it.
+  std::map<std::string, std::string> held_attributes;
+
+  /// The text of the host's own attributes file at a path; "" for none.
+  [[nodiscard]] std::string attributes_at(const std::string& path) const {
+    if (held_attributes.contains(path)) return held_attributes.at(path);
+    const auto parent = Dir::open(top()).find(parent_path(path));
+    return (parent ? parent->read(base_name(path)) : std::nullopt).value_or("");
   }
 
   [[nodiscard]] bool is_top() const { return prefix_.empty(); }

@@ -19,18 +19,23 @@ namespace sandsync::detail::git {
 /// none of the sandbox's configuration, hooks, links or pointers to other repositories.
 class SanitizedGitDir {
  public:
-  /// `directory` is the repository's top, relative to `sandbox_dir`.
+  /// `directory` is the repository's top, relative to `sandbox_dir`. If that has no `.git`, the
+  /// data at `fallback` is taken.
   SanitizedGitDir(const std::string& sandbox_dir, const std::string& directory, bool uses_sha256,
-                  const std::string& scratch, const Limits& limits)
+                  const std::string& scratch, const Limits& limits,
+                  const std::string& fallback = {})
       : temp_(scratch), limits_(limits) {
     if (!path_exists(sandbox_dir)) return;
     const auto sandbox = Dir::open(sandbox_dir);
     const auto top = sandbox.find(directory);
-    if (!top || !top->has(".git")) return;
-    copy_ = Dir::create(temp_ / ".git");
-    real_ = top->find(".git");
-    if (!real_) real_ = follow_pointer(sandbox, *top, directory);
+    const bool is_in_place = top && top->has(".git");
+    if (is_in_place) real_ = top->find(".git");
+    if (is_in_place && !real_) real_ = follow_pointer(sandbox, *top, directory);
+    if (!is_in_place && !fallback.empty()) real_ = sandbox.find(fallback);
+    if (is_in_place || real_) copy_ = Dir::create(temp_ / ".git");
     if (!real_) return;
+    if (const auto modules = real_->find("modules"); modules && has_worktree(*modules, 0))
+      copy_->make("modules/any/worktrees/any").write("gitdir", "");
     for (const auto& name : real_->names()) {
       if (!is_data(name)) continue;
       visit(*real_, name, [&](const Dir& parent, const std::string& path, const Status& status) {
@@ -52,7 +57,8 @@ class SanitizedGitDir {
     if (!real_) return;
     std::map<std::string, Status> now;
     visit_all(*copy_, [&](const Dir&, const std::string& path, const Status& status) {
-      if (status.kind == EntryKind::file && path != "config" && !path.starts_with("worktrees/"))
+      if (status.kind == EntryKind::file && path != "config" && !is_within(path, "worktrees") &&
+          !is_within(path, "modules"))
         now[path] = status;
     });
     remove_gone(true);
@@ -93,6 +99,18 @@ class SanitizedGitDir {
     auto found =
         !target.empty() && path && !path->starts_with('/') ? sandbox.find(*path) : std::nullopt;
     return found && !found->has("commondir") ? std::move(found) : std::nullopt;
+  }
+
+  static bool has_worktree(const Dir& directory, int depth) {
+    constexpr int deepest = 16;
+    return depth < deepest &&
+           std::ranges::any_of(
+               directory.names(),
+               [&](const std::string& name) {
+                 const auto inner = name != "objects" ? directory.find(name) : std::nullopt;
+                 return inner && ((name == "worktrees" && !inner->names().empty()) ||
+                                  has_worktree(*inner, depth + 1));
+               });
   }
 
   /// Refs go before anything is written, since a new one may need the place of an old one.

@@ -124,13 +124,13 @@ inline std::vector<std::string> offered_sections(const Repository& repository, c
   return sections;
 }
 
-/// What `git lfs install` writes. An object that nobody has leaves its pointer in place, and does
-/// not stop a checkout half way.
-inline std::string lfs_section() {
-  return section_line("filter", "lfs") + setting_line("clean", "git-lfs clean -- %f") +
-         setting_line("smudge", "git-lfs smudge -- %f") +
-         setting_line("process", "git-lfs filter-process") +
-         "\trequired = true\n[lfs]\n\tskipdownloaderrors = true\n";
+/// What `git lfs install` writes, and one setting more.
+inline std::vector<std::string> lfs_sections() {
+  return {section_line("filter", "lfs") + setting_line("clean", "git-lfs clean -- %f") +
+              setting_line("smudge", "git-lfs smudge -- %f") +
+              setting_line("process", "git-lfs filter-process") + "\trequired = true\n",
+          "[lfs] # A missing object leaves its pointer, and deletes no file.\n"
+          "\tskipdownloaderrors = true\n"};
 }
 
 /// The ignore rule for a directory at the top.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ struct HistoryState {
   std::vector<std::string> tags{};     ///< The sandbox's own that are kept already, as "ID REF".
   std::vector<BroughtBack> brought{};  ///< Newest last.
   bool is_submodule = false;
+  /// Branches of the sandbox whose commits go to a branch of another name on the host.
+  std::map<std::string, std::string> aliases{};
 
   [[nodiscard]] bool is_new(const std::string& commit) const {
     return !holds(shared, commit) && !holds(known, commit);
@@ -75,6 +78,11 @@ struct HistoryState {
       out.text(floor);
     }
     out.flag(is_submodule);
+    out.number(aliases.size());
+    for (const auto& [theirs, ours] : aliases) {
+      out.text(theirs);
+      out.text(ours);
+    }
     return std::move(out).finish();
   }
 
@@ -95,6 +103,10 @@ struct HistoryState {
     state.tags = in.texts();
     for (auto left = in.count(); left > 0; --left) state.brought.push_back({in.text(), in.text()});
     state.is_submodule = in.flag();
+    for (auto left = in.count(); left > 0; --left) {
+      auto& ours = state.aliases[in.text()];
+      ours = in.text();
+    }
     return state;
   }
 };

@@ -117,6 +117,8 @@ inline std::vector<std::string> used_paths(const Repository& repository) {
     append(paths,
            {join_path(repository.git_dir(), name), join_path(repository.common_dir(), name)});
   }
+  // It says which server gets the files.
+  if (holds(config.names_in("filter"), "lfs")) paths.push_back(join_path(top, ".lfsconfig"));
   add_hook_paths(paths, repository.common_dir() + "/hooks", top);
   for (const auto& setting : config.settings()) {
     if (!setting.file.empty() && paths.back() != setting.file) paths.push_back(setting.file);

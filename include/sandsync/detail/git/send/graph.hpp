@@ -75,6 +75,24 @@ inline Graph missing_history(const Git& git, const std::string& commit, const Ar
   return recent_history(git, commit, depth);
 }
 
+/// Takes out the commits whose trees a partial clone has not fetched. False if there is none.
+inline bool drop_treeless(const Git& git, Graph& graph) {
+  std::string ids;
+  for (const auto& [id, parents] : graph) ids += id + "\n";
+  if (ids.empty()) return false;
+  const PathSet listed(split(
+      git({"rev-list", "--stdin", "--no-walk", "--objects", "--missing=print", "--filter=tree:1"},
+          ids),
+      '\n'));
+  const auto count = graph.size();
+  for (const auto& line :
+       split(git({"rev-list", "--stdin", "--no-walk", "--format=?%T %H"}, ids), '\n')) {
+    const auto words = split(line, ' ');
+    if (listed.contains(words.at(0))) graph.erase(words.at(1));
+  }
+  return graph.size() != count;
+}
+
 /// Whether the user keeps a path of the repository out of the sandbox.
 using IsExcluded = std::function<bool(const std::string& path)>;
 

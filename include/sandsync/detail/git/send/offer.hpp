@@ -17,7 +17,7 @@ struct Names {
   struct Name {
     std::string ref{};
     std::string object{};
-    std::string commit{};
+    std::string commit{};  ///< For a tag of anything else than a commit, the tag again.
   };
 
   std::vector<Name> all{};
@@ -30,10 +30,10 @@ struct Names {
     const auto upstream_ref = repository.config().get("branch." + head.branch() + ".merge")
                                   ? git.line({"for-each-ref", "--format=%(upstream)", head.ref})
                                   : "";
-    Args command{
-        "for-each-ref",
-        "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) %(*objectname)%(end)",
-        "refs/tags", "refs/remotes/origin"};
+    Args command{"for-each-ref",
+                 "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) "
+                 "%(if:equals=commit)%(type)%(then)%(object)%(end)%(end)",
+                 "refs/tags", "refs/remotes/origin"};
     if (upstream_ref != head.ref) add_once(command, upstream_ref);
     const auto listing = git(command);
     Names names{.upstream_is_local = upstream_ref.starts_with("refs/heads/"),
@@ -65,6 +65,9 @@ struct Offer {
   Args present{};
   std::map<std::string, std::string> refs{};
   Args tag_objects{};
+  bool is_first = false;  ///< The sandbox has had no offer yet.
+  bool lacks_trees =
+      false;  ///< Older commits stay home, since a partial clone has not their files.
   std::optional<std::string> cut_at{};  ///< An excluded file that keeps older commits home.
 
   static Offer make(const Repository& repository, const Names& names, const Request& request) {
@@ -78,6 +81,7 @@ struct Offer {
       within.merge(recent_history(git, commit, request.depth));
     auto ahead = request.has_new_names ? upstream_commits(git, names, request, within) : Graph{};
     within.insert(ahead.begin(), ahead.end());
+    offer.lacks_trees = repository.is_partial() && drop_treeless(git, within);
     offer.cut_at = cut_at_excluded(git, within, commit, request.is_excluded);
     if (request.deepens) offer.graph = within;
     if (within.contains(names.upstream)) offer.graph.merge(ahead);

@@ -121,13 +121,15 @@ class GitPayload {
     objects.make("info").remove_file("alternates");
 
     sections_ = offered_sections(repository_, now.head);
-    if (now.uses_lfs) add_lfs(wanted.empty() ? "" : present + wanted);
+    // An image may have a commit and lack its objects.
+    if (now.uses_lfs && offer.is_first) add_lfs(range_of({now.head.commit}, {}) + wanted);
+    if (now.uses_lfs && !offer.is_first) add_lfs(wanted.empty() ? "" : present + wanted);
     return edges;
   }
 
   /// The objects that the host has for the pointers in `range`, so that no server is needed.
   void add_lfs(const std::string& range) {
-    sections_.push_back(lfs_section());
+    append(sections_, lfs_sections());
     write("lfs/stand-in", as_program(sh::lfs::lfs_stand_in) + "\n");
     if (range.empty() || !path_exists(lfs_store(repository_))) return;
     const auto store = Dir::open(lfs_store(repository_));

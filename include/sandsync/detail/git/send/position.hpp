@@ -16,6 +16,7 @@ struct Position {
   Index index{};
   IndexMarks marks{};
   bool uses_lfs = false;
+  std::vector<std::string> filtered{};  ///< The files of the other filters.
 
   /// `runtime_dir` is "" for a repository that is not at the top of the workspace.
   static Position read(const Repository& repository, const std::string& runtime_dir) {
@@ -54,6 +55,7 @@ struct Position {
   void shield_files(const Repository& repository, const std::string& runtime_dir) {
     const auto& config = repository.config();
     bool has_attributes =
+        !repository.held_attributes.empty() ||
         path_exists(repository.common_dir() + "/info/attributes") ||
         path_exists(join_path(repository.top(), attributes_name)) ||
         path_exists(config.user_file("core.attributesfile", "attributes", repository.top()));
@@ -70,7 +72,9 @@ struct Position {
       if (is_regular(entry)) paths.push_back(path);
     }
     for (const auto& [path, filter] : filters_of(repository, paths)) {
-      if (filter != "lfs") marks[path].skipped = true;
+      if (filter == "lfs") continue;
+      marks[path].skipped = true;
+      filtered.push_back(path);
     }
     uses_lfs = holds(config.names_in("filter"), "lfs");
   }

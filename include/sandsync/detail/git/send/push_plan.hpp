@@ -155,6 +155,7 @@ class PushPlanner {
     next.host_ref = now_.head.ref;
     next.sandbox_ref = sandbox_ref;
     next.marks = now_.marks;
+    next.aliases.clear();
     next.shared.clear();
     add_once(next.shared, next.base);
     return next;
@@ -173,6 +174,15 @@ class PushPlanner {
                                                names_.digest != state_.names,
                               .pinned = options_.pinned,
                               .is_excluded = options_.is_excluded});
+    offer.is_first = state_.names.empty();
+    if (offer.is_first && !now_.filtered.empty()) {
+      push.warnings.push_back("the sandbox lacks the host's filter for " +
+                              name_some(now_.filtered) +
+                              ", so its git leaves that alone, and edits come back uncommitted");
+    }
+    if (offer.lacks_trees)
+      push.warnings.emplace_back(
+          "some older commits were not sent, because the host has not fetched their files");
     if (offer.cut_at) {
       push.warnings.push_back("some older commits were not sent, because they hold " +
                               in_quotes(*offer.cut_at) + ", which is excluded");
@@ -214,7 +224,7 @@ class PushPlanner {
     if (!reset && has_moved && commit == state_.base) return offer(present, seen.is_shallow);
     if (!reset && !options_.overrule && (seen.is_midway || !displaced.empty())) {
       auto push = offer(present, seen.is_shallow);
-      if (seen.is_midway || !holds(seen.ancestors, commit)) push.refusal = refusal(seen);
+      if (seen.is_midway || !holds(seen.ancestors, commit)) push.refusal = refusal(store, seen);
       return push;
     }
 
@@ -242,13 +252,28 @@ class PushPlanner {
     return push;
   }
 
-  [[nodiscard]] std::string refusal(const SandboxRepoStatus& seen) const {
+  [[nodiscard]] std::string refusal(const QuarantineStore& store,
+                                    const SandboxRepoStatus& seen) const {
     if (seen.is_midway) {
       return "the host has new commits, and the sandbox is in the middle of a merge, rebase or the "
              "like; finish or abort that there, and restore";
     }
-    return "both sides have new commits; restore first, or rebase the sandbox's on " +
-           in_quotes(Offer::host_branch(now_.head)) + " there and then restore";
+    const std::string reason = "both sides have new commits; restore first";
+    const auto& commit = now_.head.commit;
+    if (commit.empty() || state_.base.empty() || commits_among(store.git(), {state_.base}).empty())
+      return reason;
+    const auto changes = diff_trees(store.git(), state_.base, commit);
+    if (std::ranges::any_of(now_.filtered,
+                            [&](const auto& path) { return changes.contains(path); }))
+      return reason;
+    Args rebase{"git", "rebase", "--autostash", Offer::host_branch(now_.head)};
+    // A plain rebase would bring back what the host has dropped.
+    if (!store.is_ancestor(state_.base, commit)) {
+      rebase.insert(rebase.end() - 1, "--onto");
+      rebase.push_back(state_.base);
+    }
+    return reason + ", or run `" + chomp(command_line(rebase)) +
+           "` in that repository of the sandbox, and then restore";
   }
 
   void adopt(PushPlan& push, const SandboxRepoStatus& seen, const Args& present) const {

@@ -113,7 +113,8 @@ class SandboxHistories {
   }
 
   static constexpr const char* fetch_advice =
-      ". Commits that the sandbox fetched are accepted once the host has fetched them too";
+      ". If the fault is in commits that the sandbox fetched, fetch them on the host too, and "
+      "restore again";
 
   static void report_failure(const git::History& source, const Error& error, bool has_head,
                              Report& report) {
@@ -155,21 +156,22 @@ class SandboxHistories {
 
 /// Takes out of `changes` each file that a checkout there has left in the form that git stores,
 /// such as an LFS pointer or ciphertext, and that would replace the host's real one.
-inline void withhold_stored_forms(Session& session, const State& state,
+inline void withhold_stored_forms(Session& session, State& state,
                                   const git::FetchedHistory& history, const InboundPolicy& policy,
                                   Manifest& changes, Report& report) {
   const auto& repository = history.store().repository();
   const auto& directory = history.directory();
+  if (repository.config().names_in("filter").empty()) return;
   std::vector<std::string> edited;
+  Walker host(session.host);
   for (const auto& [path, content, mtime, stamp] : changes) {
-    const auto before = content_at(state.baseline, path);
-    if (content.is_file() && before.is_file() && !same_bytes(content, before) &&
-        state.rules.repository_of(parent_path(path)) == directory && !policy.is_accepted(path))
+    if (content.is_file() && !same_bytes(content, content_at(state.baseline, path)) &&
+        host.has(path) && state.rules.repository_of(parent_path(path)) == directory &&
+        !policy.is_accepted(path))
       edited.emplace_back(relative_to(path, directory));
   }
   std::optional<git::CommittedFiles> stored;
   std::vector<std::string> withheld;
-  Walker host(session.host);
   for (const auto& [path, filter] : git::filters_of(repository, edited)) {
     const auto full = join_path(directory, path);
     const auto content = content_at(changes, full);
@@ -188,6 +190,10 @@ inline void withhold_stored_forms(Session& session, const State& state,
       if (stored->object_with(path, content.size, read).empty()) continue;
     }
     withheld.push_back(full);
+    // It came there by git. As an image's file does, it gives way to the host's at the next stage.
+    Entry* listed = find_entry(state.pending, full);
+    if (listed != nullptr && find_entry(state.baseline, full) == nullptr)
+      listed->content.mark = Mark::foreign;
   }
   if (withheld.empty()) return;
   report.warnings.push_back("the sandbox has " + name_some(withheld) +

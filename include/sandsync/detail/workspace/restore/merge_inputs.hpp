@@ -19,7 +19,7 @@ class MergeInputs {
       : changes(std::move(admitted)), saved_(&baseline) {}
 
   Manifest changes;
-  std::set<std::string> merged;  ///< Changes that hold the host's edits already.
+  std::set<std::string> merged;  ///< Paths whose edits on the host are in `changes` already.
   bool is_adjusted = false;
 
   [[nodiscard]] const Manifest& baseline() const { return own_ ? *own_ : *saved_; }

@@ -58,6 +58,7 @@ class RenameFollower {
       const auto merged = merge(from, ours, content_at(added, to));
       if (!merged) continue;
       bases_.push_back({from, ours});
+      inputs_->merged.insert(from);
       add_merged(to, *merged);
     }
   }

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "sandsync/detail/workspace/session.hpp"
-#include "sandsync/detail/workspace/state/host_attributes.hpp"
 
 // From the paths of the workspace to those of one of its repositories, and back.
 namespace sandsync::detail::workspace {
@@ -13,11 +11,7 @@ namespace sandsync::detail::workspace {
 /// Those of `entries`, whose bytes are in the spool, that belong to the repository at `directory`.
 inline git::WorkingFiles working_files(Session& session, const State& state,
                                        const Manifest& entries, const std::string& directory) {
-  git::WorkingFiles work{.attributes = [directory, held = std::make_shared<HostAttributes>(
-                                                       session.saved.shared(), session.host)](
-                                           const std::string& path) {
-    return held->text_at(join_path(directory, path));
-  }};
+  git::WorkingFiles work;
   for (const auto& [path, content, mtime, stamp] : entries) {
     if (state.rules.repository_of(parent_path(path)).value_or("") != directory ||
         (content.is_directory() && !content_at(state.baseline, path).has_bytes()) ||

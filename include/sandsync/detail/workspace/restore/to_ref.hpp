@@ -57,7 +57,7 @@ inline void restore_to_ref(Session& session, const State& state, SandboxWork& wo
   for (const auto& [one, outcome] : plan_refs(session, state, work, admitted, ref)) {
     const auto& repository = one->history.store().repository();
     one->keep_objects(session);
-    if (!outcome.plan.other.apply(repository.git()))
+    if (!outcome.plan.other.apply(repository.git(), one->history.ref_note()))
       fail(Errc::conflict, ref, "was moved meanwhile; restore again");
     static_cast<void>(outcome.plan.apply(repository));
     report_outcome(outcome, report);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -57,6 +58,7 @@ class DisplacedFiles {
       : walker_(session.host) {
     auto& content = session.revisions().content;
     const auto& repository = session.repository();
+    Suspects suspects;
     for (const Action* action : actions) {
       const auto& before = action->before;
       if (!before.has_bytes() || same_bytes(before, action->after)) continue;
@@ -75,6 +77,11 @@ class DisplacedFiles {
       }
       // An agent may rework its own uncommitted files, but discarding them deserves a word.
       if (is_agents && action->after.exists() && !is_reset(session, change, *action)) continue;
+      suspects.emplace_back(action, is_unsent);
+    }
+    const auto cleared = as_committed(session, suspects);
+    for (const auto& [action, is_unsent] : suspects) {
+      if (cleared.contains(action->path)) continue;
       holds_work = true;
       if (repository ? !keeps_own_lines(session, change, *action) : is_unsent)
         uncommitted.push_back(action->path);
@@ -90,6 +97,40 @@ class DisplacedFiles {
   std::vector<std::string> uncommitted;
 
  private:
+  /// Files that may be uncommitted, and whether each was never sent.
+  using Suspects = std::vector<std::pair<const Action*, bool>>;
+
+  /// Those that their innermost repository has committed after all, through a filter or not.
+  PathSet as_committed(Session& session, const Suspects& suspects) {
+    std::map<std::string, git::WorkingFiles> by_repository;
+    for (const auto& suspect : suspects) {
+      const Action* action = suspect.first;
+      auto top = parent_path(action->path);
+      while (!top.empty() && !walker_.has(join_path(top, ".git"))) top = parent_path(top);
+      by_repository[std::string(top)].files.push_back(
+          {std::string(relative_to(action->path, top)), action->before,
+           [this, action](const Sink& sink) {
+             unless_refused([&] { read_entry(walker_, action->path, action->before.kind, sink); });
+           }});
+    }
+    std::vector<std::string> paths;
+    for (const auto& item : by_repository) {
+      // Where git cannot tell, they count as uncommitted.
+      git::unless_unacceptable([&] {
+        const auto& [top, work] = item;
+        const auto repository = session.repository_at(top);
+        if (!repository ||
+            (top.empty() && git::filters_of(*repository, paths_of(work.files).paths()).empty()))
+          return;
+        const git::QuarantineStore store(*repository, session.run().path());
+        const auto found =
+            git::as_committed(store, repository->tree_of(repository->head().commit), work);
+        for (const auto& path : found.paths()) paths.push_back(join_path(top, path));
+      });
+    }
+    return PathSet(std::move(paths));
+  }
+
   const git::CommittedFiles& committed(Session& session, const HostChange& change) {
     const auto& repository = session.repository().value();
     if (!committed_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -153,12 +154,30 @@ inline void report_history(const HistoryPush& push, Report& report) {
   }
 }
 
+/// A stage that moves no HEAD goes on without the host's refs, so that a command can still be run
+/// to make room on a full disk.
+inline void send_history(Session& session, Marker& marker, HistoryPush& push, Report& report) {
+  try {
+    session.sandbox->push_git(marker, push);
+  } catch (const Error& error) {
+    const auto code = error.errc();
+    const auto moves_head = [](const RepositoryPush& one) { return one.plan.moves_head(); };
+    if ((code != Errc::sandbox_failed && code != Errc::git_failed && code != Errc::io_error) ||
+        !push.deleted.empty() || std::ranges::any_of(push.repositories, moves_head)) {
+      throw;
+    }
+    report.warnings.push_back("the sandbox did not get the host's commits and refs: " +
+                              std::string(error.what()));
+    for (auto& one : push.repositories) one.plan.state.clear();
+  }
+}
+
 /// For a stage that stops at a conflict: gives the sandbox the host's commits, and moves nothing.
-inline void offer_history(Session& session, Marker& marker, HistoryPush& push) {
+inline void offer_history(Session& session, Marker& marker, HistoryPush& push, Report& report) {
   push.deleted.clear();
   for (auto& one : push.repositories) one.plan.leave_head();
   if (!push.sends()) return session.sandbox->check(marker);
-  session.sandbox->push_git(marker, push);
+  send_history(session, marker, push, report);
   // What this stage has learned of the files is not saved, as it may rest on what it did not do.
   auto saved = session.saved.load();
   if (!saved || saved->marker.token != marker.token) return;

@@ -227,7 +227,7 @@ class Stage {
     auto push = plan_history(send);
     if (report_refusals(push, policy == OnConflict::sandbox, *report_) &&
         policy != OnConflict::sandbox) {
-      offer_history(*session_, state_.marker, push);
+      offer_history(*session_, state_.marker, push, *report_);
       return false;
     }
     session_->progress.open(Phase::config_sync, std::string(label));
@@ -248,13 +248,13 @@ class Stage {
     Update files(*session_, state_, *snapshot_, std::move(how), revisions,
                  source_ ? &*source_ : nullptr, *report_);
     if (!files.run(meter_)) {
-      if (push.sends()) offer_history(*session_, state_.marker, push);
+      if (push.sends()) offer_history(*session_, state_.marker, push, *report_);
       return false;
     }
     if (!source_ && !report_->revision && (first || (top != nullptr && top->plan.moves_head())))
       revisions.record(snapshot_->found.entries);
     snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
-    session_->sandbox->push_git(state_.marker, push);
+    send_history(*session_, state_.marker, push, *report_);
     finish(push, revisions, first, files.changed_state());
     return true;
   }
