@@ -68,6 +68,7 @@ struct SshArguments {
   Words known_hosts{};
   std::string fingerprint{};
   std::string config{};
+  std::string client{};
   bool accept_new = false;
   std::optional<Duration> connect_timeout{};
 };

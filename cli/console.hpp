@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "arguments.hpp"
+#include "sandsync/detail/os/terminal.hpp"
 #include "sandsync/workspace/progress.hpp"
 
 namespace sandsync::cli {
@@ -91,7 +92,7 @@ class Console {
   /// `text` is escaped already.
   void progress(const std::string& text, const std::optional<TransferProgress>& transfer) {
     const std::lock_guard lock(mutex_);
-    if (quiet_ || pauses_ > 0) return;
+    if (quiet_ || pauses_ > 0 || detail::TerminalLoan::is_lent()) return;
     if (bar_) {
       draw_bar(text, transfer);
     } else if (is_due(transfer)) {

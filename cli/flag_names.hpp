@@ -28,6 +28,7 @@ inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, std
     {"RewindOptions::only", "--only"},
     {"RewindOptions::to_dir", "--to-dir"},
     {"SshOptions::accept_new_host", "--accept-new"},
+    {"SshOptions::client", "--ssh-client"},
     {"SshOptions::host_key_fingerprint", "--fingerprint"},
     {"StageOptions::attach", "--attach"},
     {"StageOptions::replace", "--replace"},

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -108,6 +109,11 @@ int run_program(const Words& words) {
 }  // namespace sandsync::cli
 
 int main(int argc, char** argv) {
+  // A fleet needs more than the 256 descriptors that macOS allows at first.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < 1024) {
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, 4096);
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
   try {
     return sandsync::cli::run_program({argv + (argc > 0 ? 1 : 0), argv + argc});
   } catch (const std::exception& error) {

@@ -102,7 +102,7 @@ inline void add_workspace_options(CLI::App& app, Arguments& arguments) {
   if (is_any(arguments.verb, {Verb::stage, Verb::diff, Verb::restore})) {
     group.count({"-j,--jobs", "N", "Sandboxes at a time [8]"}, 1, 1024, arguments.jobs);
   }
-  group.text({"--runtime-dir", "NAME", "sandsync's directory in the sandbox [.sandsync]"},
+  group.text({"--runtime-dir", "NAME|/PATH", "sandsync's directory in the sandbox [.sandsync]"},
              arguments.runtime_dir);
   group.duration({"--lock-timeout", "SECONDS", "Wait this long for another command [10m]"},
                  arguments.lock_timeout);
@@ -175,6 +175,8 @@ inline void add_ssh_options(CLI::App& app, SshArguments& ssh) {
   group.text({"--fingerprint", "SHA256:...", "Accept this host key alone"}, ssh.fingerprint);
   group.flag("--accept-new", "Trust and record a host that is not listed yet", ssh.accept_new);
   group.text({"-F,--ssh-config", "FILE", "In place of ~/.ssh/config"}, ssh.config);
+  group.choice({"--ssh-client", "WHICH", "auto, builtin, or openssh for the system's ssh [auto]"},
+               {"auto", "builtin", "openssh"}, ssh.client);
   group.duration({"--connect-timeout", "SECONDS", "For connecting and logging in [30]"},
                  ssh.connect_timeout);
 }

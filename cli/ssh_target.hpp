@@ -27,7 +27,14 @@ inline SshOptions ssh_options(const Session& session, const Target& target) {
   if (ssh.accept_new) options.accept_new_host = true;
   if (ssh.connect_timeout) options.connect_timeout = *ssh.connect_timeout;
   options.host_key_fingerprint = ssh.fingerprint;
+  if (ssh.client == "builtin") options.client = SshClient::builtin;
+  if (ssh.client == "openssh") options.client = SshClient::openssh;
+  options.on_banner = [session](const std::string& text) {
+    for (std::string_view rest = text; !rest.empty();)
+      session.console.note(detail::take_until(rest, '\n'));
+  };
   if (can_ask()) {
+    options.use_terminal = true;
     options.ask_password = options.ask_passphrase = [session](const std::string& prompt) {
       session.console.pause_progress();
       auto secret = ask_secret(prompt, session.stop());

@@ -8,6 +8,7 @@
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
 #include "sandsync/detail/ssh/known_hosts.hpp"
+#include "sandsync/detail/store/aws_profile.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/tree/journal.hpp"
 #include "sandsync/detail/tree/state.hpp"
@@ -34,6 +35,18 @@ template <class Record>
 void read_record(std::string_view input) {
   const auto saved = Record::parse(std::string(input) + record_checksum(input), "file").serialize();
   require(Record::parse(saved, "file").serialize() == saved, "a record reads as it was written");
+}
+
+inline void read_aws_file(std::string_view input) {
+  for (const auto& [section, settings] : parse_aws_file(input, "file")) {
+    for (const auto& [name, value] : settings)
+      require(value == without_blanks(value) && value.find('\n') == value.npos,
+              "a value is one trimmed line");
+  }
+}
+
+inline Inputs aws_file_seeds() {
+  return {"[default]\nregion = a\n# b\n[profile \"c d\"]\r\ns3 =\r\n  endpoint_url = http://e\r\n"};
 }
 
 inline Content some_content() {

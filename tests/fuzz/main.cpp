@@ -36,6 +36,7 @@ constexpr auto targets = std::to_array<Target>({
     {"operations", read_operations, operation_seeds},
     {"words", read_words, word_seeds},
     {"known_hosts", read_known_hosts, known_hosts_seeds},
+    {"aws_profile", read_aws_file, aws_file_seeds},
     {"s3_xml", read_xml, xml_seeds},
     {"git_pack", read_pack, pack_seeds},
     {"lfs_pointer", read_lfs_pointer, lfs_pointer_seeds},

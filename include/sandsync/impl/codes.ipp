@@ -29,7 +29,8 @@ constexpr CodeText text_of(SkipCode code) {
     case not_requested: return {"not_requested", "not among the declared outputs"};
     case git_directory: return {"git_directory", "a git directory"};
     case conflict_copy: return {"conflict_copy", "a conflict copy"};
-    case temporary_file: return {"temporary_file", "a temporary file of sandsync"};
+    case temporary_file:
+      return {"temporary_file", "a temporary file of sandsync or the filesystem"};
     case runtime_directory:
       return {"runtime_directory", "it has the name of the runtime directory"};
     case special_file: return {"special_file", "not a file, directory or link"};

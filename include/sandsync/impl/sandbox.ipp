@@ -204,10 +204,11 @@ SANDSYNC_DECL SearchResult Sandbox<>::search(const std::string& pattern,
   const auto flags = std::string(options.literal ? "-F" : "-E") + (options.ignore_case ? "i" : "");
   // At worst, each match comes with a line for its path.
   const auto lines = std::min<std::uint64_t>(2 * (options.max_matches + 1ULL), INT32_MAX);
-  const auto reply = detail::run_on_path(
-      transport_, options_, options.path, detail::sh::toolkit::search_files,
-      {detail::relative_to_root(options_, options.path), options.name,
-       detail::literal_glob(options_.runtime_dir), pattern, flags, std::to_string(lines)});
+  const auto reply =
+      detail::run_on_path(transport_, options_, options.path, detail::sh::toolkit::search_files,
+                          {detail::relative_to_root(options_, options.path), options.name,
+                           detail::literal_glob(detail::runtime_name(options_.runtime_dir)),
+                           pattern, flags, std::to_string(lines)});
   return detail::parse_matches(reply, options.max_matches, options_.limits);
 }
 

@@ -43,8 +43,9 @@ struct WorkspaceOptions {
   /// Where baselines and journals live, never inside `host_dir`. By default, `sandsync` under
   /// `$XDG_STATE_HOME` or `~/.local/state`.
   std::string state_dir{};
-  std::string runtime_dir = ".sandsync";  ///< sandsync's own directory at the sandbox's top.
-  std::string adapter_key = "default";    ///< Names this adapter's root in the runtime directory.
+  /// sandsync's own directory: a name at the sandbox's top, or an absolute path outside that.
+  std::string runtime_dir = ".sandsync";
+  std::string adapter_key = "default";  ///< Names this adapter's root in the runtime directory.
   Limits limits{};
   ProgressHandler on_progress{};
   /// How long to wait for another command on the same workspace, before failing with `busy`.

@@ -22,7 +22,8 @@ SANDSYNC_DECL SshOptions resolve_ssh(std::string_view destination, const SshLook
 SANDSYNC_DECL void check_ssh_destination(std::string_view destination);
 
 /// A `StreamRunner` over one SSH connection, which copies and calls from several threads share.
-/// Connecting starts in the background at construction, and again on the first call after a drop.
+/// The built-in client starts to connect in the background at construction, and the system's at the
+/// first call. Both connect again on the first call after a drop.
 ///
 /// A call throws `auth_failed`, `host_key_rejected` or `not_started` when its command certainly did
 /// not run, and `outcome_unknown` when the connection ended after the command was sent. A timeout

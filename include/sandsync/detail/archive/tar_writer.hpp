@@ -18,9 +18,13 @@ namespace sandsync::detail {
 /// A header at the end of a buffer, which must not grow until `seal`.
 class TarHeaderWriter {
  public:
-  TarHeaderWriter(std::string& out, char type) {
+  /// A blank block.
+  explicit TarHeaderWriter(std::string& out) {
     out.append(tar_block_size, '\0');
     header_ = &out[out.size() - tar_block_size];
+  }
+
+  TarHeaderWriter(std::string& out, char type) : TarHeaderWriter(out) {
     header_[tar_field::type.offset] = type;
     text(tar_field::magic, {"ustar\00000", 8});
     number(tar_field::uid, 0);
@@ -100,6 +104,36 @@ inline void append_tar_header(std::string& out, const TarEntry& entry) {
   header.text(tar_field::name, long_name ? "long-name" : path.substr(prefix == 0 ? 0 : prefix + 1));
   header.text(tar_field::link, entry.link);
   header.seal(entry.mode, static_cast<std::int64_t>(size), entry.mtime);
+}
+
+/// Appends the header of a file of which only the parts in `extents` follow, each with an `offset`
+/// and a `size`. GNU tar and bsdtar read this, and BusyBox's does not.
+template <class Extents>
+void append_sparse_tar_header(std::string& out, const TarEntry& entry, Extents extents) {
+  extents.push_back({entry.size, 0});  // The file is as long as its last part reaches.
+  std::int64_t stored = 0;
+  for (const auto& extent : extents) stored += static_cast<std::int64_t>(extent.size);
+  auto next = extents.begin();
+  // The header has places for 4 parts, and each further block for 21. A flag follows them.
+  const auto list = [&](TarHeaderWriter& block, std::size_t at, std::size_t places) {
+    const auto flag = at + 24 * places;
+    for (; at < flag && next != extents.end(); at += 24, ++next) {
+      block.number({at, 12}, static_cast<std::int64_t>(next->offset));
+      block.number({at + 12, 12}, static_cast<std::int64_t>(next->size));
+    }
+    if (next != extents.end()) block.text({flag, 1}, "\1");
+  };
+  append_tar_long_text(out, 'L', entry.path);
+  TarHeaderWriter header(out, 'S');
+  header.text(tar_field::magic, {"ustar  \0", 8});
+  header.text(tar_field::name, "long-name");
+  header.number({483, 12}, static_cast<std::int64_t>(entry.size));
+  list(header, 386, 4);
+  header.seal(entry.mode, stored, entry.mtime);
+  while (next != extents.end()) {
+    TarHeaderWriter more(out);
+    list(more, 0, 21);
+  }
 }
 
 inline std::string tar_end() { return std::string(2 * tar_block_size, '\0'); }

@@ -18,6 +18,7 @@ inline constexpr std::string_view conflict_marker = ".sandsync-conflict-";
 inline constexpr std::string_view temporary_prefix = ".sandsync-tmp-";
 
 inline constexpr std::string_view ignore_file_name = ".gitignore";
+inline constexpr std::string_view lost_and_found = "lost+found";  ///< A volume's own directory.
 inline constexpr std::string_view attributes_name = ".gitattributes";
 
 /// What a filesystem that ignores case may take a character for, where that is ASCII or nothing.
@@ -60,11 +61,34 @@ inline bool is_git_alias(std::string_view name) {
   return plain == ".git" || plain == "git~1";
 }
 
+/// The name that FUSE or NFS gives a file which was deleted while it was open.
+inline bool is_deleted_but_open(std::string_view name) {
+  return std::ranges::any_of(
+      std::array<std::string_view, 2>{".fuse_hidden", ".nfs"}, [&](auto start) {
+        return name.starts_with(start) && name.size() >= start.size() + 16 &&
+               name.find_first_not_of("0123456789abcdef", start.size()) == std::string_view::npos;
+      });
+}
+
+/// What SQLite adds to a database's name for the files that belong to it.
+inline constexpr std::array<std::string_view, 3> log_suffixes{"-journal", "-shm", "-wal"};
+
+/// Which of those a path ends in, or "".
+inline std::string_view log_suffix(std::string_view path) {
+  for (const auto suffix : log_suffixes) {
+    if (path.size() > suffix.size() && path.ends_with(suffix) &&
+        path[path.size() - suffix.size() - 1] != '/')
+      return suffix;
+  }
+  return {};
+}
+
 /// Why a name never travels, if it does not.
 inline std::optional<SkipCode> reserved_name(std::string_view name) {
   if (is_git_alias(name)) return SkipCode::git_directory;
   if (name.find(conflict_marker) != std::string_view::npos) return SkipCode::conflict_copy;
-  if (name.starts_with(temporary_prefix)) return SkipCode::temporary_file;
+  if (name.starts_with(temporary_prefix) || is_deleted_but_open(name))
+    return SkipCode::temporary_file;
   return std::nullopt;
 }
 
@@ -85,7 +109,7 @@ inline std::optional<std::string> conflict_origin(std::string_view path) {
   const auto marker = name.rfind(conflict_marker);
   if (marker == 0 || marker == std::string_view::npos || name.size() > longest_whole_name)
     return std::nullopt;
-  return std::string(path.substr(0, path.size() - name.size() + marker));
+  return std::string(path.substr(0, path.size() - name.size() + marker)).append(log_suffix(path));
 }
 
 }  // namespace sandsync::detail

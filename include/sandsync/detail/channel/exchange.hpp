@@ -16,12 +16,18 @@
 
 namespace sandsync::detail {
 
-/// What the probe found in a sandbox: programs by name, and the features `gnu-tar` and `gnu-find`.
+/// What the probe found in a sandbox: the programs that do what we ask of them, by name, and the
+/// features `gnu-tar`, `bsd-tar` and `gnu-find`.
 struct Tools {
   std::vector<std::string> names{};
 
   [[nodiscard]] bool has(std::string_view name) const {
     return std::find(names.begin(), names.end(), name) != names.end();
+  }
+
+  /// As the scripts take it: "gnu", "bsd" or "".
+  [[nodiscard]] std::string tar_kind() const {
+    return has("gnu-tar") ? "gnu" : has("bsd-tar") ? "bsd" : "";
   }
 };
 
@@ -106,7 +112,15 @@ class Channel {
 
   /// Runs a user's command at most once. A timeout or a stop ends its whole process group; the
   /// first is a result, and the second throws `cancelled`.
-  virtual RunResult run(const std::string& command, const RunOptions& options) = 0;
+  RunResult run(const std::string& command, const RunOptions& options) {
+    return run_after({}, command, options);
+  }
+  /// The same, after some lines of ours in the command's own shell.
+  virtual RunResult run_after(const std::string& setup, const std::string& command,
+                              const RunOptions& options) = 0;
+
+  /// Names a directory for the channel's own files, should no temporary one be writable.
+  virtual void offer_room(const std::string& directory) = 0;
 
   /// What was learned about the sandbox and the channel, as versioned text for the saved state.
   [[nodiscard]] virtual std::string learned() const = 0;

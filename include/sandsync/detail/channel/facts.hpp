@@ -28,13 +28,21 @@ inline Script::Words with_words_of(std::string_view text, Script::Words words = 
   return words;
 }
 
-/// With `try_stdin`, the call's input must be `stdin_sample`.
-inline std::string probe_script(std::string_view question, bool try_stdin, bool text_only) {
+/// What a probe finds out about its input, which must then be `stdin_sample`.
+enum class InputTest : std::uint8_t { none, arrives, ends };
+
+inline std::string probe_script(InputTest test) {
   Script script;
-  if (try_stdin) script.run(sh::probe::ss_find_stdin);
-  script.run(sh::probe::ss_find_tools, with_words_of(probed_programs));
-  if (question.empty()) return script.text();
-  return script.define("ss_question", question)
+  if (test != InputTest::none) script.run(sh::probe::ss_find_stdin);
+  if (test == InputTest::ends) script.run(sh::probe::ss_find_end_of_input);
+  return script.run(sh::probe::ss_find_tools, with_words_of(probed_programs)).text();
+}
+
+/// What may follow `probe_script`.
+inline std::string question_script(std::string_view question, bool text_only) {
+  if (question.empty()) return {};
+  return Script()
+      .define("ss_question", question)
       .run(sh::probe::ss_answer, {"ss_question", text_only ? "base64" : "raw"})
       .text();
 }
@@ -42,12 +50,13 @@ inline std::string probe_script(std::string_view question, bool try_stdin, bool 
 struct ProbeResult {
   Tools tools{};
   bool has_stdin = false;
+  bool input_is_endless = false;
   std::string answer{};
 };
 
 /// Keeps only the names that a probe asks about, so that they are safe in scripts and messages.
 inline Tools parse_tools(std::string_view names) {
-  const auto known = " " + std::string(probed_programs) + " gnu-tar gnu-find ";
+  const auto known = " " + std::string(probed_programs) + " gnu-tar bsd-tar gnu-find ";
   Tools tools;
   while (!names.empty()) {
     const std::string name(take_until(names, ' '));
@@ -71,6 +80,7 @@ inline std::optional<ProbeResult> parse_probe(std::string_view output) {
   while (!output.empty()) {
     const auto line = take_line(output);
     if (line == "stdin arrives") result.has_stdin = true;
+    if (line == "input endless") result.input_is_endless = true;
     if (line.starts_with("tools")) {
       result.tools = parse_tools(line);
       listed = true;
@@ -87,8 +97,10 @@ inline std::optional<ProbeResult> parse_probe(std::string_view output) {
 
 inline void require_tool(const Tools& tools, std::string_view name) {
   if (tools.has(name)) return;
-  throw Error(Errc::missing_tool, "the sandbox has no " + in_quotes(name) +
-                                      " on its PATH; install it or BusyBox there");
+  throw Error(Errc::missing_tool,
+              "the sandbox has no " + in_quotes(name) +
+                  " on its PATH, or none that does what sandsync needs; install "
+                  "GNU's or a whole BusyBox there");
 }
 
 /// The programs that a call should look for before it trusts saved state. Those that every system
@@ -96,7 +108,7 @@ inline void require_tool(const Tools& tools, std::string_view name) {
 inline Script::Words optional_programs(const Tools& tools) {
   constexpr std::string_view basic =
       " sh find stat sort uniq sed grep cut xargs head tail wc od readlink mktemp gnu-tar "
-      "gnu-find ";
+      "bsd-tar gnu-find ";
   Script::Words programs;
   for (const auto& name : tools.names) {
     if (basic.find(" " + name + " ") == std::string_view::npos) programs.push_back(name);
@@ -112,7 +124,8 @@ struct Facts {
   std::optional<std::size_t> max_input{};
   std::optional<std::size_t> max_output{};
   std::optional<std::size_t> max_call_ms{};
-  bool recalled = false;  ///< From saved state, so the sandbox may have changed since.
+  bool input_is_endless = false;  ///< The provider passes input on, but not its end.
+  bool recalled = false;          ///< From saved state, so the sandbox may have changed since.
 };
 
 /// The sandbox lacks a program that saved state said it has. No step has begun.
@@ -131,6 +144,7 @@ inline std::string to_text(const Facts& facts) {
     if (value) text.append("\n").append(name).append(" ").append(std::to_string(*value));
   };
   add("stdin", facts.has_stdin);
+  if (facts.input_is_endless) text += "\nendless";
   add("command", facts.max_command);
   add("input", facts.max_input);
   add("output", facts.max_output);
@@ -147,6 +161,7 @@ inline std::optional<Facts> parse_facts(std::string_view text) {
     const auto number = parse_number<std::size_t>(value);
     if (name == "tools") facts.tools = parse_tools(value);
     if (name == "stdin" && number) facts.has_stdin = *number != 0;
+    if (name == "endless") facts.input_is_endless = true;
     if (!number || *number < least_limit) continue;
     if (name == "command") facts.max_command = number;
     if (name == "input") facts.max_input = number;

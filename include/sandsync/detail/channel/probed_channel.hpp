@@ -37,6 +37,11 @@ class ProbedChannel : public Channel {
     });
   }
 
+  void offer_room(const std::string& directory) final {
+    const std::lock_guard lock(mutex_);
+    spare_ = directory;
+  }
+
   [[nodiscard]] Traffic traffic() const final { return client_.traffic(); }
 
   Diagnosis diagnose(std::stop_token stop) final {
@@ -69,6 +74,11 @@ class ProbedChannel : public Channel {
 
   TextClient& client() { return client_; }
 
+  [[nodiscard]] std::string spare_directory() const {
+    const std::lock_guard lock(mutex_);
+    return spare_;
+  }
+
   /// The programs for `ss_check_tools`: none, unless what is known of them was recalled.
   [[nodiscard]] Script::Words unconfirmed_programs() const {
     const auto known = client_.facts();
@@ -97,6 +107,8 @@ class ProbedChannel : public Channel {
 
  private:
   TextClient client_;
+  mutable std::mutex mutex_;
+  std::string spare_;
 };
 
 }  // namespace sandsync::detail

@@ -40,10 +40,9 @@ struct ReplyCut : Error {
 /// Framed text calls, and what they and the probe find out about the sandbox.
 class TextClient : public RunnerClient {
  public:
-  /// What `attempt` adds to a script.
-  static std::size_t frame_overhead() {
-    static const auto size = framed(random_id(), "").size();
-    return size;
+  /// The size of the command that `attempt` makes of a script.
+  static std::size_t command_size(std::string_view script, const CallSizes& sizes) {
+    return as_command(framed(random_id(), script), sizes.command).size();
   }
 
   TextClient(AnyRunner runner, TransportOptions options, bool text_only)
@@ -83,8 +82,7 @@ class TextClient : public RunnerClient {
   /// One attempt. Returns the script's output; throws `sandbox_failed` when its status is not 0.
   std::string attempt(std::string_view script, std::string input, const std::stop_token& stop) {
     const auto nonce = random_id();
-    const auto text = framed(nonce, script);
-    const auto result = exec({.command = text_only_ ? in_ascii(text) : text,
+    const auto result = exec({.command = as_command(framed(nonce, script), sizes().command),
                               .input = std::move(input),
                               .timeout = call_timeout(),
                               .stop = stop});
@@ -133,19 +131,28 @@ class TextClient : public RunnerClient {
   /// Probes even when the runner declares its tools.
   std::string probe(std::string_view question, const std::stop_token& stop) {
     std::optional<ProbeResult> result;
-    bool try_stdin = false;
+    InputTest test = InputTest::none;
     with_retries(stop, [&](unsigned failures) {
       // Some providers refuse a call that has input, so the last attempts go without.
-      try_stdin = !limits().has_stdin && failures < std::max(options().retries, 3U) - 1;
-      const auto script = probe_script(question, try_stdin, text_only_);
-      result = parse_probe(attempt(script, std::string(try_stdin ? stdin_sample : ""), stop));
+      test = failures < std::max(options().retries, 3U) - 1 ? input_test() : InputTest::none;
+      const std::string input(test == InputTest::none ? "" : stdin_sample);
+      const auto tools = probe_script(test);
+      const auto answer = question_script(question, text_only_);
+      // A failure may be of a command that was too long.
+      const bool at_once =
+          failures == 0 && command_size(tools + answer, sizes()) <= sizes().command;
+      auto output = attempt(at_once ? tools + answer : tools, input, stop);
+      if (!at_once && !answer.empty()) output += attempt(answer, {}, stop);
+      result = parse_probe(output);
       if (!result) throw Error(Errc::corrupt_data, "the sandbox's reply to a probe is damaged");
     });
     learn([&](Facts& known) {
       // Limits from saved state are found again, in case they have been raised.
       if (known.recalled) known = {};
       known.tools = result->tools;
-      known.has_stdin = try_stdin || text_only_ ? std::optional(result->has_stdin) : std::nullopt;
+      known.has_stdin =
+          test != InputTest::none || text_only_ ? std::optional(result->has_stdin) : std::nullopt;
+      known.input_is_endless = result->input_is_endless;
     });
     return std::move(result->answer);
   }
@@ -156,6 +163,12 @@ class TextClient : public RunnerClient {
   }
 
  private:
+  /// Text calls read their input by its length, so only streams care whether it ends.
+  [[nodiscard]] InputTest input_test() const {
+    if (text_only_) return limits().has_stdin ? InputTest::none : InputTest::arrives;
+    return limits().has_stdin.value_or(true) ? InputTest::ends : InputTest::none;
+  }
+
   bool text_only_;
   mutable std::mutex mutex_;
   Facts facts_;

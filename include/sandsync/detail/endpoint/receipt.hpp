@@ -7,6 +7,7 @@
 
 #include "sandsync/detail/base/limits.hpp"
 #include "sandsync/detail/tree/entry.hpp"
+#include "sandsync/detail/tree/modes.hpp"
 
 namespace sandsync::detail {
 
@@ -15,7 +16,8 @@ namespace sandsync::detail {
 class SentCheck {
  public:
   /// `sent` must outlive it. An entry of it that is not hashed is never taken on trust.
-  explicit SentCheck(const Manifest& sent) : sent_(&sent), seen_(sent.size()) {}
+  SentCheck(const Manifest& sent, const KeptModes& modes)
+      : sent_(&sent), modes_(modes), seen_(sent.size()) {}
 
   void see(Entry listed) {
     const Entry* sent = find_entry(*sent_, listed.path);
@@ -41,13 +43,16 @@ class SentCheck {
   }
 
  private:
-  static bool agrees(const Entry& sent, const Entry& listed) {
+  [[nodiscard]] bool agrees(const Entry& sent, const Entry& listed) const {
     const auto& [a, b] = std::tie(sent.content, listed.content);
-    if (a.kind != b.kind || a.mode != b.mode || a.size != b.size || a.needs_hash()) return false;
+    if (a.kind != b.kind || modes_.of(a).mix(b.mode, a.mode) != a.mode || a.size != b.size ||
+        a.needs_hash())
+      return false;
     return !a.is_file() || sent.mtime == listed.mtime;
   }
 
   const Manifest* sent_;
+  KeptModes modes_;
   std::vector<bool> seen_;
   Manifest mismatches_;
 };

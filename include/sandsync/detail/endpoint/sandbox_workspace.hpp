@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/git/history.hpp"
 #include "sandsync/detail/tree/host_snapshot.hpp"
 #include "sandsync/detail/tree/spool.hpp"
@@ -36,6 +37,7 @@ struct Survey {
   Manifest entries{};         ///< Absent ones are confirmed deletions.
   std::vector<std::string> warnings{};
   bool has_repository = false;  ///< At its top.
+  std::optional<KeptModes> modes{};
 };
 
 struct BlockRequest {
@@ -120,6 +122,7 @@ struct HistoryPush {
 struct Receipt {
   std::uint64_t listing = 0;
   Manifest mismatches{};  ///< Where the sandbox is not known to hold just what was sent.
+  std::optional<KeptModes> modes{};
 };
 
 /// The sandbox's side of a workspace. A member that takes a marker throws `sandbox_lost` unless the
@@ -169,25 +172,6 @@ class SandboxWorkspace {
   /// Whether the last step found no room to note itself in the marker.
   [[nodiscard]] virtual bool is_unmarked() const = 0;
 };
-
-inline std::string runtime_root(const WorkspaceOptions& options) {
-  return options.sandbox_dir + '/' + options.runtime_dir + '/' + options.adapter_key;
-}
-
-inline std::string transit_dir(const WorkspaceOptions& options) {
-  return runtime_root(options) + "/.sync/transit";
-}
-
-/// The marker, and its copy that outlives a `git clean`.
-inline std::vector<std::string> marker_paths(const WorkspaceOptions& options) {
-  return {runtime_root(options) + "/.sync/marker",
-          options.sandbox_dir + "/.git/sandsync-" + options.adapter_key};
-}
-
-inline std::string exchange_owner(const WorkspaceOptions& options) {
-  return to_hex(sha256(options.host_dir + '\0' + options.sandbox_id + '\0' + runtime_root(options)))
-      .substr(0, 12);
-}
 
 inline constexpr std::string_view lost_advice =
     ". Stage again to rebuild it, or restore with RestoreOptions::adopt to take its files as they "

@@ -96,6 +96,8 @@ class PathFilter {
         !(is_directory && subtrees_.reaches_into(path))) {
       return {.skip = SkipCode::outside_paths};
     }
+    if (const auto code = is_directory ? std::nullopt : skip_as_log(path, parent))
+      return {.skip = code};
     const auto why = parent.ignored ? parent.ignored : ignored(path, is_directory);
     auto skip = why && !is_spared(path, is_directory) ? why : std::nullopt;
     if (!skip && !spec_.bounds.allow(path)) skip = SkipCode::path_too_long;
@@ -164,6 +166,8 @@ class PathFilter {
 
   [[nodiscard]] std::optional<SkipCode> ignored(std::string_view path, bool is_directory) const {
     if (!spec_.keep_reserved && base_name(path).starts_with("._")) return SkipCode::apple_double;
+    if (is_directory && !spec_.keep_reserved && base_name(path) == lost_and_found)
+      return SkipCode::default_exclude;
     if (!has_rules_) return std::nullopt;
     const auto matches = [&](const IgnoreRules& rules) { return rules.match(path, is_directory); };
     if (const std::shared_lock lock(mutex_); matches(spec_.rules)) return SkipCode::ignored;
@@ -171,6 +175,20 @@ class PathFilter {
     const bool is_default = default_excludes().match(path, is_directory) == Match::matched;
     if (is_default && repository_of(parent_path(path))) return SkipCode::default_exclude;
     return std::nullopt;
+  }
+
+  /// A log stays with its database, since it would corrupt another of that name.
+  [[nodiscard]] std::optional<SkipCode> skip_as_log(std::string_view path,
+                                                    const Verdict& parent) const {
+    const auto database = path.substr(0, path.size() - log_suffix(path).size());
+    if (database == path || base_name(database).find('.', 1) == std::string_view::npos)
+      return std::nullopt;
+    const auto code = check(database, false, parent).skip;
+    const bool is_chosen =
+        code == SkipCode::excluded || code == SkipCode::ignored || code == SkipCode::ignored_before;
+    return is_chosen && !parent.ignored && !is_spared(path, false) && !is_kept(path, false)
+               ? code
+               : std::nullopt;
   }
 
   /// Included, or tracked by one of the repositories around it.

@@ -116,7 +116,10 @@ struct Scope {
       append(words, {"!", "-name", std::string(ignore_file_name)});
     };
     add(prune_tests({{.patterns = Patterns(selection.exclude)}}, {}, {}));
-    add(prune_tests(rules.files(default_excludes()), spared, Patterns(filter().include)));
+    const Patterns included(filter().include);
+    add(prune_tests(rules.files(default_excludes()), spared, included));
+    add(prune_tests({{.patterns = Patterns({std::string(lost_and_found) + "/"})}}, spared,
+                    included));
     return words;
   }
 };

@@ -239,7 +239,8 @@ class ManagedSandbox {
   void check_alive(const std::stop_token& stop) {
     if (record().state != SandboxState::ready) return;
     try {
-      if (sandbox_) {
+      // A runtime directory outside the workspace says nothing of that.
+      if (sandbox_ && !sandbox_->options().runtime_dir.starts_with('/')) {
         auto options = sandbox_->options();
         if (stop.stop_possible()) options.stop = stop;
         if (Sandbox<>(sandbox_->transport(), options).exists(options.runtime_dir)) return;
@@ -273,7 +274,7 @@ class ManagedSandbox {
     }
     connect(*found);
     try {
-      workspace_->diff({.only = {found->options().runtime_dir}, .stop = stop});
+      workspace_->diff({.only = {runtime_name(found->options().runtime_dir)}, .stop = stop});
       return false;
     } catch (const Error& error) {
       // Commands must still run in a sandbox that holds too much, since they are the remedy.

@@ -6,15 +6,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <cstdlib>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "sandsync/detail/base/fail.hpp"
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/os/file.hpp"
 
@@ -120,6 +123,15 @@ class Dir {
     return file;
   }
 
+  /// As `fast::clone`.
+  [[nodiscard]] Fd clone_file(const Fd& from, std::string_view name) const {
+    return Fd(at("open", name, [&](int dir, const char* text) {
+      auto file = fast::clone(from, dir, text);
+      errno = 0;
+      return file.release();
+    }));
+  }
+
   /// Opens one of our own files for reading and writing, creating it if need be.
   [[nodiscard]] Fd open_for_update(std::string_view name) const {
     Fd file = open_at(name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -205,7 +217,7 @@ class Dir {
     const std::string target(to_name);
     if (at("rename", name, fast::rename_if_absent, to.fd_.get(), target.c_str()) == 0) return true;
     if (errno == EEXIST) return false;
-    if (errno != ENOSYS && errno != EINVAL) fail_io("create", to.path(to_name));
+    if (errno != ENOSYS && errno != ENOTSUP && errno != EINVAL) fail_io("create", to.path(to_name));
     // Without the kernel's help, a file made between this check and the rename is replaced.
     if (to.has(to_name)) return false;
     rename(name, to, to_name);
@@ -219,9 +231,15 @@ class Dir {
 
   /// False if the directory is not empty, or is no directory.
   bool remove_dir(std::string_view name) const {
-    if (at("unlink", name, ::unlinkat, AT_REMOVEDIR) == 0 || errno == ENOENT) return true;
-    if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail_io("remove", path(name));
-    return false;
+    // On FUSE and NFS a deleted file lingers until its closing has been heard of.
+    constexpr int most_waits = 20;
+    for (int waits = 0;; ++waits) {
+      if (at("unlink", name, ::unlinkat, AT_REMOVEDIR) == 0 || errno == ENOENT) return true;
+      if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail_io("remove", path(name));
+      const auto inner = waits < most_waits ? find(name) : std::nullopt;
+      if (!inner || !std::ranges::all_of(inner->names(), is_deleted_but_open)) return false;
+      std::this_thread::sleep_for(std::chrono::milliseconds(25));
+    }
   }
 
   inline void remove_tree(std::string_view name) const;

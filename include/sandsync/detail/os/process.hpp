@@ -59,7 +59,7 @@ class ProcessRun {
                     in_quotes(spec_.argv[0]) + " did not end within " +
                         std::to_string(spec_.timeout.value_or(Duration()).count()) + " ms");
       }
-      if (fds[0].revents != 0) deliver(out_.read, streams_.out);
+      if (fds[0].revents != 0 && deliver(out_.read, streams_.out) != 0) child_.take_terminal_back();
       if (fds[1].revents != 0) deliver(err_.read, streams_.err);
     }
   }

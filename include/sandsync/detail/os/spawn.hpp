@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <functional>
 #include <optional>
@@ -19,6 +20,7 @@
 
 #include "sandsync/detail/base/text.hpp"
 #include "sandsync/detail/os/pipe.hpp"
+#include "sandsync/detail/os/terminal.hpp"
 #include "sandsync/protocol/runner.hpp"
 
 #ifndef __GLIBC__
@@ -130,14 +132,7 @@ class Child {
  public:
   Child(const ProcessSpec& spec, const StandardFds& fds) : pid_(spawn(spec, fds)) {
     try {
-      // WNOWAIT leaves a zombie, so the group's id cannot be reused while we may still signal it.
-      watcher_ = std::jthread([this] {
-        siginfo_t info{};
-        while (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) != 0 &&
-               errno == EINTR) {
-        }
-        exited_.raise();
-      });
+      watcher_ = std::jthread([this] { watch(); });
     } catch (...) {
       end();
       throw;
@@ -149,6 +144,9 @@ class Child {
 
   /// Readable once the child has exited.
   [[nodiscard]] int exited_fd() const { return exited_.fd(); }
+
+  /// For when it has shown that it has no more questions. It can still ask for the terminal again.
+  void take_terminal_back() noexcept { terminal_.end(); }
 
   /// The exit status, or nothing when the host program collected it first.
   std::optional<int> reap() noexcept {
@@ -167,6 +165,7 @@ class Child {
     if (pid_ == 0) return;
     constexpr int grace_ms = 300;
     ::kill(-pid_, SIGTERM);
+    ::kill(-pid_, SIGCONT);
     pollfd exit{.fd = exited_.fd(), .events = POLLIN, .revents = 0};
     ::poll(&exit, 1, grace_ms);
     ::kill(-pid_, SIGKILL);
@@ -175,6 +174,32 @@ class Child {
   }
 
  private:
+  /// Waits for its exit. Meanwhile it gets the terminal whenever it has stopped for want of that,
+  /// and the keys that interrupt or suspend it there reach this process too.
+  void watch() noexcept {
+    for (;;) {
+      siginfo_t info{};
+      // WNOWAIT leaves a zombie, so the group's id cannot be reused while we may still signal it.
+      if (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WSTOPPED | WNOWAIT) != 0 &&
+          errno == EINTR)
+        continue;
+      if (info.si_code != CLD_STOPPED) {
+        if (terminal_.end() && info.si_code == CLD_KILLED && info.si_status == SIGINT)
+          ::kill(0, SIGINT);
+        return exited_.raise();
+      }
+      const bool is_suspended = info.si_status == SIGTSTP && terminal_.end();
+      if (is_suspended) ::kill(0, SIGTSTP);
+      const bool asks = info.si_status == SIGTTIN || info.si_status == SIGTTOU;
+      if (is_suspended || (asks && terminal_.begin(pid_))) {
+        ::kill(-pid_, SIGCONT);
+      } else {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      }
+    }
+  }
+
+  TerminalLoan terminal_;
   PollFlag exited_;
   pid_t pid_;
   std::jthread watcher_;

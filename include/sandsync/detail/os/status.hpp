@@ -47,12 +47,17 @@ inline std::int64_t now_nanoseconds() {
 inline std::atomic<std::int64_t> timestamp_grain{1};
 
 inline Status to_status(const struct stat& raw) {
+#ifdef __APPLE__
+  const auto [mtime, ctime] = std::pair(raw.st_mtimespec, raw.st_ctimespec);
+#else
+  const auto [mtime, ctime] = std::pair(raw.st_mtim, raw.st_ctim);
+#endif
   Status status{.kind = EntryKind::special,
                 .mode = static_cast<Mode>(raw.st_mode & 0777U),
                 .size = static_cast<std::uint64_t>(raw.st_size),
-                .mtime = to_nanoseconds(raw.st_mtim),
-                .ctime = to_nanoseconds(raw.st_ctim),
-                .device = raw.st_dev,
+                .mtime = to_nanoseconds(mtime),
+                .ctime = to_nanoseconds(ctime),
+                .device = static_cast<std::uint64_t>(raw.st_dev),
                 .inode = raw.st_ino,
                 .links = raw.st_nlink};
   if (S_ISREG(raw.st_mode)) status.kind = EntryKind::file;

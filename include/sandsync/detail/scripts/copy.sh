@@ -14,7 +14,7 @@ move_all() (
   from=$1 to=$2
   set --
   for path in "$from"/* "$from"/.[!.]* "$from"/..?*; do
-    if exists "$path" && [ "$path" != "$stage" ]; then set -- "$@" "$path"; fi
+    if exists "$path" && [ "$path" != "$stage" ] && [ "$path" != "$volumes_own" ]; then set -- "$@" "$path"; fi
     if [ $# = 200 ]; then mv -f "$@" "$to/" || exit; set --; fi
   done
   [ $# = 0 ] || mv -f "$@" "$to/"
@@ -30,7 +30,7 @@ close_stage() {
 }
 
 open_stage() {
-  stage=$1/$stage_name swap='' sibling=''
+  stage=$1/$stage_name swap='' sibling='' volumes_own=''
   trap close_stage EXIT
   trap 'exit 1' HUP INT PIPE TERM
   if exists "$stage"; then discard "$stage"; fi
@@ -74,6 +74,7 @@ place_tree() (
   open_stage "$target"
   [ -z "$4" ] || chmod "$4" "$target" || exit
   if [ "$2" = replace ]; then
+    exists "$stage/new/lost+found" || volumes_own=$target/lost+found
     swap=old && move_all "$target" "$stage/old" &&
       swap=new && move_all "$stage/new" "$target" && swap=
     exit

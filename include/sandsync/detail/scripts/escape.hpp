@@ -39,4 +39,22 @@ inline std::string in_ascii(std::string_view script) {
   return "eval \"$(printf %b '" + escape_script(script) + "')\"\n";
 }
 
+/// One line of printable ASCII that starts `sh` on the script, whichever shell a provider gives it
+/// to. Linux caps one argument at 128 KiB, so a long script goes as several.
+inline std::string for_any_shell(std::string_view script) {
+  constexpr std::size_t longest_piece = 24 * 1024;  // A byte may become five.
+  std::string line = R"sh(sh -c 'eval "set --; $(printf %b "$@")"' sh)sh";
+  for (std::size_t at = 0; at < script.size(); at += longest_piece)
+    line += " '" + escape_script(script.substr(at, longest_piece)) + "'";
+  return line;
+}
+
+/// Under a lower limit on commands, our longest scripts have no room for `for_any_shell`.
+inline constexpr std::size_t least_for_any_shell = 6144;
+
+/// The script as a provider's command that may have `most` bytes.
+inline std::string as_command(std::string_view script, std::size_t most) {
+  return most < least_for_any_shell ? in_ascii(script) : for_any_shell(script);
+}
+
 }  // namespace sandsync::detail

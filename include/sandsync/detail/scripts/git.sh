@@ -8,6 +8,7 @@
 #   entries, skip-worktree, assume-unchanged   changes to the index
 #   settings/N          a section for the configuration
 #   lfs/                LFS objects, and the stand-in for git-lfs
+. ./userland.sh
 
 # For a script that runs on the host over a sandbox's unchecked objects: 4 GiB of memory and five
 # minutes of processor time. A lower limit that is already in force stays.
@@ -40,7 +41,7 @@ has_worktrees() {
 # receive_payloads DIRECTORY: unpacks the upload there.
 receive_payloads() {
   rm -rf "$1"
-  mkdir -p "$1" && receive tar -x -o -f - -C "$1"
+  mkdir -p "$1" && receive unpack -C "$1"
 }
 
 # open_repository DIRECTORY PAYLOAD
@@ -56,6 +57,26 @@ trust_directory() {
   if has_git && ! GIT_CEILING_DIRECTORIES=${PWD%/*} git rev-parse --git-dir >/dev/null 2>&1; then
     git config --global --add safe.directory "$(pwd -P)" 2>/dev/null || :
   fi
+}
+
+# trust_workspace DIRECTORY
+# The same for the commands of this shell alone, and the repositories below too. It needs no home.
+trust_workspace() {
+  # shellcheck disable=SC3067
+  if [ ! -d "$1" ] || { [ -O "$1" ] && { [ -O "$1/.git" ] || [ ! -e "$1/.git" ]; }; }; then return; fi
+  for ss_below in '' '/*'; do
+    ss_count=${GIT_CONFIG_COUNT:-0}
+    export GIT_CONFIG_COUNT=$((ss_count + 1)) "GIT_CONFIG_KEY_$ss_count=safe.directory" \
+      "GIT_CONFIG_VALUE_$ss_count=$(cd "$1" && pwd -P)$ss_below"
+  done
+}
+
+# As `git init` does: where a file's executable bit cannot be set and cleared, git must not heed it.
+check_file_modes() {
+  case $(for change in u+x a-x; do chmod $change .git/HEAD || :; ls -l .git/HEAD; done) in
+    -??x*HEAD?-??-*) ;;
+    *) printf '[core]\n\tfilemode = false\n' >>.git/config ;;
+  esac 2>/dev/null
 }
 
 # Without git-lfs, its stand-in becomes the filter. A long-running filter is slow for it, but is the
@@ -76,6 +97,7 @@ install_repository() {
   done
   rm -rf .git
   mv "$incoming" .git
+  check_file_modes
   if has_git && (cd / && git config user.name && git config user.email) >/dev/null 2>&1; then
     repo config --remove-section user
   fi
@@ -174,7 +196,7 @@ move_head() {
   trap 'rm -f "$note"' EXIT
   if [ -n "$reset" ]; then
     for part in MERGE_HEAD MERGE_MSG CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply sequencer; do
-      rm -rf "${note%/*}/$part"
+      rm -rf "${note%/*}/${part:?}"
     done
     if [ -d "${note%/*}/reftable" ]; then
       for part in CHERRY_PICK_HEAD REVERT_HEAD; do repo update-ref -d "$part"; done

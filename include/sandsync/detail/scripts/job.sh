@@ -22,10 +22,11 @@ ss_job() {
   umask 077
 }
 
-# ss_job_in_temp OWNER-ID CHECKSUM_PROGRAM
+# ss_job_in_temp OWNER-ID CHECKSUM_PROGRAM [SPARE_DIRECTORY]
+# To BusyBox's `-w`, root can write anywhere.
 ss_job_in_temp() {
-  for ss_base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$PWD"; do
-    [ -d "$ss_base" ] && [ -w "$ss_base" ] && break
+  for ss_base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "${3-$PWD}"; do
+    [ -d "$ss_base" ] && [ -w "$ss_base" ] && touch -c "$ss_base" 2>/dev/null && break
   done
   ss_job "$ss_base" "$@"
 }
@@ -184,7 +185,9 @@ ss_remove_abandoned_jobs() {
 }
 
 # ss_upload_from_payload OFFSET SIZE DECOMPRESSOR...
+# BSD's head takes no count of 0.
 ss_upload_from_payload() {
+  [ "$2" != 0 ] || return 0
   ss_payload 2>/dev/null | tail -c "+$(($1 + 1))" 2>/dev/null | head -c "$2" | { shift 2; "$@"; }
 }
 

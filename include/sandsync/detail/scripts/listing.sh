@@ -8,11 +8,13 @@
 #   g./PATH, ?./PATH                     no longer listed: gone, or not confirmed to be
 #   WORD ./PATH                          dangling, loop, outside, outside-dir or unreadable
 #   `!TEXT`                              something that find complained of
+#   #modes, 4 records, #end              files and directories whose modes were set to opposites
 #   #WORD ...                            what follows, the listing's number, or that there is a .git
 #
 # The caller also defines gnu_find.sh or any_find.sh. `describe FIND-ARGUMENT...` prints records.
 # `describe_pruning` takes arguments that end in a test, and only names what that matches.
 . ./paths.sh
+. ./userland.sh
 
 say() { printf '%s\0' "$@"; }
 
@@ -29,7 +31,7 @@ tell_trouble() {
 enter_directory() {
   locate "$1"
   cd "$real/" || exit
-  say "$(stat -c %A .) ./"
+  say "$(stat_as %A %Sp .) ./"
 }
 
 # list_from START FIND-ARGUMENT...
@@ -59,7 +61,7 @@ list_through() {
     if [ ! -e "$link" ]; then say "dangling $link"
     elif ! in_roots "$PWD/$link"; then
       if [ -d "$link" ]; then say "outside-dir $link"; else say "outside $link"; fi
-    elif [ ! -d "$link" ]; then say "$(stat -L -c '%A %s %Y' "$link") $link"
+    elif [ ! -d "$link" ]; then say "$(stat_as '%A %s %Y' '%Sp %z %m' -L "$link") $link"
     elif holds_itself "$link"; then say "loop $link"
     else list_from "$link/." -name .git
     fi

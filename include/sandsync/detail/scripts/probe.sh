@@ -2,32 +2,52 @@
 # What a sandbox can do.
 . ./frame.sh
 
+# ss_within SECONDS COMMAND...
+ss_within() {
+  if timeout 9 sh -c :; then timeout "$@"; return; fi
+  { (shift && exec "$@" <&8) & } 8<&0
+  ss_reader=$!
+  { sleep "$1" && kill "$ss_reader"; } >/dev/null &
+  wait "$ss_reader"
+  set -- $?
+  kill "$!"
+  return "$1"
+} 2>/dev/null
+
 # Input that is never delivered may never end either, so the wait for it is bounded.
-ss_find_stdin() {
-  printf 'stdin '
-  if command -v timeout >/dev/null 2>&1; then
-    timeout 3 head -n 1
-  else
-    { head -n 1 <&8 & } 8<&0
-    ss_reader=$!
-    { sleep 3 && kill "$ss_reader"; } >/dev/null 2>&1 &
-    wait "$ss_reader"
-    kill "$!"
-  fi 2>/dev/null
-  echo
-}
+ss_find_stdin() { printf "stdin "; ss_within 3 head -n 1; echo; }
+
+ss_find_end_of_input() { ss_within 1 cat >/dev/null || echo input endless; }
+
+# ss_works PROGRAM
+# Whether it does what we ask of it. A command's result leaves its NUL bytes out.
+ss_works() {
+  case $1 in
+    tar) tar -cf - /dev/null ;;
+    find) [ "$(find /dev/null -maxdepth 0 -path x -prune -o -exec sh -c "echo y" {} +)" = y ] ;;
+    stat) stat -c %s / || stat -f %z / ;;
+    xargs) printf "a b\0" | xargs -0 sh -c "[ \$# = 1 ]" sh ;;
+    sort) [ "$(printf "b\0a\0" | sort -z)" = ab ] ;;
+    uniq) uniq -z || command -v tr ;;
+    comm) comm -z - /dev/null ;;
+    dd) dd iflag=fullblock ;;
+    base64) [ "$(echo eQ== | base64 -d)" = y ] ;;
+  esac
+} </dev/null >/dev/null 2>&1
 
 # ss_find_tools PROGRAM...
 ss_find_tools() {
   export LC_ALL=C
   printf tools
   for ss_tool; do
-    command -v "$ss_tool" >/dev/null 2>&1 && printf ' %s' "$ss_tool"
+    command -v "$ss_tool" >/dev/null && ss_works "$ss_tool" && printf " %s" "$ss_tool"
   done
-  case $(tar --version 2>&1) in *'GNU tar'*) printf ' gnu-tar' ;; esac
-  case $(find /dev/null --version 2>&1) in *'GNU findutils'*) printf ' gnu-find' ;; esac
+  if tar -cf - --null --no-unquote -T /dev/null >/dev/null; then printf " gnu-tar"
+  elif tar -cf - --format gnutar /dev/null >/dev/null; then printf " bsd-tar"
+  fi
+  case $(find /dev/null -ignore_readdir_race -printf %C@) in [0-9]*) printf " gnu-find" ;; esac
   echo
-}
+} 2>/dev/null
 
 # ss_answer FUNCTION base64|raw
 # Prints the function's output, whatever its status.

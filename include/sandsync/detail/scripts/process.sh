@@ -22,6 +22,7 @@ ss_alive() {
 # ss_process_tree PID
 ss_process_tree() {
   echo "$1"
+  [ -d /proc/self ] || for ss_child in $(pgrep -P "$1"); do ss_process_tree "$ss_child"; done
   for ss_stat in /proc/[0-9]*/stat; do
     read -r ss_line <"$ss_stat" || continue
     case ${ss_line##*) } in ?" $1 "*) ss_process_tree "${ss_line%% *}" ;; esac

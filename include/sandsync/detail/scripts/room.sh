@@ -9,6 +9,7 @@ ss_find_room() {
   while [ -n "$ss_usual" ] && [ ! -d "$ss_usual" ]; do ss_usual=${ss_usual%/*}; done
   for ss_place in "$ss_usual/" "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
     { [ -d "$ss_place" ] && [ -w "$ss_place" ]; } || continue
+    [ "$ss_place" = "$ss_usual/" ] || touch -c "$ss_place" || continue
     ss_free=$(df -Pk "$ss_place" | { read -r _; read -r _ _ _ ss_free _; echo "$ss_free"; })
     case $ss_free in '' | *[!0-9]*) ss_free=$((2 * ss_most + 1)) ;; esac
     [ "$ss_free" -gt $((2 * ss_most)) ] || continue

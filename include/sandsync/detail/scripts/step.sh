@@ -4,8 +4,9 @@
 . ./frame.sh
 
 # ss_begin_steps NONCE
+# The second variable keeps macOS's tar from adding `._` files.
 ss_begin_steps() {
-  export LC_ALL=C
+  export LC_ALL=C COPYFILE_DISABLE=1
   ss_nonce=$1
 }
 

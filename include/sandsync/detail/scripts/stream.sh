@@ -19,8 +19,8 @@ ss_open_stream() { exec 9<&0 </dev/null; }
 # ss_upload_from_input DECOMPRESSOR...
 ss_upload_from_input() { "$@" <&9; }
 
-# An upload that is not compressed comes in blocks that each follow their length, up to a length of
-# 0, which proves the end.
+# An upload that is not compressed, or whose end a provider would not pass on, comes in blocks that
+# each follow their length, up to a length of 0.
 ss_upload_from_blocks() {
   while read -r ss_size; do
     [ "$ss_size" = 0 ] && return
@@ -29,3 +29,6 @@ ss_upload_from_blocks() {
   echo 'the upload was cut short' >&2
   return 1
 }
+
+# ss_decompress_blocks DECOMPRESSOR...
+ss_decompress_blocks() { ss_upload_from_blocks | "$@"; }

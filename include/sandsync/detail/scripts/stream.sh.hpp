@@ -7,4 +7,5 @@ inline constexpr ShellFunction ss_eval_input{"ss_eval_input", "ss_eval_input() {
 inline constexpr ShellFunction ss_open_stream{"ss_open_stream", "ss_open_stream() { exec 9<&0 </dev/null; }\n", {}};
 inline constexpr ShellFunction ss_upload_from_input{"ss_upload_from_input", "ss_upload_from_input() { \"$@\" <&9; }\n", {}};
 inline constexpr ShellFunction ss_upload_from_blocks{"ss_upload_from_blocks", "ss_upload_from_blocks() {\nwhile read -r ss_size; do\n[ \"$ss_size\" = 0 ] && return\ndd \"bs=$ss_size\" count=1 iflag=fullblock 2>/dev/null || break\ndone <&9\necho 'the upload was cut short' >&2\nreturn 1\n}\n", {}};
+inline constexpr ShellFunction ss_decompress_blocks{"ss_decompress_blocks", "ss_decompress_blocks() { ss_upload_from_blocks | \"$@\"; }\n", {&ss_upload_from_blocks}};
 }

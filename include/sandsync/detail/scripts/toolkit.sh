@@ -1,7 +1,9 @@
 # shellcheck shell=sh
 # The members of `Sandbox`. Each follows `find_in_root`, and works on the `real` that it leaves.
 # Statuses 41 to 49 name a cause; detail/toolkit/path_script.hpp has their table.
+. ./git.sh
 . ./paths.sh
+. ./userland.sh
 
 # find_in_root ROOT PATH: PATH is relative. A process in the sandbox could still swap a link in
 # afterwards, but it could as well reach the link's target itself.
@@ -14,7 +16,7 @@ find_in_root() {
 
 require_tool() { command -v "$1" >/dev/null || { echo "$1" >&2; exit 48; }; }
 require_path() { [ -e "$real" ] || exit 42; }
-file_stamp() { stat -c '%i %s %y %z' "$real"; }
+file_stamp() { stat_as '%i %s %y %z' '%i %z %Fm %Fc' "$real"; }
 
 enter_directory() {
   require_path
@@ -29,7 +31,7 @@ print_directory() { enter_directory; printf %s "${real#"$top"}"; }
 read_file() {
   require_path
   [ -f "$real" ] || exit 43
-  [ "$(stat -c %s "$real")" -le "$1" ] || exit 45
+  [ "$(stat_as %s %z "$real")" -le "$1" ] || exit 45
   file_stamp && cat "$real"
 }
 
@@ -46,8 +48,8 @@ write_file() {
   (umask 077 && : >"$new") || abandon_write 1
   receive fill_new_file || abandon_write 1
   if [ -f "$real" ]; then
-    usual=$(stat -c %a "$real")
-    chown "$(stat -c %u:%g "$real")" "$new" 2>/dev/null || :
+    usual=$(stat_as %a %Lp "$real")
+    chown "$(stat_as %u:%g %u:%g "$real")" "$new" 2>/dev/null || :
   fi
   chmod "${2:-$usual}" "$new" || abandon_write 1
   # A repeat of this step finds its own work there.
@@ -101,6 +103,7 @@ enter_repository() {
   require_tool git
   enter_directory
   export GIT_OPTIONAL_LOCKS=0
+  trust_workspace .
   above=$(git rev-parse --show-cdup) && [ -z "$above" ] || exit 49
 }
 

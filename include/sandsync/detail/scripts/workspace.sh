@@ -13,15 +13,16 @@
 # follows a "-" in the token.
 . ./listing.sh
 . ./room.sh
+. ./userland.sh
 
-# open_workspace DIRECTORY RUNTIME-DIRECTORY ADAPTER-KEY HAS-COMM HAS-GNU-TAR ROOM TOKEN COUNT
+# open_workspace DIRECTORY RUNTIME-NAME ADAPTER-KEY OWN-DIRECTORY gnu|bsd|'' ROOM TOKEN COUNT
 #   THIS-STEP LAST-STEP SAVED-STEP
+# OWN-DIRECTORY holds the marker and the listings; it is absolute if it lies outside the workspace.
 # ROOM is `own`; `elsewhere` for a full disk; or `unmarked` if that cannot take the marker either.
 open_workspace() {
   unset CDPATH TAR_OPTIONS
-  dir=$1 runtime=$2 has_comm=$4 gnu_tar=$5 room=$6 token=$7 count=$8
-  own=./$2/$3/.sync copy=./.git/sandsync-$3
-  work=$own/work.$$
+  dir=$1 runtime=$2 key=$3 own=$4 tar_kind=$5 room=$6 token=$7 count=$8
+  copy=./.git/sandsync-$3
   shift 8
   last_step=$2 steps="2 $*"
 }
@@ -78,22 +79,40 @@ is_empty() {
 
 make_own() {
   [ -d "$own" ] || mkdir -p "$own" || [ "$room" != own ] || exit
-  [ -s "./$runtime/.gitignore" ] || echo '*' >"./$runtime/.gitignore"
+  case $own in .*) [ -s "./$runtime/.gitignore" ] || echo '*' >"./$runtime/.gitignore" ;; esac
 }
 
+# Files are renamed into place and compared by time, so the work is on the workspace's filesystem.
 start_work() {
   make_own
   others=$own/work.
+  case $own in /*)
+    others=./$runtime/$key.work.
+    trap 'rm -rf "$work"; rmdir "./$runtime" 2>/dev/null' EXIT
+    [ "$room" != own ] || mkdir -p "./$runtime" || exit
+    ;;
+  esac
   if [ "$room" != own ]; then
     rm -rf "$others"*
     ss_find_room "$dir"
     # shellcheck disable=SC2154
     others=${ss_room:-$own}/sandsync-work-$token.
-    work=$others$$
     trap 'rm -rf "$work"' EXIT
   fi
+  work=$others$$
   for name in "$others"*; do [ ! -e "$name" ] || rm -rf "$name"; done
-  { mkdir -m 700 "$work" && echo >"$work/now"; } || exit
+  { (umask 077 && mkdir "$work") && echo >"$work/now"; } || exit
+}
+
+# Shows which bits of a mode the filesystem keeps.
+try_modes() {
+  [ "$room" = own ] || return 0
+  set -- "$work/shut" "$work/open" "$work/shut.d" "$work/open.d"
+  { true >"$1" && true >"$2" && mkdir "$3" "$4"; } || return 0
+  { chmod 0 "$1"; chmod 700 "$3"; chmod 777 "$2" "$4"; } 2>/dev/null
+  say '#modes'
+  describe "$@" -maxdepth 0
+  say '#end'
 }
 
 # end_work NEWEST KEPT...: also removes every listing but those whose numbers are given.
@@ -119,17 +138,22 @@ substitute() {
   done' "$1" "$2"
 }
 
+# Of sorted records with no newline in them, those that come once.
+only_single() {
+  if uniq -z </dev/null 2>/dev/null; then uniq -z -u; else tr '\000' '\n' | uniq -u | tr '\n' '\000'; fi
+}
+
 # The sorted records of the first file that the second lacks.
 minus() {
-  if [ -n "$has_comm" ]; then
+  if [ -n "${has_comm=$(comm -z /dev/null /dev/null 2>/dev/null && echo yes)}" ]; then
     comm -z -23 "$1" "$2"
   elif [ "$(cat "$1" "$2" | wc -l)" -eq 0 ]; then
-    sort -z "$1" "$2" "$2" | uniq -z -u
+    sort -z "$1" "$2" "$2" | only_single
   else
-    # BusyBox's uniq also ends a record at a newline. No path holds two slashes in a row.
+    # BusyBox's uniq ends a record at a newline even with -z. No path holds two slashes in a row.
     newline='
 '
-    cat "$1" "$2" "$2" | substitute "$newline" //n | sort -z | uniq -z -u | substitute //n "$newline"
+    cat "$1" "$2" "$2" | substitute "$newline" //n | sort -z | only_single | substitute //n "$newline"
   fi
 }
 
@@ -138,11 +162,13 @@ minus() {
 take_listing() {
   depth=$1
   shift
+  echo >"$work/failed" || exit
   {
     describe_pruning . -maxdepth "$depth" -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \) \
-      2>"$work/trouble" || [ $? = 1 ] || echo >"$work/failed"
+      2>"$work/trouble"
+    [ $? -gt 1 ] || : >"$work/failed"
   } | sort -z >"$work/new" || exit
-  if [ -e "$work/failed" ]; then
+  if [ -s "$work/failed" ] || { [ ! -s "$work/new" ] && [ -s "$work/trouble" ]; }; then
     cat "$work/trouble" >&2
     exit 1
   fi
@@ -200,11 +226,12 @@ confirm() {
 # A file that vanishes or cannot be read is no failure: the host sees what is missing.
 send_files() {
   say '#tar'
-  if [ -n "$gnu_tar" ]; then
+  if [ "$tar_kind" = gnu ]; then
     tar -cf - -b 1 --null --no-unquote --no-recursion -T "$1" 2>/dev/null || :
   else
+    # In its own format, bsdtar would convert names and describe holes.
     # shellcheck disable=SC2016
-    xargs -0 sh -c 'tar -cf - "$@" </dev/null || exit 255' sh <"$1" 2>/dev/null || :
+    xargs -0 sh -c 'tar -cf - ${0:+--format gnutar} "$@" </dev/null || exit 255' "$tar_kind" <"$1" 2>/dev/null || :
   fi
 }
 
@@ -222,9 +249,8 @@ inspect_workspace() {
     if is_empty; then state=empty; else state=occupied; fi
   fi
   echo "$state ${found:--}"
-  boot=''
-  if [ -r /proc/sys/kernel/random/boot_id ]; then read -r boot </proc/sys/kernel/random/boot_id; fi
-  if [ "$boot" = "$1" ]; then
+  boot=$({ cat /proc/sys/kernel/random/boot_id || sysctl -n kern.bootsessionuuid; } 2>/dev/null)
+  if [ -n "$1" ] && [ "$boot" = "$1" ]; then
     set -- .
     at=.
     # shellcheck disable=SC3013
@@ -232,7 +258,7 @@ inspect_workspace() {
       at=$at/..
       set -- "$@" "$at"
     done
-    stat -c %d:%i "$@" 2>/dev/null || :
+    { stat -c %d:%i "$@" || stat -f %d:%i "$@"; } 2>/dev/null || :
   fi
 }
 
@@ -259,7 +285,8 @@ claim_workspace() {
 fill_workspace() {
   start_work
   # GNU tar moves 10 KB at a time unless it is told otherwise.
-  receive tar -xpof - ${gnu_tar:+-b 128} || exit
+  if [ "$tar_kind" = gnu ]; then receive unpack -p -b 128; else receive unpack -p; fi || exit
+  try_modes
   take_listing "$@"
   cat "$work/new" || exit
   commit_listing
@@ -288,10 +315,12 @@ survey_workspace() {
       end_work "$base" "$keep"
       exit
     fi
+    try_modes
     cat "$work/changed" || exit
     if [ -s "$work/removed" ]; then confirm "$work/removed" || exit; fi
   else
     say '#full'
+    try_modes
     cat "$work/new" || exit
   fi
   commit_listing
@@ -347,7 +376,7 @@ query_workspace() {
   }
   check_marker
   start_work
-  receive tar -xof - -C "$work" || exit
+  receive unpack -C "$work" || exit
   if [ -s "$work/confirm" ]; then confirm "$work/confirm" || exit; fi
   say '#hashes'
   if [ -s "$work/hash" ]; then
@@ -377,13 +406,16 @@ update_workspace() {
   look() { describe "$@" -maxdepth 0 2>/dev/null || [ $? = 1 ]; }
   writable() { for path; do [ -w "$path" ] || chmod u+w "$path" || return; done; }
   try_rmdir() { rmdir "$@" 2>/dev/null || :; }
+  # The host sees in the listing what did not take.
+  try_chmod() { chmod "$@" 2>/dev/null || :; }
+  try_touch() { TZ=UTC0 touch "$@" 2>/dev/null || :; }
   # FILE BLOCK-FILE INDEX; and FILE SIZE.
   put_block() { dd if="$2" of="$1" bs="$block" seek="$3" conv=notrunc 2>/dev/null; }
   cut_to() { dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null; }
   check_marker
   [ -f "$own/list.$base" ] || exit 88
   start_work
-  receive tar -xpof - -C "$work" || exit
+  receive unpack -p -C "$work" || exit
   # shellcheck disable=SC1091
   . "$work/plan"
   : >"$work/stamp"

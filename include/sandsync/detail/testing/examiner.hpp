@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/scripts/escape.hpp"
 #include "sandsync/detail/testing/scratch.sh.hpp"
 #include "sandsync/testing/findings.hpp"
 
@@ -99,6 +100,12 @@ class Examiner {
     dir_ = join_path(normal_path(options_.sandbox_dir).value(), "sandsync-check-" + random_id());
   }
 
+  bool starts_own_shell = false;  ///< Because the provider's is no POSIX one.
+
+  [[nodiscard]] std::string command_for(const std::string& script) const {
+    return starts_own_shell ? for_any_shell(script) : script;
+  }
+
   /// Any exception fails the requirement.
   bool check(std::string requirement, const std::function<void()>& body) {
     if (options_.stop.stop_requested()) return false;
@@ -120,7 +127,7 @@ class Examiner {
   void in_scratch(const std::function<void()>& checks) {
     std::string made;
     const bool usable = check(group_ + ".scratch", [&] {
-      made = shell_(Script().run(sh::scratch::make_scratch, {dir_}).text(), {});
+      made = shell_(command_for(Script().run(sh::scratch::make_scratch, {dir_}).text()), {});
       expect(mentions(made, "<made>"), "cannot create " + in_quotes(dir_) + ": " + excerpt(made));
     });
     if (usable) checks();
@@ -131,7 +138,8 @@ class Examiner {
 
   /// Runs a script in the scratch directory.
   [[nodiscard]] std::string sh(const std::string& script) const {
-    return shell_("cd " + shell_quote(dir_) + " || exit 126; " + script, options_.stop);
+    return shell_(command_for("cd " + shell_quote(dir_) + " || exit 126; " + script),
+                  options_.stop);
   }
 
   [[nodiscard]] std::string box(std::string_view name = {}) const { return join_path(dir_, name); }
@@ -142,7 +150,8 @@ class Examiner {
  private:
   void clean(bool parent_is_ours) const {
     const Script::Words arguments{dir_, parent_is_ours ? "with-parent" : "alone"};
-    const auto output = shell_(Script().run(sh::scratch::remove_scratch, arguments).text(), {});
+    const auto output =
+        shell_(command_for(Script().run(sh::scratch::remove_scratch, arguments).text()), {});
     expect(mentions(output, "<gone>"), "cannot remove " + in_quotes(dir_) + ": " + excerpt(output));
   }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "sandsync/detail/channel/exec_by_stream.hpp"
+#include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/os/parallel.hpp"
 #include "sandsync/detail/testing/examiner.hpp"
 #include "sandsync/impl/adapter.hpp"
@@ -16,9 +17,10 @@
 // A check never passes on an echo of its own command: what it expects is computed in the sandbox.
 namespace sandsync::detail {
 
-inline ExecRequest request_for(const Examiner& examiner, std::string script) {
+inline ExecRequest request_for(const Examiner& examiner, const std::string& script) {
   const auto& options = examiner.options();
-  return {.command = std::move(script), .timeout = options.patience, .stop = options.stop};
+  return {
+      .command = examiner.command_for(script), .timeout = options.patience, .stop = options.stop};
 }
 
 /// The requirements of `Runner`, and the truth of what it declares.
@@ -30,11 +32,12 @@ class RunnerChecks {
   /// The checks that every other one leans on.
   [[nodiscard]] bool run_basics() const {
     const bool answers = examiner_.check("runner.output", [&] {
-      const auto result = exec("echo answer-$((6 * 7))");
+      const auto result = exec("printf answer-%s 42");
       expect(mentions(result.out, "answer-42"),
-             "`out` must hold what a POSIX sh printed: expected 'answer-42', got " +
+             "`out` must hold what a shell printed: expected 'answer-42', got " +
                  excerpt(result.out) + ", with " + excerpt(result.err) + " in `err`");
     });
+    if (answers) examiner_.check("runner.shell", [&] { check_shell(); });
     return answers && examiner_.check("runner.verbatim", [&] {
       const std::string text = R"(a  'b' "c" $HOME `d` \\e \n %s * ~ ! # & ; | + %20)";
       const auto result = exec("# a comment\nx=" + shell_quote(text) + "\nprintf '<%s>' \"$x\"");
@@ -112,25 +115,39 @@ class RunnerChecks {
     });
     examiner_.check("limits.tools", [&] {
       applies_if(runner_.limits().tools.has_value(), "not declared");
+      const auto found = parse_probe(exec("echo\n" + probe_script(InputTest::none)).out);
+      const auto probed = with_words_of(probed_programs, {"gnu-tar", "bsd-tar", "gnu-find"});
       for (const auto& name : *runner_.limits().tools) {
-        const bool gnu = name.starts_with("gnu-");
-        const auto test = gnu ? shell_quote(name.substr(4)) + " --version | grep GNU"
-                              : "command -v " + shell_quote(name);
-        expect(mentions(exec(test + " && printf '<%s>' found").out, "<found>"),
-               in_quotes(name) + " is declared, and the sandbox lacks it");
+        const auto test = "command -v " + shell_quote(name) + " && printf '<%s>' found";
+        expect(std::ranges::count(probed, name) != 0 ? found && found->tools.has(name)
+                                                     : mentions(exec(test).out, "<found>"),
+               in_quotes(name) + " is declared, and the sandbox lacks it, or one that works");
       }
     });
   }
 
  private:
+  /// Under another shell than `sh`, the remaining checks start their own, as transports do.
+  void check_shell() const {
+    const std::string script = "x='a b'; set -- $x no-such-*; printf '<%s>' \"$#$1\"";
+    if (mentions(exec(script).out, "<3a>")) return;
+    expect_text(exec(for_any_shell(script)).out, "<3a>",
+                "the provider's shell is no POSIX sh, and one cannot be started from it");
+    expect(runner_.limits().max_command_bytes.value_or(SIZE_MAX) >= least_for_any_shell,
+           "the provider's shell is no POSIX sh, and its commands are too short to start one; run "
+           "them with `sh -c`");
+    examiner_.starts_own_shell = true;
+    throw NotApplicable("the provider's shell is no POSIX sh, so each command starts one");
+  }
+
   /// Declared sizes are tried up to this, less some room for a banner and the script's own words.
   static std::size_t tried(std::size_t declared) {
     const auto size = std::min<std::size_t>(declared, std::size_t{4} << 20U);
-    return size - std::min<std::size_t>(size / 4, 256);
+    return size - std::min<std::size_t>(size / 4, 256 + size / 4096);
   }
 
-  [[nodiscard]] ExecResult exec(std::string script) const {
-    return runner_.exec(request_for(examiner_, std::move(script)));
+  [[nodiscard]] ExecResult exec(const std::string& script) const {
+    return runner_.exec(request_for(examiner_, script));
   }
 
   Examiner& examiner_;
@@ -155,16 +172,26 @@ inline void check_stream_data(Examiner& examiner, const AnyRunner& runner) {
     expect(!mentions(result.out, "<err>"), "standard error is mixed into `out`");
     expect(result.status == 3, "`exit 3` gave the status " + std::to_string(result.status));
   });
-  const bool input_ends = examiner.check("stream.end-of-input", [&] {
+  bool input_arrives = false;
+  examiner.check("stream.end-of-input", [&] {
     const auto script = "if command -v timeout >/dev/null; then timeout " +
                         patience_in_seconds(examiner) + " cat; else cat; fi && printf '<%s>' ended";
-    expect_text(exec(script, "input").out, "input<ended>", "input must arrive, and then its end");
+    auto request = request_for(examiner, script);
+    request.timeout = 2 * examiner.options().patience;
+    request.input = "input";
+    const auto out = exec_by_stream(runner, request, std::size_t{1} << 20U).out;
+    input_arrives = mentions(out, "input");
+    // With declared tools there is no probe to find that out.
+    applies_if(!input_arrives || mentions(out, "<ended>") || runner.limits().tools,
+               "input arrives without its end, so uploads go in blocks, which is slower");
+    expect_text(out, "input<ended>", "input must arrive, and then its end");
   });
-  if (!input_ends) return;
+  if (!input_arrives) return;
   examiner.check("stream.bytes", [&] {
     // Larger than pipes and SSH's window, so that it hangs a runner that writes before it reads.
     const auto sent = noise(std::size_t{5} << 20U);
-    const auto out = exec("printf '<%s>' begin; cat; printf '<%s>' end", sent).out;
+    const auto copy = "head -c " + std::to_string(sent.size());
+    const auto out = exec("printf '<%s>' begin; " + copy + "; printf '<%s>' end", sent).out;
     const auto begin = out.find("<begin>");
     const auto end = out.rfind("<end>");
     expect(begin < end && end != std::string::npos, "a long stream was cut short");

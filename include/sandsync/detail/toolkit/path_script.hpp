@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sandsync/detail/base/limits.hpp"
+#include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/ignore/glob.hpp"
 #include "sandsync/detail/scripts/toolkit.sh.hpp"
 #include "sandsync/toolkit/types.hpp"
@@ -91,7 +92,7 @@ inline std::vector<FileInfo> list_working_files(const Transport& transport,
                                                 const std::string& path, std::size_t max_depth) {
   std::vector<std::string> exclude{"**/.git/*"};
   if (!options.runtime_dir.empty())
-    exclude.push_back("**/" + literal_glob(options.runtime_dir) + "/*");
+    exclude.push_back("**/" + literal_glob(runtime_name(options.runtime_dir)) + "/*");
   auto files = list_directory(transport, join_path(options.root, relative_to_root(options, path)),
                               {.exclude = std::move(exclude),
                                .max_depth = max_depth,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sandsync/detail/base/report.hpp"
+#include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/ignore/filter.hpp"
 #include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/temp.hpp"
@@ -53,7 +54,7 @@ inline CopyOptions copy_options_for(const SandboxOptions& sandbox, const TreeCop
                    .stop = sandbox.stop,
                    .sandbox_root = sandbox.root,
                    .keep = options.include};
-  if (!sandbox.runtime_dir.empty()) copy.preserve.push_back(sandbox.runtime_dir);
+  if (!sandbox.runtime_dir.empty()) copy.preserve.push_back(runtime_name(sandbox.runtime_dir));
   return copy;
 }
 

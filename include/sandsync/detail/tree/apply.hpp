@@ -146,8 +146,9 @@ class Applier {
 
   void copy_entry(const Dir& from, std::string_view name, const Dir& to) {
     if (const auto file = from.open_file(name)) {
-      const Fd copy = to.create_file(name);
-      if (!fast::reflink(file->fd, copy)) {
+      Fd copy = to.clone_file(file->fd, name);
+      if (!copy) {
+        copy = to.create_file(name);
         copy_range(file->fd, 0, file->status.size, copy, to.path(name));
       }
       set_mode(copy, file->status.mode, to.path(name));

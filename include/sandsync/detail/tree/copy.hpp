@@ -68,10 +68,15 @@ class Copier {
     });
     if (!source) return;
     const auto path = to_->path(entry.path);
-    const Fd target = parent_in(to, entry.path).create_file(base_name(entry.path));
+    const Dir& parent = parent_in(to, entry.path);
+    Fd target = can_reflink_ ? parent.clone_file(source->fd, base_name(entry.path)) : Fd();
     // After a reflink it is the copy that is hashed, because the source may have changed since.
-    const bool shared = can_reflink_ && fast::reflink(source->fd, target);
-    if (!shared) can_reflink_ = false;
+    const bool shared = static_cast<bool>(target);
+    if (!shared) {
+      can_reflink_ = false;
+      target = parent.create_file(base_name(entry.path));
+    }
+    const bool is_sparse = entry.content.size >= smallest_hole && may_have_holes(source->fd);
     const auto limit = shared ? status_of(target, path).size : entry.content.size;
     Sha256 hash;
     std::string whole;
@@ -79,7 +84,7 @@ class Copier {
       throw_if_stopped(stop_);
       hash.update(bytes);
       if (watcher_ != nullptr && bytes.size() == limit) whole = bytes;
-      if (!shared) write_all(target, bytes, path);
+      if (!shared) (is_sparse ? write_with_holes : write_all)(target, bytes, path);
       if (on_progress_) on_progress_(bytes.size());
     });
     entry.content.set_bytes(size, hash.finish());

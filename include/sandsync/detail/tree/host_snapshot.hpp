@@ -46,6 +46,7 @@ class HostSnapshot {
   Scope scope;
   BlockIndex blocks;  ///< Of the large files that were read.
   SentFiles* watcher = nullptr;
+  bool keeps_holes = false;  ///< As in `PackOptions`.
 
   [[nodiscard]] const Dir& host() const { return *host_; }
 
@@ -55,14 +56,14 @@ class HostSnapshot {
 
   /// Writes everything as one archive.
   void pack_all(const Sink& out, const ByteCounter& on_bytes) {
-    if (shared_) return replay(out, on_bytes);
+    if (shared_ && !(keeps_holes && has_holes())) return replay(out, on_bytes);
     pack(found.entries, "", out, on_bytes);
     out(tar_end());
     if (watcher != nullptr) watcher->end();
   }
 
   void copy_all(const Dir& to, const ByteCounter& on_bytes) {
-    if (!shared_) {
+    if (!shared_ || has_holes()) {
       Copier(*host_, to, on_bytes, stop_, watcher).copy(found.entries);
       if (watcher != nullptr) watcher->end();
       return;
@@ -91,7 +92,8 @@ class HostSnapshot {
                               .on_progress = on_bytes,
                               .watch_large = watch,
                               .stop = stop_,
-                              .watcher = watcher};
+                              .watcher = watcher,
+                              .keeps_holes = keeps_holes};
     Packer(*host_, options, out).write(entries);
     end_watch();
   }
@@ -154,6 +156,16 @@ class HostSnapshot {
     std::int64_t mtime_ = 0;
   };
 
+  /// The shared archive must suit every tar, so it would fill them.
+  [[nodiscard]] bool has_holes() const {
+    Walker walker(*host_);
+    return std::ranges::any_of(found.entries, [&](const Entry& entry) {
+      std::optional<Dir::OpenFile> file;
+      if (has_blocks(entry.content)) unless_refused([&] { file = walker.open_file(entry.path); });
+      return file && may_have_holes(file->fd);
+    });
+  }
+
   void hash_large(Entry& entry) {
     Walker walker(*host_);
     BlockHasher hasher;
@@ -172,6 +184,7 @@ class HostSnapshot {
     Fd file = directory.create_file("archive");
     HostSnapshot alone = *this;
     alone.shared_.reset();
+    alone.keeps_holes = false;
     alone.pack_all([&](std::string_view bytes) { write_all(file, bytes, path); }, {});
     shared_->entries = std::move(alone.found.entries);
     shared_->blocks = std::move(alone.blocks);

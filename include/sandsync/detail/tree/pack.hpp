@@ -48,6 +48,7 @@ struct PackOptions {
   std::stop_token stop{};
   std::string sole_name{};  ///< For packing one entry under another name than its own.
   SentFiles* watcher = nullptr;
+  bool keeps_holes = false;  ///< Only for a reader that knows GNU's sparse files.
 };
 
 /// Writes entries of a tree as tar, without the end marker. Small files are read and hashed on
@@ -152,35 +153,56 @@ class Packer {
       entry = entry_of(entry.path, file ? file->status : Status{});
     });
     if (!file) return;
+    const auto size = entry.content.size;
+    std::vector<Extent> extents{{0, size}};
     std::string piece;
-    append_header(piece, entry, TarKind::file);
+    if (options_.keeps_holes && may_have_holes(file->fd)) {
+      extents = data_extents(file->fd, size);
+      append_sparse_tar_header(piece, header_for(entry, TarKind::file), extents);
+    } else {
+      append_header(piece, entry, TarKind::file);
+    }
     out_(piece);
     const auto watcher = options_.watch_large ? options_.watch_large(entry) : Sink{};
-    const auto size = entry.content.size;
     Sha256 hash;
-    for (std::uint64_t done = 0; done < size; done += piece.size()) {
-      throw_if_stopped(options_.stop);
-      piece.resize(static_cast<std::size_t>(std::min(batch_size, size - done)));
-      read_or_fail(file->fd, piece, entry.path, done);
-      hash.update(piece);
-      if (watcher) watcher(piece);
-      out_(piece);
-      advance(piece.size());
+    std::uint64_t done = 0;
+    std::uint64_t sent = 0;
+    const auto go_to = [&](std::uint64_t end, bool is_data) {
+      for (; done < end; done += piece.size()) {
+        throw_if_stopped(options_.stop);
+        piece.resize(static_cast<std::size_t>(std::min(batch_size, end - done)));
+        if (is_data) read_or_fail(file->fd, piece, entry.path, done);
+        if (!is_data) std::ranges::fill(piece, '\0');
+        hash.update(piece);
+        if (watcher) watcher(piece);
+        if (is_data) out_(piece);
+        advance(piece.size());
+      }
+    };
+    for (const auto& extent : extents) {
+      go_to(extent.offset, false);
+      go_to(extent.offset + extent.size, true);
+      sent += extent.size;
     }
-    out_(std::string(tar_padding(size), '\0'));
+    go_to(size, false);
+    out_(std::string(tar_padding(sent), '\0'));
     entry.content.set_bytes(size, hash.finish());
   }
 
   void append_header(std::string& out, Entry& entry, TarKind kind, std::string link = {}) const {
+    append_tar_header(out, header_for(entry, kind, std::move(link)));
+  }
+
+  TarEntry header_for(Entry& entry, TarKind kind, std::string link = {}) const {
     const auto seconds = Status{.mtime = entry.mtime}.mtime_seconds();
     entry.mtime = seconds * nanoseconds_per_second;
     const auto& name = options_.sole_name;
-    append_tar_header(out, {.path = name.empty() ? join_path(options_.prefix, entry.path) : name,
-                            .kind = kind,
-                            .mode = entry.content.mode,
-                            .size = kind == TarKind::file ? entry.content.size : 0,
-                            .mtime = seconds,
-                            .link = std::move(link)});
+    return {.path = name.empty() ? join_path(options_.prefix, entry.path) : name,
+            .kind = kind,
+            .mode = entry.content.mode,
+            .size = kind == TarKind::file ? entry.content.size : 0,
+            .mtime = seconds,
+            .link = std::move(link)};
   }
 
   void advance(std::uint64_t bytes) const {

@@ -72,9 +72,10 @@ class Placer {
 
   /// Makes the home directory itself the copy. It may be a mount point, or another user's.
   void fill(const TransferControl& control) {
-    static_cast<void>(build(control));
+    const bool brings_own = build(control).has(lost_and_found);
     if (item_->mode) set_mode(home_.fd(), item_->new_mode(), home_.path());
     for (const auto& path : item_->merge ? item_->to_remove : home_.names()) {
+      if (path == lost_and_found && !brings_own) continue;
       if (path != stage_ && Walker(home_).status(path).kind != EntryKind::absent) set_aside(path);
     }
     merge("");

@@ -36,9 +36,32 @@ struct Versions {
   std::optional<Marked> marked{};  ///< What `merged` was made from, if it has conflict markers.
   bool too_large = false;          ///< No merge was tried, for its size.
 
+  /// For a database and each of its logs: how far before this one the database is in the list.
+  std::optional<std::size_t> in_database{};
+
+  /// Whether two versions of such a file differ in data. An empty log and a `-shm` hold none.
+  [[nodiscard]] bool differ(const Content& a, const Content& b) const {
+    const auto is_idle = [&](const Content& content) {
+      return !content.exists() || (in_database != 0U && (path.ends_with("-shm") ||
+                                                         (content.is_file() && content.size == 0)));
+    };
+    return !same_bytes(a, b) && !(is_idle(a) && is_idle(b));
+  }
+
   [[nodiscard]] bool changed() const { return !same(from, base); }
   [[nodiscard]] bool receiver_changed() const { return !untouched && !same(to, base); }
 };
+
+/// The indexes of the database at `first`, and of its logs.
+inline std::vector<std::size_t> database_files(std::span<const Versions> versions,
+                                               std::size_t first) {
+  std::vector<std::size_t> files;
+  for (auto at = first; at < versions.size() && versions[at].path.starts_with(versions[first].path);
+       ++at) {
+    if (versions[at].in_database == at - first) files.push_back(at);
+  }
+  return files;
+}
 
 enum class Winner : std::uint8_t { receiver, sender };
 
@@ -54,6 +77,7 @@ struct Reconciliation {
     Winner winner = Winner::receiver;
     /// The sender's entries, at and under the path, that lost and must be kept somewhere else.
     std::vector<std::size_t> losers{};
+    std::vector<std::size_t> logs{};  ///< Those that share the fate of a database.
   };
 
   std::vector<Write> writes{};  ///< In tree order.
@@ -92,6 +116,8 @@ class Reconciler {
 
   void visit(Subtree tree) {
     const auto& v = versions_[tree.root];
+    if (v.in_database == 0U) return database(database_files(versions_, tree.root));
+    if (v.in_database) return;
     if (v.from.is_directory() && v.to.is_directory()) return both_directories(tree);
     if (v.from.is_directory()) return incoming_directory(tree);
     if (!v.changed() || same(v.from, v.to)) return;
@@ -149,6 +175,44 @@ class Reconciler {
     } else if (sender_wins(tree, leaf_code(v))) {
       write(tree.root, v.from);
     }
+  }
+
+  /// One side's log would corrupt the other's database, so all come from one side.
+  void database(const std::vector<std::size_t>& files) {
+    const auto any = [&](auto test) {
+      return std::ranges::any_of(files, [&](std::size_t index) { return test(versions_[index]); });
+    };
+    const auto is_edited = [](const Versions& v) { return !v.untouched && v.differ(v.base, v.to); };
+    if (!any(is_edited) || !any([](const Versions& v) { return v.differ(v.base, v.from); }) ||
+        !any([](const Versions& v) { return v.differ(v.from, v.to); })) {
+      for (const auto index : files) {
+        const auto& v = versions_[index];
+        if (!v.changed() || same(v.from, v.to)) continue;
+        if (index == files.front() || v.differ(v.to, {})) {
+          leaf({index, index + 1});
+        } else if (!any(is_edited) && !v.to.is_special()) {
+          write(index, v.from);
+        }
+      }
+      return;
+    }
+    Reconciliation::Clash clash{.index = files.front(),
+                                .code = ConflictCode::both_changed,
+                                .winner = winner_,
+                                .logs = {files.begin() + 1, files.end()}};
+    if (!any([&](const Versions& v) { return is_edited(v) && !v.yields; }))
+      clash.winner = Winner::sender;
+    if (any([&](const Versions& v) { return is_edited(v) && v.to.is_special(); })) {
+      clash.code = ConflictCode::obstructed;
+      clash.winner = Winner::receiver;
+    }
+    for (const auto index : files) {
+      const auto& v = versions_[index];
+      if (clash.winner == Winner::receiver && v.from.exists()) clash.losers.push_back(index);
+      if (clash.winner == Winner::sender && !same(v.from, v.to) && !v.to.is_special())
+        write(index, v.from);
+    }
+    result_.clashes.push_back(std::move(clash));
   }
 
   /// A file with both sides' changes, when bytes and mode can each be settled.

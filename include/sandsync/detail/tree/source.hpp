@@ -21,6 +21,7 @@ struct TransferControl {
   /// Told of bytes of content as they move, from any thread. A retry counts them again.
   std::function<void(std::uint64_t)> on_bytes{};
   std::stop_token stop{};
+  bool keeps_holes = false;  ///< As in `PackOptions`.
 };
 
 /// A file or a tree on this machine, as a copy of it will look. Something that should travel and
@@ -89,7 +90,8 @@ class SourceTree {
              {.prefix = name,
               .on_progress = control.on_bytes,
               .stop = control.stop,
-              .sole_name = piece.is_file ? name : ""},
+              .sole_name = piece.is_file ? name : "",
+              .keeps_holes = control.keeps_holes},
              out)
           .write(piece.entries);
       require_whole(piece);

@@ -76,7 +76,7 @@ class Spool {
 
   /// The file, with everything written to it.
   const Fd& file() {
-    write_all(file_, buffer_, path_);
+    write_with_holes(file_, buffer_, path_);
     buffer_.clear();
     return file_;
   }
@@ -92,7 +92,7 @@ class Spool {
     if (buffer_.size() + bytes.size() <= buffer_size) {
       buffer_ += bytes;
     } else {
-      write_all(file(), bytes, path_);
+      write_with_holes(file(), bytes, path_);
     }
   }
 

@@ -10,6 +10,7 @@
 #include "sandsync/detail/ignore/scope.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
+#include "sandsync/detail/tree/modes.hpp"
 #include "sandsync/detail/tree/record.hpp"
 
 namespace sandsync::detail {
@@ -59,11 +60,17 @@ struct State {
   Manifest baseline{};                           ///< What was last transferred.
   Manifest pending{};  ///< Where the committed listing differs from that; absent for a deletion.
   BlockIndex blocks{};
+  ModeRules modes{};
 
   /// What the sandbox holds at `path`, as of the committed listing.
   [[nodiscard]] Content believed(std::string_view path) const {
     const Entry* entry = find_entry(pending, path);
     return entry != nullptr ? entry->content : content_at(baseline, path);
+  }
+
+  /// For an entry as the sandbox shows it.
+  void adjust_mode(Entry& entry) const {
+    if (!modes.change_nothing()) modes.adjust(entry, content_at(baseline, entry.path));
   }
 
   /// "" for a repository whose history has not been sent.
@@ -117,6 +124,18 @@ struct State {
       out.text(directory);
       out.text(saved);
     }
+    for (const auto& bits : {modes.sandbox.files, modes.sandbox.directories, modes.host.files,
+                             modes.host.directories}) {
+      out.number(bits.kept);
+      out.number(bits.fixed);
+    }
+    for (const auto& [path, mode] : modes.stuck) {
+      if (find_entry(baseline, path) == nullptr) continue;
+      out.flag(true);
+      out.text(path);
+      out.number(mode);
+    }
+    out.flag(false);
     return std::move(out).finish();
   }
 
@@ -148,6 +167,14 @@ struct State {
     for (auto left = in.count(); left > 0; --left) {
       auto& saved = state.nested[in.text()];
       saved = in.text();
+    }
+    const auto mode = [&] { return static_cast<Mode>(in.number() & 0777U); };
+    auto& [there, here, stuck] = state.modes;
+    for (auto* bits : {&there.files, &there.directories, &here.files, &here.directories})
+      *bits = {mode(), mode()};
+    while (in.flag()) {
+      auto& shown = stuck[in.text()];
+      shown = mode();
     }
     return state;
   }

@@ -73,12 +73,14 @@ class SandboxChangeTracker {
           "unnoticed; make room there");
     }
     state_->marker.listing = survey.listing;
+    state_->modes.sandbox = survey.modes.value_or(state_->modes.sandbox);
     if (survey.full) {
       start_over(std::move(survey.entries));
     } else {
       overlay(state_->pending, std::move(survey.entries));
     }
     tidy();
+    if (!options.take_over && !state_->marker.token.empty()) require_any_file();
   }
 
   /// Reads the pending entries that `wanted` picks.
@@ -129,6 +131,16 @@ class SandboxChangeTracker {
   bool has_repository = false;
 
  private:
+  /// A marker outside the workspace outlives an emptying of that.
+  void require_any_file() const {
+    if (!has_outer_runtime(session_->options) || count_with_bytes(state_->baseline) == 0) return;
+    const auto is_there = [&](const Entry& known) {
+      const auto now = state_->believed(known.path);
+      return known.content.has_bytes() && now.exists() && now.mark != Mark::doubtful;
+    };
+    if (std::ranges::none_of(state_->baseline, is_there)) fail_lost(session_->options.sandbox_dir);
+  }
+
   void start_over(Manifest listed) {
     for (auto& entry : listed) {
       const Entry* old = find_entry(state_->pending, entry.path);
@@ -150,6 +162,7 @@ class SandboxChangeTracker {
   void tidy() {
     const Entry* leaf = nullptr;
     for (auto& entry : state_->pending) {
+      state_->adjust_mode(entry);
       if (leaf != nullptr && is_below(entry.path, leaf->path)) {
         entry.content = {};
       } else if (entry.content.has_bytes() || !entry.content.exists()) {

@@ -212,6 +212,7 @@ class ContentReader {
       if (find_entry(query.fetch, file.path) == nullptr || !file.content.has_bytes()) continue;
       Entry* entry = find_entry(entries, file.path);
       *entry = std::move(file);
+      state_->adjust_mode(*entry);
       ++arrived;
     }
     for (const auto& [path, blocks] : std::exchange(patches_, {})) {

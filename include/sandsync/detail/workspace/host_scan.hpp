@@ -15,7 +15,7 @@ namespace sandsync::detail::workspace {
 
 /// Scans the host, under the ignore rules of each repository that it is part of or holds.
 inline HostSnapshot scan_host(Session& session, const State& state, Selection selection) {
-  auto spec = git::with_git_rules(filter_spec(selection, session.options.runtime_dir),
+  auto spec = git::with_git_rules(filter_spec(selection, runtime_name(session.options.runtime_dir)),
                                   session.options.host_dir, session.repository(), session.stop);
   auto held = HeldRules::read(session.saved.shared());
   spec.held_rules = std::move(held.rules);
@@ -124,7 +124,7 @@ class SharedSnapshots {
     const std::lock_guard lock(mutex_);
     for (const auto& snapshot : made_) {
       if (snapshot.host().path() == options.host_dir && snapshot.scope.selection == selection &&
-          snapshot.scope.runtime_dir == options.runtime_dir) {
+          snapshot.scope.runtime_dir == runtime_name(options.runtime_dir)) {
         return snapshot;
       }
     }

@@ -95,7 +95,7 @@ class Session {
     limits.max_path_length = bounds.length;
     limits.max_depth = bounds.depth;
     return git::History(*found,
-                        {directory, directory.empty() ? options.runtime_dir : "",
+                        {directory, directory.empty() ? runtime_name(options.runtime_dir) : "",
                          exchange_owner(options), run().path(), limits},
                         state.history_at(directory));
   }
@@ -103,6 +103,8 @@ class Session {
   [[nodiscard]] ExtrasContext extras_context() const {
     return {endpoint,
             runtime_root(options),
+            has_outer_runtime(options) ? options.runtime_dir : options.sandbox_dir,
+            runtime_name(options.runtime_dir),
             exchange_owner(options),
             marker_paths(options),
             progress,

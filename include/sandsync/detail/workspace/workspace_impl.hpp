@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/scripts/git.sh.hpp"
 #include "sandsync/detail/workspace/conflicts/resolve.hpp"
 #include "sandsync/detail/workspace/conflicts/status.hpp"
 #include "sandsync/detail/workspace/left_behind.hpp"
@@ -24,6 +25,27 @@
 
 // What every command on a workspace does before and after its own work.
 namespace sandsync::detail::workspace {
+
+/// The other paths have been resolved already.
+inline void resolve_outer_runtime(WorkspaceOptions& options, const Endpoint& endpoint) {
+  auto& runtime = options.runtime_dir;
+  if (const auto fault = absolute_path_fault(runtime); !fault.empty())
+    fail(Errc::invalid_argument, runtime, fault);
+  const auto here = endpoint.host_path(runtime);
+  runtime = normal_path(here.value_or(runtime)).value();
+  if (runtime == "/") fail(Errc::invalid_argument, runtime, "cannot be the runtime directory");
+  if (is_within(runtime, options.sandbox_dir)) {
+    fail(Errc::invalid_argument, runtime,
+         "is inside the workspace; for a runtime directory at its top, give the name alone");
+  }
+  for (const auto* other : {&options.sandbox_dir, &options.host_dir, &options.state_dir}) {
+    const bool overlaps = is_within(*other, runtime_root(options)) || is_within(runtime, *other);
+    if (!overlaps || (!here && other != &options.sandbox_dir)) continue;
+    fail(Errc::invalid_argument, runtime,
+         "cannot be the runtime directory, because it and " + in_quotes(*other) +
+             " lie one inside the other");
+  }
+}
 
 /// Checks the options, and gives them with every path absolute and normal.
 inline WorkspaceOptions resolve_options(WorkspaceOptions options, const Endpoint& endpoint) {
@@ -44,6 +66,7 @@ inline WorkspaceOptions resolve_options(WorkspaceOptions options, const Endpoint
   sandbox = normal_path(sandbox).value();
   if (host == "/" || sandbox == "/") fail(Errc::invalid_argument, "/", "cannot be a workspace");
   for (const auto* name : {&options.runtime_dir, &options.adapter_key}) {
+    if (name == &options.runtime_dir && has_outer_runtime(options)) continue;
     if (!is_simple_name(*name) || is_git_alias(*name) ||
         name->find_first_of("*?[\n") != std::string::npos) {
       fail(Errc::invalid_argument, *name, "is not a simple name");
@@ -58,6 +81,7 @@ inline WorkspaceOptions resolve_options(WorkspaceOptions options, const Endpoint
   }
   if (here && (is_within(sandbox, host) || is_within(host, sandbox))) fail_overlap(sandbox, host);
   if (here && is_within(options.state_dir, sandbox)) fail_overlap(sandbox, options.state_dir);
+  if (has_outer_runtime(options)) resolve_outer_runtime(options, endpoint);
   return options;
 }
 
@@ -68,7 +92,9 @@ class WorkspaceImpl {
       : transport(std::move(way)),
         options(resolve_options(given, endpoint_of(transport))),
         named_as_(std::filesystem::absolute(given.host_dir)),
-        progress_(options.on_progress) {}
+        progress_(options.on_progress) {
+    endpoint_of(transport).channel->offer_room(transit_dir(options));
+  }
 
   const Transport transport;
   const WorkspaceOptions options;
@@ -121,7 +147,8 @@ class WorkspaceImpl {
     auto warnings = find_left_running(endpoint_of(transport), options, given.stop);
     RunNote note(options, command, warnings);
     given.env.insert(given.env.begin(), note.variable());
-    auto result = transport.run(command, given);
+    const auto setup = Script().run(sh::git::trust_workspace, {options.sandbox_dir}).text();
+    auto result = endpoint_of(transport).channel->run_after(setup, command, given);
     note.remove();
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
     return result;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,18 @@
 #include "sandsync/protocol/runner.hpp"
 
 namespace sandsync {
+
+namespace detail {
+struct SshOrigin;
+}
+
+enum class SshClient : std::uint8_t {
+  /// The system's `ssh` where the user's configuration or a failed login calls for it. Options that
+  /// are not from `resolve_ssh` always get the built-in client.
+  automatic,
+  builtin,  ///< libssh2, inside this process.
+  openssh,  ///< The system's `ssh`. It knows no callback, and no key or passphrase in memory.
+};
 
 /// A private key in OpenSSH or PEM format. Set `file` or `text`.
 struct SshKey {
@@ -53,6 +66,12 @@ struct SshOptions {
   Duration silence_timeout = std::chrono::seconds(60);
   /// The most that `exec` holds of a command's output; more is `limit_exceeded`.
   std::size_t max_held_bytes = std::size_t{64} << 20U;
+
+  SshClient client = SshClient::automatic;
+  bool use_terminal = false;  ///< Lets the system's `ssh` ask its questions there.
+  /// Gets what the server says before the login, made safe for a terminal, on another thread.
+  std::function<void(const std::string& text)> on_banner{};
+  std::shared_ptr<const detail::SshOrigin> origin{};  ///< Set by `resolve_ssh`.
 };
 
 /// Where `resolve_ssh` finds the user's configuration.

@@ -36,7 +36,13 @@ SANDSYNC_DECL std::optional<std::uint64_t> S3Store::size_of(const std::string& k
   detail::check_key(key);
   const detail::S3Request request{
       .action = "look for", .key = key, .http = {.method = "HEAD", .stop = stop}};
-  const auto reply = bucket_->send_patiently(request);
+  auto reply = bucket_->send_patiently(request);
+  if (reply.status == 400 || reply.status == 403) {
+    // The reply to a HEAD has no body, which is what names the cause, or the bucket's region.
+    const auto why =
+        bucket_->send({.key = key, .http = {.headers = {{"range", "bytes=0-0"}}, .stop = stop}});
+    reply = why.status == 400 || why.status == 403 ? why : bucket_->send_patiently(request);
+  }
   if (reply.status == 404) return std::nullopt;
   if (!reply.ok()) bucket_->fail_with(request, reply);
   const auto size = detail::parse_number<std::uint64_t>(reply.header("content-length"));

@@ -23,10 +23,13 @@ struct S3Options {
   /// The longest pause before a second attempt. It doubles with each further one, up to 20 s.
   Duration retry_delay = std::chrono::milliseconds(250);
   Duration stall_timeout = std::chrono::seconds(60);  ///< How long a connection may be silent.
+
+  bool virtual_hosted = false;  ///< Makes the bucket part of the endpoint's host name instead.
+  std::string profile{};  ///< Where there are no keys, the `aws` command is asked for this one's.
 };
 
-/// Options from the usual `AWS_*` variables. Credentials are looked for nowhere else: neither in
-/// files nor at an instance's metadata service.
+/// Options from the usual `AWS_*` variables, and then from the user's AWS profile. An instance's
+/// metadata service is never asked.
 SANDSYNC_DECL S3Options s3_options_from_environment();
 
 }  // namespace SANDSYNC_NAMESPACE

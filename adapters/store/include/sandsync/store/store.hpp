@@ -80,8 +80,13 @@ inline bool is_store_address(std::string_view address) {
 
 /// Opens `s3://bucket/prefix`, or `store:/dir`, whose prefix is "". The text is taken literally,
 /// with no percent escapes. Nothing is sent or created yet.
-SANDSYNC_DECL StoreLocation open_store(std::string_view address,
-                                       S3Options options = s3_options_from_environment());
+SANDSYNC_DECL StoreLocation open_store(std::string_view address, S3Options options);
+
+/// The same with `s3_options_from_environment`, which a directory does not need.
+inline StoreLocation open_store(std::string_view address) {
+  return open_store(address,
+                    address.starts_with("s3://") ? s3_options_from_environment() : S3Options{});
+}
 
 }  // namespace SANDSYNC_NAMESPACE
 

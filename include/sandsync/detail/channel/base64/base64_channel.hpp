@@ -24,13 +24,14 @@ class Base64Channel : public ProbedChannel {
       if (!exchange.steps.empty()) {
         with_tools(stop, [&](const Tools& tools) { carry_out(exchange, tools, stop); });
       }
-      run_commands(exchange.commands, std::bind_front(&Base64Channel::run_as, this, exchange.owner),
-                   stop);
+      run_commands(exchange.commands,
+                   std::bind_front(&Base64Channel::run_as, this, exchange.owner, ""), stop);
     }
   }
 
-  RunResult run(const std::string& command, const RunOptions& options) override {
-    return run_as({}, command, options);
+  RunResult run_after(const std::string& setup, const std::string& command,
+                      const RunOptions& options) override {
+    return run_as({}, setup, command, options);
   }
 
  protected:
@@ -57,16 +58,20 @@ class Base64Channel : public ProbedChannel {
   }
 
  private:
+  /// Declared tools are taken as a list of extras: these four are in every base system.
+  void require_tools(const Tools& tools) {
+    if (client().limits().tools) return;
+    for (const auto* name : {"base64", "head", "tail", "wc"}) require_tool(tools, name);
+  }
+
   /// Runs `action` on a new job and then removes the job, whatever happened.
   void with_job(const std::string& owner, const std::string& scratch, Lane& lane,
                 const Tools& tools, const std::stop_token& stop,
                 const std::function<void(Job&)>& action) {
-    // Declared tools are taken as a list of extras: these four are in every base system.
-    if (!client().limits().tools) {
-      for (const auto* name : {"base64", "head", "tail", "wc"}) require_tool(tools, name);
-    }
+    require_tools(tools);
     Job job(calls_, {.owner = owner,
                      .scratch = scratch,
+                     .spare = spare_directory(),
                      .tools = tools,
                      .codecs = choose_codecs(tools, client().options().compression),
                      .unconfirmed_programs = unconfirmed_programs(),
@@ -114,7 +119,7 @@ class Base64Channel : public ProbedChannel {
   }
 
   /// A command may clean the workspace, so its job lives in a temporary directory.
-  RunResult run_as(const std::string& owner, const std::string& command,
+  RunResult run_as(const std::string& owner, const std::string& setup, const std::string& command,
                    const RunOptions& options) {
     Lane lane(client().turns());
     RunResult result;
@@ -122,7 +127,7 @@ class Base64Channel : public ProbedChannel {
     bool stored = false;
     const auto run = [&](Job& job) {
       CommandJob running(job, options);
-      running.store(command);
+      running.store(setup + command);
       stored = true;
       result = running.run(command);
     };
@@ -139,6 +144,7 @@ class Base64Channel : public ProbedChannel {
   }
 
   void describe(const Tools& tools, Diagnosis& diagnosis) override {
+    require_tools(tools);
     const auto sizes = client().sizes();
     const auto bytes = [](std::size_t count) { return std::to_string(count) + " bytes"; };
     const TransitCheck check(tools);

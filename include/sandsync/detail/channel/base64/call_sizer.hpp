@@ -34,7 +34,7 @@ class CallSizer {
     client_.with_retries(stop, [&](unsigned failures) {
       const auto sizes = client_.sizes();
       auto call = build(sizes);
-      const Sent sent{.command = call.script.size() + TextClient::frame_overhead(),
+      const Sent sent{.command = TextClient::command_size(call.script, sizes),
                       .input = call.input.size()};
       if (sent.command > sizes.command) {
         throw Error(Errc::limit_exceeded,

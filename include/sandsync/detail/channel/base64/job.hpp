@@ -22,6 +22,7 @@ struct JobLost : std::exception {};
 struct JobSpec {
   std::string owner{};
   std::string scratch{};  ///< Empty for the sandbox's temporary directory.
+  std::string spare{};    ///< Where no temporary directory can be written.
   Tools tools{};
   Codecs codecs{};
   Script::Words unconfirmed_programs{};
@@ -95,6 +96,7 @@ class Job {
     const auto& select = spec_.scratch.empty() ? sh::job::ss_job_in_temp : sh::job::ss_job;
     Script::Words words{std::string(select.name), spec_.owner + "-" + id_, check_.program()};
     if (!spec_.scratch.empty()) words.insert(words.begin() + 1, spec_.scratch);
+    if (spec_.scratch.empty() && !spec_.spare.empty()) words.push_back(spec_.spare);
     // Only this line may need escaping, which would make the size of a whole call hard to predict.
     selected_.assume(sh::frame::ss_mark).define(select).add(in_ascii(command_line(words)));
   }
@@ -229,11 +231,11 @@ class Job {
     throw Error(Errc::corrupt_data, "an upload was damaged on its way to the sandbox");
   }
 
-  /// For payload, in a call that holds `script` too.
+  /// For payload, in a call that holds `script` too. A long command also needs a few quotes.
   static Room room(const CallSizes& sizes, Script script) {
-    constexpr std::size_t put_arguments = 130;
-    const auto used =
-        TextClient::frame_overhead() + script.define(sh::job::ss_put).text().size() + put_arguments;
+    constexpr std::size_t put_arguments = 150;
+    const auto used = TextClient::command_size(script.define(sh::job::ss_put).text(), sizes) +
+                      put_arguments + sizes.command / 4096;
     if (used > sizes.command) return {};
     return {std::max(sizes.command - used, sizes.input) / 4 * 3,
             sizes.input > sizes.command - used};

@@ -169,7 +169,7 @@ class OperationChannel final : public Base64Channel {
   }
 
   void remove(const PlannedExchange& plan, const std::stop_token& stop) {
-    const auto command = in_ascii(removal_of(plan));
+    const auto command = for_any_shell(removal_of(plan));
     try {
       call(in_, {{.id = random_id(), .post_upload = {{.command = command}}}}, stop);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the owner's next exchange does it

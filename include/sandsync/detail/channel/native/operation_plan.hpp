@@ -91,11 +91,12 @@ class OperationPlanner {
 
   /// A script too long for a command travels as a file.
   void add_command(PlannedExchange& plan, const std::string& script) {
-    auto command = in_ascii(script);
+    auto command = as_command(script, max_command_);
     if (command.size() > max_command_) {
       const auto produce = [&](const Sink& out) { out(script); };
       const auto& file = add_file(plan, {.produce = produce}, Codec::none);
-      command = in_ascii(Script().run(sh::operation::ss_run_file, {file.target_path}).text());
+      command = as_command(Script().run(sh::operation::ss_run_file, {file.target_path}).text(),
+                           max_command_);
     }
     plan.operation.post_upload.push_back({.command = std::move(command)});
   }

@@ -24,10 +24,13 @@ inline StreamOutcome stream_call(TextClient& client, const std::string& nonce, E
                                  const ExecStreams& streams,
                                  const std::function<void()>& on_start = {}) {
   std::string script;
-  if (request.command.size() > client.limits().max_command_bytes.value_or(30'000)) {
-    script = std::move(request.command) + "\n" + nonce + "\n";
-    request.command = Script().run(sh::stream::ss_eval_input, {nonce}).text();
+  const auto most = client.limits().max_command_bytes.value_or(30'000);
+  const auto plain = std::exchange(request.command, as_command(request.command, most));
+  if (request.command.size() > most) {
+    script = plain + "\n" + nonce + "\n";
+    request.command = as_command(Script().run(sh::stream::ss_eval_input, {nonce}).text(), most);
   }
+
   std::mutex mutex;
   std::exception_ptr ours;
   const auto watched = [&](const auto& stream) {

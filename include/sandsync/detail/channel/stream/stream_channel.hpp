@@ -14,8 +14,10 @@
 
 namespace sandsync::detail {
 
-/// An upload in the form that `ss_upload_from_blocks` reads: plain bytes have no end of their own.
-inline void produce_blocks(const Upload& upload, const Sink& out, const std::stop_token& stop) {
+/// An upload in the form that `ss_upload_from_blocks` reads: plain bytes have no end of their own,
+/// and a decompressor waits for that of its input.
+inline void produce_blocks(const Upload& upload, Codec codec, const Sink& out,
+                           const std::stop_token& stop) {
   std::string block;
   const auto flush = [&] {
     out(std::to_string(block.size()) + "\n");
@@ -25,7 +27,7 @@ inline void produce_blocks(const Upload& upload, const Sink& out, const std::sto
   const Sink gather = [&](std::string_view bytes) {
     while (fill_from(block, std::size_t{2} << 20U, bytes)) flush();
   };
-  produce_compressed(upload, Codec::none, gather, stop);
+  produce_compressed(upload, codec, gather, stop);
   if (!block.empty()) flush();
   flush();
 }
@@ -46,12 +48,13 @@ class StreamChannel final : public ProbedChannel {
       }
       close(lane, stop);
       // In calls of their own, so that a lost upload can be repeated and a command never is.
-      run_commands(exchange.commands, std::bind_front(&StreamChannel::run, this), stop);
+      run_commands(exchange.commands, std::bind_front(&Channel::run, this), stop);
     }
   }
 
-  RunResult run(const std::string& command, const RunOptions& options) override {
-    return StreamRun(client(), options).run(command);
+  RunResult run_after(const std::string& setup, const std::string& command,
+                      const RunOptions& options) override {
+    return StreamRun(client(), options).run(setup, command);
   }
 
  private:
@@ -65,6 +68,9 @@ class StreamChannel final : public ProbedChannel {
     diagnosis.facts.emplace_back("transport", "stream");
     const bool has_stdin = client().has_stdin().value_or(true);
     diagnosis.facts.emplace_back("standard input", has_stdin ? "yes" : "no");
+    if (has_stdin && client().facts().input_is_endless) {
+      diagnosis.advice.emplace_back("Pass the end of standard input on: uploads would be faster.");
+    }
     if (!has_stdin) diagnosis.advice.emplace_back("Pass standard input on: uploads need it.");
   }
 
@@ -119,6 +125,8 @@ class StreamChannel final : public ProbedChannel {
     return outcome.lost.value_or(no_reply(outcome.status, reader.output()));
   }
 
+  bool in_blocks(Codec codec) { return codec == Codec::none || client().facts().input_is_endless; }
+
   Producer producer_of(const Upload& upload, const Tools& tools, Codec codec,
                        const std::stop_token& stop) {
     if (!client().has_stdin().value_or(true)) {
@@ -126,22 +134,24 @@ class StreamChannel final : public ProbedChannel {
       throw Error(Errc::invalid_argument,
                   "standard input does not reach the sandbox, and a stream transport needs it");
     }
-    if (codec == Codec::none) {
+    if (in_blocks(codec)) {
       require_tool(tools, "dd");
-      return [&upload, stop](const Sink& out) { produce_blocks(upload, out, stop); };
+      return [&upload, codec, stop](const Sink& out) { produce_blocks(upload, codec, out, stop); };
     }
     return
         [&upload, codec, stop](const Sink& out) { produce_compressed(upload, codec, out, stop); };
   }
 
   [[nodiscard]] std::string script_of(std::span<const Step> steps, const PendingSteps& pending,
-                                      const Codecs& codecs, const std::string& nonce) const {
+                                      const Codecs& codecs, const std::string& nonce) {
     auto script = Script().run(sh::step::ss_begin_steps, {nonce});
     const auto programs = unconfirmed_programs();
     if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
     const auto upload = [&](std::size_t /*step*/) {
       if (codecs.upload == Codec::none) return Script().run(sh::stream::ss_upload_from_blocks);
-      return Script().run(sh::stream::ss_upload_from_input, with_words_of(codecs.decompress));
+      return Script().run(in_blocks(codecs.upload) ? sh::stream::ss_decompress_blocks
+                                                   : sh::stream::ss_upload_from_input,
+                          with_words_of(codecs.decompress));
     };
     pending.lane->take_turn(script.run(sh::stream::ss_open_stream), nonce);
     return add_steps(script, steps, pending.owner, codecs, upload).text();

@@ -21,13 +21,13 @@ class StreamRun {
   StreamRun(TextClient& client, const RunOptions& options)
       : client_(client), options_(options), lane_(client.turns()) {}
 
-  RunResult run(const std::string& command) {
+  RunResult run(const std::string& setup, const std::string& command) {
     throw_if_stopped(options_.stop);
     for (Retries retries(client_.options(), options_.stop);;) {
       const auto nonce = random_id();
       RunningCommand running(nonce, options_);
       const auto started = std::chrono::steady_clock::now();
-      const auto outcome = attempt(nonce, running, command);
+      const auto outcome = attempt(nonce, running, setup + command);
       if (running.has_status()) return running.take_result();
       const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
       if (running.was_refused())

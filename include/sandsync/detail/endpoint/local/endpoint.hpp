@@ -26,7 +26,7 @@ inline std::string reflink_support(const std::string& path) {
   const Dir inside = Dir::open(scratch.path());
   const Fd original = inside.create_file("original");
   write_all(original, std::string(4096, 'x'), scratch.path());
-  return fast::reflink(original, inside.create_file("copy")) ? "yes" : "no";
+  return inside.clone_file(original, "copy") ? "yes" : "no";
 }
 
 /// A sandbox whose files are on this machine, and are touched directly.

@@ -5,6 +5,7 @@
 
 #include "sandsync/detail/git/history.hpp"
 #include "sandsync/detail/git/repo/sanitized_git_dir.hpp"
+#include "sandsync/detail/tree/modes.hpp"
 
 // The host's git never touches a local sandbox's `.git`: the scripts run on a sanitized copy.
 namespace sandsync::detail::git {
@@ -39,8 +40,13 @@ inline void push_locally(const History& history, const std::string& sandbox_dir,
                          const PushPlan& plan) {
   if (plan.kind == PushPlan::Kind::nothing) return;
   const auto& payload = plan.payload->root();
-  if (plan.kind == PushPlan::Kind::clone)
-    return install_clone(payload, Dir::create(sandbox_dir).make(history.directory()));
+  if (plan.kind == PushPlan::Kind::clone) {
+    const auto top = Dir::create(sandbox_dir).make(history.directory());
+    // As `check_file_modes` in git.sh.
+    if ((find_kept_modes(top).files.kept & 0100U) == 0)
+      payload.write("config", payload.read("config").value_or("") + "[core]\n\tfilemode = false\n");
+    return install_clone(payload, top);
+  }
   auto copy = copy_of(history, sandbox_dir);
   Script script;
   plan.add_calls(script.call(sh::git::open_repository, {copy.path(), payload.path()}));

@@ -8,6 +8,7 @@
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
 #include "sandsync/detail/os/dir.hpp"
+#include "sandsync/detail/tree/host_roots.hpp"
 
 // The marker of a sandbox on this machine, just as workspace.sh keeps it.
 namespace sandsync::detail {
@@ -43,7 +44,11 @@ struct FoundMarker {
 inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) {
   FoundMarker found;
   for (const auto& path : marker_paths(options)) {
-    const auto file = Walker(box).open_file(relative_to(path, options.sandbox_dir));
+    const bool is_inside = is_within(path, options.sandbox_dir);
+    if (!is_inside && status_through_links(options.runtime_dir).kind == EntryKind::absent) continue;
+    const auto root = is_inside ? box.make("") : Dir::open(options.runtime_dir);
+    const auto file = Walker(root).open_file(
+        relative_to(path, is_inside ? options.sandbox_dir : options.runtime_dir));
     if (!file) continue;
     std::string text(256, '\0');
     text.resize(read_at(file->fd, text, 0, path));
@@ -63,12 +68,15 @@ inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) 
       directory.write(name, bytes, Dir::Durability::cached, 0666);
   };
   const auto paths = marker_paths(options);
+  const bool is_outer = has_outer_runtime(options);
+  const auto runtime = [&] {
+    return is_outer ? Dir::create(options.runtime_dir) : box.make(options.runtime_dir);
+  };
   const bool wrote_own = unless_full([&] {
-    put(box.make(relative_to(parent_path(paths[0]), options.sandbox_dir)), "marker", text);
+    put(runtime().make(relative_to(own_dir(options), runtime_path(options))), "marker", text);
   });
   unless_full([&] {
-    const auto runtime = box.make(options.runtime_dir);
-    if (runtime.status(".gitignore").size == 0) put(runtime, ".gitignore", "*\n");
+    if (!is_outer && runtime().status(".gitignore").size == 0) put(runtime(), ".gitignore", "*\n");
   });
   const auto git = box.find(".git");
   return (git && unless_full([&] { put(*git, base_name(paths[1]), text); })) || wrote_own;

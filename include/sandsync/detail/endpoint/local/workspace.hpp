@@ -36,8 +36,8 @@ class LocalWorkspace final : public SandboxWorkspace {
     const auto box = open();
     if (!box) return Inspection{};
     auto names = box->names();
-    std::erase(names, options_->runtime_dir);
-    std::erase(names, "lost+found");
+    std::erase(names, runtime_name(options_->runtime_dir));
+    std::erase(names, lost_and_found);
     return Inspection{.occupied = !names.empty(), .token = read_marker(*box, *options_).token};
   }
 
@@ -50,10 +50,12 @@ class LocalWorkspace final : public SandboxWorkspace {
     snapshot.copy_all(box, on_bytes);
     std::vector<std::string> warnings;
     const auto listed = list(box, snapshot.scope, snapshot.found.entries.size(), warnings);
-    SentCheck check(snapshot.found.entries);
+    const auto modes = find_kept_modes(box);
+    SentCheck check(snapshot.found.entries, modes);
     for (const auto& entry : listed) check.see(entry);
     return Receipt{.listing = commit(marker, listed, {}),
-                   .mismatches = std::move(check).mismatches()};
+                   .mismatches = std::move(check).mismatches(),
+                   .modes = modes};
   }
 
   void check(Marker& marker) override { sign(marker); }
@@ -77,6 +79,7 @@ class LocalWorkspace final : public SandboxWorkspace {
       sign(marker);
       return survey;
     }
+    survey.modes = find_kept_modes(box);
     survey.listing = commit(marker, now, {request.base, request.keep});
     if (!before) survey.entries = std::move(now);
     return survey;
@@ -130,17 +133,23 @@ class LocalWorkspace final : public SandboxWorkspace {
       const auto parent = box.find(parent_path(raced.kept_at));
       if (parent && !raced.kept_at.empty()) parent->remove_file(base_name(raced.kept_at));
     }
-    if (!leftovers.refused.empty()) {
-      const auto& [path, reason] = leftovers.refused.front();
-      fail(Errc::sandbox_failed, box.path(path), "cannot be changed: " + reason);
+    Manifest stuck;
+    for (const auto& [path, reason] : leftovers.refused) {
+      const auto action = std::ranges::find(journal->actions, path, &Action::path);
+      if (!action->before.is_directory() || !action->after.is_directory())
+        fail(Errc::sandbox_failed, box.path(path), "cannot be changed: " + reason);
+      stuck.push_back({path, action->before});
     }
+    sort_manifest(stuck);
     // What did arrive is recognised by the survey that follows.
     if (!leftovers.raced.empty()) return std::nullopt;
     Manifest written;
     for (const auto& action : journal->actions) written.push_back({action.path, action.after});
+    overlay(written, stuck);
     overlay(*listing, std::move(written));
     std::erase_if(*listing, [](const Entry& entry) { return !entry.content.exists(); });
-    return Receipt{.listing = commit(marker, *listing, {marker.listing, delivery.keep})};
+    return Receipt{.listing = commit(marker, *listing, {marker.listing, delivery.keep}),
+                   .mismatches = std::move(stuck)};
   }
 
   void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
@@ -310,10 +319,12 @@ class LocalWorkspace final : public SandboxWorkspace {
     for (auto& update : delivery.updates) {
       const auto path = update.entry.path;
       const auto now = view.look(path);
+      auto believable = now;
+      delivery.state->adjust_mode(believable);
       const auto parent = parent_path(path);
       const bool unread = update.before.needs_hash() && now.content.kind == update.before.kind &&
                           now.content.size == update.before.size;
-      if ((!unread && !same(now.content, update.before)) ||
+      if ((!unread && !same(believable.content, update.before)) ||
           (delivery.state->believed(parent).is_directory() &&
            view.existing_parent(path) != parent)) {
         return std::nullopt;

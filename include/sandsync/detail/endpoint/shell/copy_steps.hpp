@@ -22,7 +22,8 @@ inline Script within(const SandboxRoots& roots, Script script = {}) {
 
 inline Step tree_step(CopyItem& item, const UploadRequest& request) {
   const auto produce = [&item, &request](const Sink& out) {
-    if (!item.archive.empty()) return item.source.pack_archive(out, request.control);
+    if (!item.archive.empty())
+      return item.source.pack_archive(out, {request.control.on_bytes, request.control.stop});
     item.source.pack("new", out, request.control);
     std::string names;
     for (const auto& path : item.to_remove) names += "./" + path + '\0';

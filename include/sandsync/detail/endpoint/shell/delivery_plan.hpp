@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <iterator>
 #include <map>
 #include <string>
@@ -126,7 +127,16 @@ class DeliveryPlan {
     return "\"$work\"" + shell_quote("/t/" + std::string(path));
   }
 
-  static std::string chmod(Mode mode) { return "chmod " + to_octal(mode); }
+  static std::string chmod(Mode mode) { return "try_chmod " + to_octal(mode); }
+
+  /// In the one form that every `touch` takes.
+  static std::string touch(std::time_t seconds) {
+    std::tm fields{};
+    std::array<char, 32> text{};
+    ::gmtime_r(&seconds, &fields);
+    const auto size = std::strftime(text.data(), text.size(), "%Y%m%d%H%M.%S", &fields);
+    return "try_touch -t " + std::string(text.data(), size);
+  }
 
   /// Builds under t/ what did not travel whole, and gives replacements the time of the stamp.
   [[nodiscard]] std::string prepare() const {
@@ -153,12 +163,12 @@ class DeliveryPlan {
       const auto seconds = Status{.mtime = update->entry.mtime}.mtime_seconds();
       if (!is_stamped(*update) &&
           Status{.mtime = update->copy_of->mtime}.mtime_seconds() != seconds) {
-        lines.add("touch -d @" + std::to_string(seconds), staged(path));
+        lines.add(touch(seconds), staged(path));
       }
     }
     for (const FileUpdate* update : updates_) {
       const auto& [path, content, mtime, stamp] = update->entry;
-      if (is_stamped(*update)) lines.add("touch -r \"$work/stamp\"", staged(path));
+      if (is_stamped(*update)) lines.add("try_touch -r \"$work/stamp\"", staged(path));
       if (update->needs_bytes() && update->after.mode != content.mode) {
         lines.add(chmod(update->after.mode), staged(path));
       }

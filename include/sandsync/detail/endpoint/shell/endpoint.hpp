@@ -62,7 +62,10 @@ class ShellEndpoint final : public Endpoint {
     std::string targets;
     for (const auto& item : request.items) targets += item.target;
     for (const auto& file : request.files) targets += file.path;
-    perform(request.roots, upload_steps(request), request.control.stop, request.commands, targets);
+    auto tuned = request;
+    tuned.control.keeps_holes =
+        !request.items.empty() && !channel->tools(request.control.stop).tar_kind().empty();
+    perform(request.roots, upload_steps(tuned), request.control.stop, request.commands, targets);
   }
 
   Download download(const DownloadRequest& request, Spool& spool) override {
@@ -97,7 +100,9 @@ class ShellEndpoint final : public Endpoint {
   }
 
   Diagnosis diagnose(const std::string& /*directory*/, const std::stop_token& stop) override {
-    return channel->diagnose(stop);
+    auto diagnosis = channel->diagnose(stop);
+    require_workspace_tools({diagnosis.tools});
+    return diagnosis;
   }
 
   [[nodiscard]] std::optional<std::string> host_path(const std::string& /*path*/) const override {
@@ -161,7 +166,9 @@ class ShellEndpoint final : public Endpoint {
     const auto& control = request.control;
     Script::Words words{request.path};
     if (names && request.follow_links) words.emplace_back("-h");
-    if (channel->tools(control.stop).has("gnu-tar")) words.emplace_back("--no-unquote");
+    const auto tar_kind = channel->tools(control.stop).tar_kind();
+    if (tar_kind == "gnu") words.emplace_back("--no-unquote");
+    if (tar_kind == "bsd") append(words, {"--format", "gnutar"});
     std::optional<Unpacker> unpacker;
     const auto open_reply = [&] {
       unpacker.emplace(spool, request.limits);

@@ -16,14 +16,6 @@ namespace sandsync::detail {
 
 inline constexpr std::size_t longest_inspection = 8192;
 
-/// Tells a sandbox that shares this machine's kernel, where inode numbers can be compared.
-inline std::string boot_id() {
-  const Fd file(::open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-  std::string text(64, '\0');
-  if (!file || ::read(file.get(), text.data(), text.size()) <= 0) return "unknown";
-  return text.substr(0, text.find_first_of(std::string_view("\n\0", 2)));
-}
-
 /// "DEVICE:INODE" of an absolute path and of each ancestor; "" for one that does not exist.
 inline std::vector<std::string> identities(std::string path) {
   std::vector<std::string> chain;

@@ -16,6 +16,7 @@
 #include "sandsync/detail/scripts/any_find.sh.hpp"
 #include "sandsync/detail/scripts/gnu_find.sh.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
+#include "sandsync/detail/tree/modes.hpp"
 
 // Reads the replies that listing.sh describes. All of it is untrusted.
 namespace sandsync::detail {
@@ -153,6 +154,7 @@ class ListingReader {
 
   bool full = false;
   bool has_repository = false;
+  std::optional<KeptModes> modes;
   std::vector<std::string> warnings;
   Manifest digests;            ///< Only paths and digests.
   std::vector<Blocks> blocks;  ///< For each file that was asked for, in order.
@@ -186,6 +188,10 @@ class ListingReader {
       if (warnings.size() < most_warnings) warnings.emplace_back(text.substr(1));
     } else if (text.starts_with("#listing ")) {
       listing_ = parse_number<std::uint32_t>(text.substr(9));
+    } else if (text == "#modes") {
+      tried_.emplace();
+    } else if (tried_) {
+      note_tried(text);
     } else if (text == "#full") {
       full = true;
     } else if (text == "#git") {
@@ -197,6 +203,20 @@ class ListingReader {
     } else {
       on_entry_(parse_listed(text));
     }
+  }
+
+  void note_tried(std::string_view text) {
+    auto& [files, directories] = tried_.value();
+    if (text != "#end") {
+      const auto content = parse_listed(text).entry.content;
+      (content.is_directory() ? directories : files).push_back(content.mode);
+      return;
+    }
+    if (files.size() == 2 && directories.size() == 2) {
+      modes = {KeptBits::between(files[0], files[1]),
+               KeptBits::between(directories[0], directories[1])};
+    }
+    tried_.reset();
   }
 
   void line(std::string_view text) {
@@ -220,6 +240,7 @@ class ListingReader {
   std::string partial_;
   std::size_t record_size_ = 0;
   std::optional<std::uint64_t> listing_;
+  std::optional<std::array<std::vector<Mode>, 2>> tried_;  ///< Between `#modes` and `#end`.
   std::uint64_t records_ = 0;
   std::uint64_t name_bytes_ = 0;
 };

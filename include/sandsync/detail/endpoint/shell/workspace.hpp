@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/endpoint/receipt.hpp"
 #include "sandsync/detail/endpoint/shell/inspection.hpp"
 #include "sandsync/detail/endpoint/shell/uploads.hpp"
@@ -24,6 +25,13 @@
 #include "sandsync/detail/tree/record.hpp"
 
 namespace sandsync::detail {
+
+/// Throws `missing_tool` for a sandbox whose changes could not be listed.
+inline void require_workspace_tools(const Tools& tools) {
+  for (const char* name : {"find", "sort", "xargs"}) require_tool(tools, name);
+  if (!tools.has("gnu-find")) require_tool(tools, "stat");
+  if (!tools.has("comm")) require_tool(tools, "uniq");
+}
 
 /// A sandbox that is reached through its shell.
 class ShellWorkspace final : public SandboxWorkspace {
@@ -39,9 +47,11 @@ class ShellWorkspace final : public SandboxWorkspace {
   }
 
   std::optional<Inspection> inspect(bool insist) override {
-    const auto question = open({}, "").call(sh::workspace::inspect_workspace, {boot_id()}).text();
+    const auto question =
+        open({}, "").call(sh::workspace::inspect_workspace, {fast::boot_id()}).text();
     auto answer = insist ? std::nullopt : channel_->probe(question, stop_);
     if (!answer && !insist) return std::nullopt;
+    if (answer) tools();  // So that a sandbox is refused before anything is made in it.
     if (!answer) {
       exchange({{.script = question,
                  .open_reply = collect_reply(answer.emplace(), longest_inspection)}});
@@ -68,11 +78,12 @@ class ShellWorkspace final : public SandboxWorkspace {
       check.reset();
       reply.emplace(allowance, [&](ListedEntry listed) {
         const std::lock_guard lock(packing_);
-        if (!check) check.emplace(sent);
+        if (!check) check.emplace(sent, reply.value().modes.value_or(KeptModes{}));
         check->see(std::move(listed.entry));
       });
       return sink_of(*reply);
     };
+    snapshot.keeps_holes = !tools().tar_kind().empty();
     const auto produce = [&](const Sink& out) {
       const std::lock_guard lock(packing_);
       snapshot.pack_all(out, on_bytes);
@@ -85,9 +96,10 @@ class ShellWorkspace final : public SandboxWorkspace {
                      .open_reply = open_reply});
     if (exchange(std::move(steps)) == status_occupied) return std::nullopt;
     marker.step = std::move(id);
-    if (!check) check.emplace(sent);
+    if (!check) check.emplace(sent, KeptModes{});
     return Receipt{.listing = reply.value().listing(),
-                   .mismatches = std::move(*check).mismatches()};
+                   .mismatches = std::move(*check).mismatches(),
+                   .modes = reply->modes};
   }
 
   void check(Marker& marker) override {
@@ -141,7 +153,8 @@ class ShellWorkspace final : public SandboxWorkspace {
             .full = reply->full,
             .entries = std::move(listed),
             .warnings = std::move(reply->warnings),
-            .has_repository = reply->has_repository};
+            .has_repository = reply->has_repository,
+            .modes = reply->modes};
   }
 
   [[nodiscard]] bool reads_are_cheap() const override { return false; }
@@ -156,7 +169,7 @@ class ShellWorkspace final : public SandboxWorkspace {
   /// The sandbox's programs take whole paths, and a stage puts its own directories in front.
   [[nodiscard]] std::size_t longest_path() const override {
     constexpr std::size_t longest_for_a_program = 4095;
-    const auto prefix = "./" + options_->runtime_dir + "/" + options_->adapter_key;
+    const auto prefix = "./" + runtime_name(options_->runtime_dir) + "/" + options_->adapter_key;
     return longest_for_a_program - prefix.size() -
            std::string_view("/.sync/work.4194304/t/").size();
   }
@@ -219,6 +232,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     };
     const Script::Words words{std::to_string(marker.listing), std::to_string(delivery.keep),
                               std::to_string(block_size)};
+    delivery.snapshot->keeps_holes = !tools().tar_kind().empty();
     auto id = random_id();
     const int status = exchange(
         {{.script =
@@ -230,7 +244,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     const auto listing = reply.value().listing();
     if (listed.empty()) fail_listing("it lacks the stamp");
     const auto expected = DeliveryPlan(delivery).expected(listed.front().mtime);
-    SentCheck check(expected);
+    SentCheck check(expected, delivery.state->modes.sandbox);
     for (auto& entry : std::span(listed).subspan(1)) check.see(std::move(entry));
     return Receipt{.listing = listing, .mismatches = std::move(check).mismatches()};
   }
@@ -296,16 +310,8 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   const Tools& tools() {
     if (!tools_) tools_ = channel_->tools(stop_);
-    for (const char* name : {"find", "sort", "xargs"}) require(name);
-    if (!tools_->has("gnu-find")) require("stat");
-    if (!tools_->has("comm")) require("uniq");
+    require_workspace_tools(*tools_);
     return *tools_;
-  }
-
-  void require(const std::string& name) const {
-    if (tools_->has(name)) return;
-    throw Error(Errc::missing_tool, "the sandbox has no " + in_quotes(name) +
-                                        "; it needs findutils and coreutils, or BusyBox");
   }
 
   std::string hasher() {
@@ -316,13 +322,14 @@ class ShellWorkspace final : public SandboxWorkspace {
   /// The start of the step `id`.
   [[nodiscard]] Script open(const Marker& marker, const std::string& id, const Tools& known = {},
                             Script script = {}) const {
-    // Other systems have a comm too, but only GNU's takes -z.
-    const bool has_comm = known.has("gnu-find") && known.has("gnu-tar") && known.has("comm");
+    auto own = own_dir(*options_);
+    if (!has_outer_runtime(*options_))
+      own = join_path(".", relative_to(own, options_->sandbox_dir));
     constexpr std::array rooms{"own", "elsewhere", "unmarked"};
     return script.call(
         sh::workspace::open_workspace,
-        {options_->sandbox_dir, options_->runtime_dir, options_->adapter_key, has_comm ? "yes" : "",
-         known.has("gnu-tar") ? "yes" : "", rooms.at(static_cast<std::size_t>(room_)), marker.token,
+        {options_->sandbox_dir, runtime_name(options_->runtime_dir), options_->adapter_key, own,
+         known.tar_kind(), rooms.at(static_cast<std::size_t>(room_)), marker.token,
          std::to_string(marker.listing), id, marker.step, marker.saved_step});
   }
 
@@ -366,7 +373,9 @@ class ShellWorkspace final : public SandboxWorkspace {
 
   [[nodiscard]] std::string push_script(const HistoryPush& push) const {
     const auto& top = options_->sandbox_dir;
-    const auto incoming = join_path(top, options_->runtime_dir + "/git-incoming");
+    const auto runtime = join_path(top, runtime_name(options_->runtime_dir));
+    const auto incoming =
+        has_outer_runtime(*options_) ? runtime + "-git" : runtime + "/git-incoming";
     Script script;
     script.call(sh::git::receive_payloads, {incoming});
     for (std::size_t n = 0; n < push.repositories.size(); ++n) {
@@ -394,8 +403,7 @@ class ShellWorkspace final : public SandboxWorkspace {
       }
       sink(tar_end());
     });
-    history.path = join_path(options_->sandbox_dir, options_->runtime_dir + "/history-" +
-                                                        exchange_owner(*options_) + ".tar");
+    history.path = runtime_path(*options_) + "/history-" + exchange_owner(*options_) + ".tar";
     return history;
   }
 

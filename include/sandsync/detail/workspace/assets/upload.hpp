@@ -18,8 +18,10 @@ namespace sandsync::detail {
 
 struct ExtrasContext {
   Endpoint& endpoint;
-  std::string runtime_root{};  ///< `<workspace>/<runtime directory>/<adapter key>`, in normal form.
-  std::string owner{};         ///< Of the exchanges.
+  std::string runtime_root{};
+  std::string bounds{};  ///< The workspace, or a runtime directory that lies outside it.
+  std::string runtime_name{};
+  std::string owner{};  ///< Of the exchanges.
   std::vector<std::string> turn_places{};
   ProgressEmitter& progress;
   Limits limits{};
@@ -31,11 +33,7 @@ struct ExtrasContext {
 
   /// The agent may have put links in the runtime directory, so none of those is followed.
   [[nodiscard]] SandboxRoots roots(bool strict = true) const {
-    return {{std::string(parent_path(parent_path(runtime_root)))},
-            strict,
-            owner,
-            path_of(".sync"),
-            turn_places};
+    return {{bounds}, strict, owner, path_of(".sync"), turn_places};
   }
 };
 
@@ -44,7 +42,7 @@ inline std::string archive_name(const std::string& key) { return key + "-upload.
 
 /// A project travels under the rules of a git workspace, also where it is in no repository.
 inline FilterSpec project_filter(const ExtrasContext& context, const Project& project) {
-  FilterSpec spec{.runtime_dir = std::string(base_name(parent_path(context.runtime_root)))};
+  FilterSpec spec{.runtime_dir = context.runtime_name};
   if (status_through_links(project.dir).kind != EntryKind::directory) return spec;
   return git::ignore_filter(project.dir, spec, context.stop);
 }

@@ -27,6 +27,12 @@ inline void look_at_tree(TreeView& view, const std::string& path, Manifest& foun
     look_at_tree(view, child, found);
 }
 
+/// The same for a conflict copy, which may be that of a database with its logs.
+inline void look_at_copy(TreeView& view, const std::string& path, Manifest& found) {
+  look_at_tree(view, path, found);
+  for (const auto suffix : log_suffixes) look_at_tree(view, path + std::string(suffix), found);
+}
+
 /// A conflict that a restore left for the user.
 struct OpenConflict {
   Conflict conflict{};
@@ -42,7 +48,8 @@ struct OpenConflict {
   /// Whether the user has left alone what the restore wrote.
   [[nodiscard]] bool is_untouched(TreeView& view) const {
     Manifest now;
-    if (!written.empty()) look_at_tree(view, marked ? conflict.path : conflict.kept_at, now);
+    if (marked) look_at_tree(view, conflict.path, now);
+    if (!marked && !written.empty()) look_at_copy(view, conflict.kept_at, now);
     return revisions::changes_between(written, now).empty();
   }
 
@@ -112,7 +119,8 @@ struct OpenConflicts {
     return std::move(out).finish();
   }
 
-  /// Those of one sandbox, and then the copies among a scan's `skipped` that no record tells of.
+  /// Those of one sandbox, and then the copies among a scan's `skipped` that no record tells of. A
+  /// log that has lost its database counts as outdated, so that it is never taken.
   [[nodiscard]] std::vector<OpenConflict> of(const std::string& sandbox_key,
                                              const std::vector<Skipped>& skipped) const {
     std::vector<OpenConflict> found;
@@ -122,12 +130,17 @@ struct OpenConflicts {
       if (one.sandbox_key == sandbox_key) found.push_back(one);
     }
     const PathSet recorded(std::move(copies));
+    const auto present = paths_of(skipped);
     for (const auto& [path, reason] : skipped) {
       const auto origin = conflict_origin(path);
-      if (!origin || recorded.contains(path)) continue;
+      const auto suffix = log_suffix(path);
+      if (!origin || recorded.contains(path) ||
+          (!suffix.empty() && present.contains(path.substr(0, path.size() - suffix.size()))))
+        continue;
       auto conflict = make_conflict(*origin, ConflictCode::unknown, path);
       conflict.reason = "its conflict copy is still there";
-      found.insert(found.begin(), OpenConflict{.conflict = std::move(conflict)});
+      found.insert(found.begin(),
+                   OpenConflict{.conflict = std::move(conflict), .outdated = !suffix.empty()});
     }
     return found;
   }

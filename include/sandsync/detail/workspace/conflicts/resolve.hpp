@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/tree/database.hpp"
 #include "sandsync/detail/workspace/restore/host_edit.hpp"
 #include "sandsync/detail/workspace/revisions/reading.hpp"
 
@@ -58,7 +59,7 @@ class Resolver {
     HostEdit::Extras extras;
     for (const auto& one : chosen) {
       if (one.conflict.kept_at.empty()) continue;
-      look_at_tree(view_, one.conflict.kept_at, extras.removals);
+      look_at_copy(view_, one.conflict.kept_at, extras.removals);
       if (!is_taken(one, taken)) record_loser(one);
     }
     const auto loser = report_->displaced;
@@ -95,7 +96,7 @@ class Resolver {
   Manifest read_copy(const OpenConflict& one) {
     const auto& [path, reason, kept_at, settled] = one.conflict;
     Manifest entries;
-    look_at_tree(view_, kept_at, entries);
+    look_at_copy(view_, kept_at, entries);
     if (entries.empty()) fail(Errc::busy, session_->host.path(kept_at), "vanished while in use");
     for (auto& entry : entries) {
       if (entry.content.is_special())
@@ -103,7 +104,7 @@ class Resolver {
              "cannot be read; nothing was changed");
       if (entry.content.has_bytes())
         entry = session_->spool().add(view_.walker(), entry.path, entry.content.kind);
-      entry.path = join_path(path, relative_to(entry.path, kept_at));
+      entry.path = path + entry.path.substr(kept_at.size());
     }
     return entries;
   }
@@ -129,6 +130,7 @@ class Resolver {
       Manifest now(below.begin(), below.end());
       if (auto top = view_.look(path); top.content.exists())
         now.insert(now.begin(), std::move(top));
+      if (!now.empty() && may_be_database(now.front().content)) append(now, logs_of(path));
       // What the host ignores in a directory that stays is no part of either version.
       const bool only_mode = !now.empty() && !version.empty() &&
                              now.front().content.is_directory() &&
@@ -138,6 +140,24 @@ class Resolver {
     }
     sort_manifest(changes);
     return changes;
+  }
+
+  /// Those of a database that is to be replaced, which they would corrupt if they stayed.
+  Manifest logs_of(const std::string& path) {
+    Manifest logs;
+    for (const auto suffix : log_suffixes) {
+      auto log = view_.look(path + std::string(suffix));
+      if (!log.content.is_file()) continue;
+      if (find_entry(edit_.tree(), log.path) != nullptr) {
+        logs.push_back(std::move(log));
+      } else if (log.content.size != 0 && suffix != "-shm") {
+        fail(Errc::conflict, session_->host.path(log.path),
+             "holds rows of the database, and is ignored or excluded, so it cannot be saved. Close "
+             "the "
+             "programs that use the database, and try again. Nothing was changed");
+      }
+    }
+    return logs;
   }
 
   bool is_taken(const OpenConflict& one, const std::map<std::string, Manifest>& taken) {

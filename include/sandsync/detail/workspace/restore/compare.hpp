@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/tree/database.hpp"
 #include "sandsync/detail/tree/reconcile.hpp"
 #include "sandsync/detail/workspace/conflicts/merge.hpp"
 #include "sandsync/detail/workspace/restore/observe.hpp"
@@ -50,7 +51,40 @@ inline std::vector<Versions> compare_with_host(const Manifest& changes, const Ma
   }
   sort_manifest(bystanders);
   add_bystanders(versions, std::move(bystanders));
+  join_databases(versions, [&](const std::string& path) {
+    const auto base = content_at(baseline, path);
+    const auto seen = view.look(path, find_entry(baseline, path));
+    Versions v{.path = path,
+               .base = base,
+               .from = base,
+               .to = seen.content,
+               .stamp = seen.stamp,
+               .mtime = seen.mtime};
+    if (v.to.size != 0 && v.receiver_changed() && policy.protects(path, false))
+      v.to = make_content(EntryKind::special);
+    return v;
+  });
   return versions;
+}
+
+/// A database in a conflict is needed whole, also the files of it that the sandbox did not change.
+inline void fetch_whole_databases(Session& session, State& state, std::vector<Versions>& versions) {
+  if (std::ranges::none_of(versions, [](const Versions& v) { return v.in_database.has_value(); }))
+    return;
+  for (const auto& clash : reconcile(versions, Winner::receiver).clashes) {
+    if (clash.logs.empty()) continue;
+    for (const auto index : database_files(versions, clash.index)) {
+      auto& v = versions[index];
+      Manifest file{{v.path, v.from}};
+      ContentReader reader(session, state, ContentReader::Need::all_bytes);
+      reader.read(file);
+      if (!reader.is_settled(file[0]) ||
+          (v.from.exists() && !same_bytes(file[0].content, v.from))) {
+        fail(Errc::busy, join_path(session.options.sandbox_dir, v.path),
+             "is being written; restore again");
+      }
+    }
+  }
 }
 
 /// The sandbox's work beside the host as it is now.
@@ -123,7 +157,10 @@ inline HostComparison observe_host(Session& session, State& state, SandboxWork& 
   }
   found.earlier = {found.open, session.sandbox_key(), session.host, inputs.changes};
   TextMerger merger(session, state.rules, found.earlier, policy);
-  for (auto& versions : found.versions) merger.merge(versions);
+  for (auto& versions : found.versions) {
+    if (!versions.in_database) merger.merge(versions);
+  }
+  fetch_whole_databases(session, state, found.versions);
   found.lacks_git = merger.lacks_git;
   return found;
 }

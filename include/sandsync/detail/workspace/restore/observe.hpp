@@ -182,8 +182,8 @@ class SandboxObserver {
 
   /// Whatever has travelled keeps travelling, so that a new rule cannot hide an edit.
   void update_scope() {
-    auto& scope = found_.scope = {state_->selection, session_->options.runtime_dir, state_->rules,
-                                  state_->spared, bounds_};
+    auto& scope = found_.scope = {state_->selection, runtime_name(session_->options.runtime_dir),
+                                  state_->rules, state_->spared, bounds_};
     append(scope.spared, state_->tracked);
     if (!state_->rules.outer.empty() && std::ranges::any_of(state_->pending, is_ignore_file)) {
       const PathFilter before(scope.filter());

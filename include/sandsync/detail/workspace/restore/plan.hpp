@@ -87,12 +87,17 @@ class RestorePlanner {
     const auto& root = versions_[clash.index];
     auto conflict = make_conflict(root.path, clash.code);
     if (root.too_large) conflict.reason += ", and it is too large to merge";
+    if (!clash.logs.empty()) {
+      conflict.reason += clash.code == ConflictCode::obstructed
+                             ? ": a log of this database, which does not travel"
+                             : "; a database and its logs count as one";
+    }
     conflict.settled = policy_ == OnConflict::host || clash.winner == Winner::sender;
     const auto* earlier = places_->earlier != nullptr ? places_->earlier->at(root.path) : nullptr;
     if (earlier != nullptr && (earlier->marked || !earlier->untouched || earlier->written.empty()))
       earlier = nullptr;
     Manifest copy;
-    if (clash.winner == Winner::sender && root.to.exists() &&
+    if (clash.winner == Winner::sender && (root.to.exists() || !clash.logs.empty()) &&
         !(root.to.is_directory() && root.from.is_directory())) {
       conflict.kept_at = join_path(places_->replaced, root.path);
       plan_.replaces_work = true;
@@ -105,13 +110,26 @@ class RestorePlanner {
                              ? earlier->conflict.kept_at
                              : join_path(parent_path(root.path),
                                          conflict_name(base_name(root.path), places_->tag));
-      copy = next_copy(clash, conflict.kept_at, earlier);
+      copy = clash.logs.empty() ? next_copy(clash, conflict.kept_at, earlier)
+                                : copy_of_database(clash, conflict.kept_at);
     }
     write_copy(earlier != nullptr ? earlier->written : Manifest(), copy);
     plan_.conflicts.push_back(conflict);
     if (conflict.settled) return;
     plan_.opened.push_back(
         {std::move(conflict), "", root.base, root.to, root.from, false, std::move(copy)});
+  }
+
+  /// The copy's logs are named after it, so that SQLite finds them.
+  [[nodiscard]] Manifest copy_of_database(const Reconciliation::Clash& clash,
+                                          const std::string& kept_at) const {
+    Manifest copy;
+    for (const auto index : clash.losers) {
+      const auto& v = versions_[index];
+      copy.push_back(arriving(v.path, v.from));
+      copy.back().path = kept_at + std::string(log_suffix(v.path));
+    }
+    return copy;
   }
 
   /// The earlier copy with the sandbox's changes since, so that a path has one copy.

@@ -29,7 +29,8 @@ inline void check_restore(const RestoreOptions& options, const std::string& host
     for (const auto& glob : *globs) static_cast<void>(PathGlob(glob));
   }
   if (!options.to_dir.empty() && status_through_links(options.to_dir).kind != EntryKind::absent &&
-      !Dir::open(options.to_dir).names().empty()) {
+      !std::ranges::all_of(Dir::open(options.to_dir).names(),
+                           [](const std::string& name) { return name == lost_and_found; })) {
     fail(Errc::not_empty, options.to_dir, "is not empty");
   }
   if (!options.to_ref.empty() && !git::Repository::find(host_dir)) fail_no_history(host_dir);
@@ -105,6 +106,7 @@ inline void restore(Session& session, const RestoreOptions& options,
   const bool elsewhere = !options.to_dir.empty() || !options.to_ref.empty();
   if (!state && (extras.empty() || elsewhere)) fail_not_staged(session.options);
   if (state) {
+    if (!elsewhere) state->modes.host = find_kept_modes(session.host);
     const auto adoption = elsewhere ? Adoption::visit : Adoption::keep;
     auto work = observe_sandbox(
         session, *state,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
+#include "sandsync/detail/tree/database.hpp"
 #include "sandsync/detail/tree/reconcile.hpp"
 
 // From the host's changes and the saved state to the updates of a later stage. All of it is pure.
@@ -20,14 +21,17 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
   const Patterns send_only(scope.selection.send_only);
   const Patterns preserve(scope.selection.preserve);
   auto versions = versions_of(changes, state.baseline);
-  Manifest bystanders;
-  const Versions* leaving = nullptr;
-  for (auto& v : versions) {
+  const auto look = [&](Versions& v) {
     v.to = state.believed(v.path);
     v.untouched = v.to.has_bytes() && find_entry(state.pending, v.path) == nullptr;
     // No restore would take these, so none could settle the conflict.
     v.yields = v.to.mark == Mark::foreign || send_only.covers(v.path, v.from.is_directory()) ||
                (!v.to.exists() && preserve.covers(v.path, v.from.is_directory()));
+  };
+  Manifest bystanders;
+  const Versions* leaving = nullptr;
+  for (auto& v : versions) {
+    look(v);
     if (leaving != nullptr && is_below(v.path, leaving->path)) continue;
     leaving = v.to.is_directory() && !v.from.is_directory() ? &v : nullptr;
     if (leaving == nullptr) continue;
@@ -44,6 +48,14 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
   }
   sort_manifest(bystanders);
   add_bystanders(versions, std::move(bystanders));
+  join_databases(versions, [&](const std::string& path) {
+    Versions v{.path = path};
+    // For the same reason, a log that does not travel is left out.
+    if (!filter.check(path, false).travels()) return v;
+    v.base = v.from = content_at(state.baseline, path);
+    look(v);
+    return v;
+  });
   return versions;
 }
 
@@ -99,7 +111,9 @@ struct StagePlan {
   [[nodiscard]] PathSet won_by(Winner winner) const {
     std::vector<std::string> paths;
     for (const auto& clash : clashes) {
-      if (clash.winner == winner) paths.push_back(versions[clash.index].path);
+      if (clash.winner != winner) continue;
+      paths.push_back(versions[clash.index].path);
+      for (const auto log : clash.logs) paths.push_back(versions[log].path);
     }
     return PathSet(std::move(paths));
   }
@@ -107,7 +121,8 @@ struct StagePlan {
   /// Whether the plan rests on more than the check of its targets can prove.
   [[nodiscard]] bool needs_survey() const {
     const auto is_uncertain = [](const Versions& v) {
-      return !same(v.to, v.base) || (v.to.is_directory() && !v.from.is_directory());
+      return !same(v.to, v.base) || v.in_database ||
+             (v.to.is_directory() && !v.from.is_directory());
     };
     return std::ranges::any_of(versions, is_uncertain);
   }

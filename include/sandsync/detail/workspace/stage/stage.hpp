@@ -204,6 +204,7 @@ class Stage {
     });
     state_.baseline = std::move(entries);
     state_.marker.listing = receipt->listing;
+    state_.modes.sandbox = receipt->modes.value_or(KeptModes{});
     SandboxChangeTracker(*session_, state_, report_->warnings)
         .learn(std::move(receipt->mismatches));
     try {

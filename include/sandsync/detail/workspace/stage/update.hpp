@@ -36,8 +36,9 @@ class Update {
     // A refused upload is wasted, so a large one waits for a survey.
     constexpr std::uint64_t most_on_trust = 4 << 20;
     const bool host_wins = how_.on_conflict == OnConflict::host || how_.claim == Claim::replace;
-    const bool trusts_state =
-        how_.claim == Claim::keep && !session_->saved.folder().has(PendingUpload::file_name);
+    const bool trusts_state = how_.claim == Claim::keep &&
+                              !session_->saved.folder().has(PendingUpload::file_name) &&
+                              !has_outer_runtime(session_->options);
     for (int tries = 0; tries < most_tries; ++tries) {
       std::optional<SandboxChangeTracker::Options> survey;
       if (tries != 0 || !trusts_state)
@@ -50,7 +51,9 @@ class Update {
                              host_wins ? Winner::sender : Winner::receiver, now_nanoseconds());
       if (!session_->sandbox->reads_are_cheap())
         find_shortcuts(plan.updates, *state_, snapshot_->blocks, can_patch(plan));
-      if (!survey && (plan.needs_survey() || plan.payload() > most_on_trust)) continue;
+      if (!survey &&
+          (plan.needs_survey() || plan.payload() > most_on_trust || sends_database(plan)))
+        continue;
       if (how_.on_conflict == OnConflict::keep_both && !host_wins &&
           !plan.won_by(Winner::receiver).paths().empty()) {
         report_clashes(plan, "", false);
@@ -77,6 +80,34 @@ class Update {
   [[nodiscard]] bool can_patch(const StagePlan& plan) const {
     const auto is_large = [](const FileUpdate& update) { return has_blocks(update.before); };
     return std::ranges::any_of(plan.updates, is_large) && session_->sandbox->can_patch();
+  }
+
+  /// The sandbox may have a log for it that no listing has shown yet.
+  [[nodiscard]] bool sends_database(const StagePlan& plan) const {
+    Walker walker(snapshot_->host());
+    return std::ranges::any_of(plan.updates, [&](const FileUpdate& update) {
+      return update.before.is_file() && is_sqlite(walker, update.entry);
+    });
+  }
+
+  /// Notes the modes that a delivery set in vain.
+  void note_stuck_modes(const std::vector<FileUpdate>& sent, const Manifest& mismatches) {
+    auto& modes = state_->modes;
+    std::vector<std::string> paths;
+    for (const auto& update : sent) {
+      const auto& path = update.entry.path;
+      modes.stuck.erase(path);
+      const auto shown = content_at(mismatches, path);
+      if (update.needs_bytes() || !shown.exists() || shown.kind != update.before.kind ||
+          shown.kind != update.after.kind ||
+          modes.sandbox.of(shown).mix(shown.mode, update.after.mode) == update.after.mode)
+        continue;
+      modes.stuck[path] = shown.mode;
+      paths.push_back(path);
+    }
+    if (paths.empty()) return;
+    report_->warnings.push_back("the sandbox's user may not set the mode of " + name_some(paths) +
+                                "; the host keeps its own");
   }
 
   /// False if the sandbox was not as the plan believes.
@@ -110,6 +141,7 @@ class Update {
     if (records) record_late_edits(delivery.updates);
     report_updates(delivery.updates);
     report_clashes(plan, *shelf, true);
+    note_stuck_modes(delivery.updates, receipt->mismatches);
     plan.advance(delivery.updates, *state_);
     state_->marker.listing = receipt->listing;
     tracker_.learn(std::move(receipt->mismatches));

@@ -87,7 +87,7 @@ inline BaseUrl parse_base_url(const std::string& text, std::string_view what) {
 /// Whether `url` names this machine, which no proxy can reach on our behalf.
 inline bool is_loopback_url(const std::string& url) {
   const auto host = url_part(url, CURLUPART_HOST);
-  return host == "localhost" || host == "[::1]" ||
+  return host == "localhost" || host.ends_with(".localhost") || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 

@@ -16,10 +16,8 @@
 
 #include "sandsync/detail/channel/framing.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/scripts/escape.hpp"
-#include "sandsync/detail/scripts/process.sh.hpp"
 #include "sandsync/detail/ssh/connection.hpp"
-#include "sandsync/detail/ssh/envelope.sh.hpp"
+#include "sandsync/detail/ssh/envelope.hpp"
 
 namespace sandsync::detail {
 
@@ -38,7 +36,7 @@ class SshCall {
  public:
   SshCall(SshConnection& connection, std::string_view script, const ExecStreams& streams)
       : connection_(connection),
-        script_(escape_script(script)),
+        script_(script),
         input_(streams.input),
         streams_{MarkedStream(nonce_, guarded(streams.out)),
                  MarkedStream(nonce_, guarded(streams.err))} {}
@@ -78,7 +76,7 @@ class SshCall {
 
   int carry_out(const WaitLimit& limit) {
     start(limit);
-    if (input_ || !preamble_.empty()) feeder_ = std::jthread([this] { feed(); });
+    if (input_ || !envelope_.preamble.empty()) feeder_ = std::jthread([this] { feed(); });
     while (!ended_ && !(streams_[0].status() && streams_[1].status())) receive(limit);
     const int status = streams_[0].status() ? *streams_[0].status() : status_without_mark(limit);
     close();
@@ -97,11 +95,13 @@ class SshCall {
         channel_ = connection_.ended() ? nullptr : channels.take();
         connection_.wake();
         if (channel_ == nullptr) return false;
-        wrap_script(session);
-        may_have_run_ = preamble_.empty();
+        envelope_ =
+            put_in_envelope(script_, nonce_, input_ != nullptr, session.server_is_openssh());
+        may_have_run_ = envelope_.preamble.empty();
       }
-      const int result = ::libssh2_channel_process_startup(channel_, "exec", 4, command_.data(),
-                                                           static_cast<unsigned>(command_.size()));
+      const int result =
+          ::libssh2_channel_process_startup(channel_, "exec", 4, envelope_.command.data(),
+                                            static_cast<unsigned>(envelope_.command.size()));
       if (result == LIBSSH2_ERROR_EAGAIN && ::libssh2_channel_eof(channel_) != 0) {
         ended_ = true;
         throw Error(Errc::outcome_unknown,
@@ -111,23 +111,6 @@ class SshCall {
       may_have_run_ = false;
       throw Error(Errc::not_started, "the SSH server refused to run a command");
     });
-  }
-
-  /// Prepares the script for its way through the user's login shell (see envelope.sh).
-  void wrap_script(const SshSession& session) {
-    command_ =
-        command_line({"exec", "sh", "-c", as_program(sh::envelope::lead_group),
-                      as_program(sh::envelope::supervise), nonce_,
-                      as_program(sh::envelope::run_escaped), "sh", input_ ? "input" : "no-input"});
-    command_.pop_back();
-    std::ranges::replace(command_, '\n', ';');
-    const auto argument = " '" + script_ + ".'";
-    // A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
-    if (command_.size() + argument.size() <= (session.server_is_openssh() ? 32'000U : 8'000U)) {
-      command_ += argument;
-    } else {
-      preamble_ = script_ + ".\n";
-    }
   }
 
   /// Delivers the next output of each stream. They share a window, so neither may be left unread.
@@ -166,8 +149,7 @@ class SshCall {
     });
     if (!streams_[0].process() && !streams_[1].process()) {
       may_have_run_ = false;
-      throw Error(Errc::not_started, "the login shell did not start 'sh'",
-                  {.output = streams_[0].noise() + streams_[1].noise(), .status = status});
+      throw shell_did_not_start(streams_[0].noise() + streams_[1].noise(), status);
     }
     if (status != 0) return status;
     throw Error(Errc::outcome_unknown, "a command over SSH ended without a status");
@@ -176,7 +158,7 @@ class SshCall {
   void feed() noexcept {
     try {
       const WaitLimit limit{.stop = interrupt_.get_token()};
-      if (!send(preamble_, limit)) return;
+      if (!send(envelope_.preamble, limit)) return;
       may_have_run_ = true;
       if (!input_) return;
       const auto buffer = std::make_unique_for_overwrite<SshBuffer>();
@@ -216,8 +198,8 @@ class SshCall {
     }
   }
 
-  /// Closing a channel leaves its command running, and libssh2 1.10 cannot send a signal, so a
-  /// second call kills it. That comes first: the script must not take a cut input for a whole one.
+  /// libssh2 1.10 cannot send a signal, so a second call kills the command. That comes first: the
+  /// script must not take a cut input for a whole one.
   void abort() noexcept {
     interrupt_.request_stop();
     try {
@@ -233,8 +215,16 @@ class SshCall {
     const int group = streams_[0].process().value_or(0);
     if (group <= 1 || ended_ || streams_[0].status()) return;
     const ExecStreams none;
-    const auto script = Script().run(sh::process::ss_end, {std::to_string(group), "3"}).text();
-    SshCall(connection_, script, none).carry_out(limit);
+    if (connection_.has_room(limit)) {
+      SshCall(connection_, script_to_end(group), none).carry_out(limit);
+      return;
+    }
+    // The server allows no further channel, as under `MaxSessions 1`.
+    auto options = connection_.options();
+    options.ask_password = options.ask_passphrase = nullptr;
+    options.on_banner = nullptr;
+    SshConnection second(options);
+    SshCall(second, script_to_end(group), none).carry_out({.timeout = std::chrono::seconds(5)});
   }
 
   void close() noexcept {
@@ -250,8 +240,7 @@ class SshCall {
   std::array<MarkedStream, 2> streams_;
   std::unique_ptr<std::array<SshBuffer, 2>> buffers_ =
       std::make_unique_for_overwrite<std::array<SshBuffer, 2>>();
-  std::string command_;   ///< For the login shell.
-  std::string preamble_;  ///< To send before the input: a script too long for the command.
+  Envelope envelope_;
   LIBSSH2_CHANNEL* channel_ = nullptr;
   bool ended_ = false;
   std::atomic<bool> may_have_run_ = false;

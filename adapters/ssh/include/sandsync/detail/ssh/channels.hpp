@@ -57,11 +57,13 @@ class SshChannels {
     return again;
   }
 
- private:
+  [[nodiscard]] bool has_spare() const { return spare_ != nullptr; }
+
   /// Whether the server will open no more until one has closed. It may refuse once or twice while
   /// it still clears a closed channel away.
   [[nodiscard]] bool full() const { return refusals_ >= 3; }
 
+ private:
   [[nodiscard]] bool exiting() const { return !closing_.empty() && SshClock::now() < exited_by_; }
 
   [[nodiscard]] bool should_open() const {

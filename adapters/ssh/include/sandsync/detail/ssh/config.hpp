@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,6 +45,17 @@ struct SshDestination {
   std::optional<std::uint16_t> port{};
 };
 
+/// What `resolve_ssh` found, so that the system's client can be told only what has changed since.
+struct SshOrigin {
+  SshLookup lookup{};
+  SshDestination destination{};
+  SshOptions resolved{};
+  std::set<std::string> settings{};  ///< The names of those that are set to something.
+  std::string control_path{};
+  bool prefers_openssh = false;
+  std::string beyond_builtin{};  ///< A setting without which there is no way to the host.
+};
+
 /// Names reach `ssh`, a proxy's shell command and known_hosts, so none may be an option, shell
 /// syntax or a pattern.
 inline bool is_plain_ssh_name(std::string_view name) {
@@ -61,8 +73,8 @@ inline void check_ssh_options(const SshOptions& options) {
   require(is_plain_ssh_name(options.host), options.host, "is not a valid host name");
   require(options.port != 0, options.host, "needs a port from 1 to 65535");
   require(alias.empty() || is_plain_ssh_name(alias), alias, "is not a valid host alias");
-  require(pinned.empty() || pinned.starts_with("SHA256:"), pinned,
-          "is not a fingerprint of the form SHA256:...");
+  require(pinned.empty() || (pinned.starts_with("SHA256:") && is_alphanumeric(pinned, ":+/=")),
+          pinned, "is not a fingerprint of the form SHA256:...");
   if (options.silence_timeout < std::chrono::seconds(3)) {
     throw Error(Errc::invalid_argument,
                 "SshOptions::silence_timeout must be at least three seconds");
@@ -103,8 +115,9 @@ inline std::vector<std::string> ssh_command_line(const SshLookup& lookup,
   return flags;
 }
 
-/// What `ssh -G` prints, or the client's defaults in that form when there is no client.
-inline std::string ssh_settings(const SshLookup& lookup, const SshDestination& destination) {
+/// What `ssh -G` prints; nothing when there is no client.
+inline std::optional<std::string> ssh_settings(const SshLookup& lookup,
+                                               const SshDestination& destination) {
   std::string out;
   std::string err;
   try {
@@ -118,14 +131,17 @@ inline std::string ssh_settings(const SshLookup& lookup, const SshDestination& d
     if (!lookup.config_file.empty()) {
       fail(Errc::missing_tool, lookup.config_file, "needs the ssh program: " + error.message());
     }
-    return "identityfile ~/.ssh/id_ed25519\n"
-           "identityfile ~/.ssh/id_ecdsa\n"
-           "identityfile ~/.ssh/id_rsa\n";
+    return std::nullopt;
   }
   throw Error(Errc::invalid_argument,
               "cannot read the SSH configuration for " + in_quotes(destination.host),
               {.path = lookup.config_file, .output = err});
 }
+
+inline constexpr std::string_view default_ssh_settings =
+    "identityfile ~/.ssh/id_ed25519\n"
+    "identityfile ~/.ssh/id_ecdsa\n"
+    "identityfile ~/.ssh/id_rsa\n";
 
 /// Turns the output of `ssh -G` into options.
 class SshSettings {
@@ -151,6 +167,11 @@ class SshSettings {
     if (const auto seconds = parse_number<int>(value("connecttimeout")); seconds > 0) {
       options_.connect_timeout = std::chrono::seconds(*seconds);
     }
+    note_settings();
+    origin_.lookup = lookup;
+    origin_.destination = destination_;
+    origin_.resolved = options_;
+    options_.origin = std::make_shared<const SshOrigin>(std::move(origin_));
     return std::move(options_);
   }
 
@@ -159,7 +180,22 @@ class SshSettings {
     return values_[name].empty() ? fallback : values_[name].front();
   }
 
-  [[nodiscard]] std::string token(char letter, std::string_view text) const {
+  void note_settings() {
+    for (const auto& [name, values] : values_) {
+      const std::string_view first = values.empty() ? "" : std::string_view(values.front());
+      if (!first.empty() && first != "none" && first != "no" && first != "false")
+        origin_.settings.insert(name);
+    }
+    if (origin_.settings.contains("controlpath")) origin_.control_path = value("controlpath");
+    if (origin_.settings.contains("proxyusefdpass")) origin_.beyond_builtin = "ProxyUseFdpass";
+    for (const char* name : {"bindaddress", "bindinterface", "certificatefile", "controlpath",
+                             "hostbasedauthentication", "knownhostscommand", "pkcs11provider",
+                             "proxyjump", "revokedhostkeys", "verifyhostkeydns"}) {
+      if (origin_.settings.contains(name)) origin_.prefers_openssh = true;
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> token(char letter) const {
     const auto& alias = options_.host_key_alias;
     switch (letter) {
       case '%': return "%";
@@ -171,22 +207,27 @@ class SshSettings {
       case 'p': return std::to_string(options_.port);
       case 'r': return options_.user;
       case 'u': return account_.name;
-      default:
-        fail(Errc::invalid_argument, text,
-             std::string("in the SSH configuration has the unsupported token %") + letter);
+      default: return std::nullopt;
     }
   }
 
-  [[nodiscard]] std::string expand(std::string_view text) const {
+  /// Nothing for text with a token that only OpenSSH knows.
+  [[nodiscard]] std::optional<std::string> expand(std::string_view text) const {
     std::string expanded;
     for (std::size_t at = 0; at < text.size(); ++at) {
-      if (text[at] == '%' && at + 1 < text.size()) {
-        expanded += token(text[++at], text);
-      } else {
-        expanded += text[at];
-      }
+      const auto part =
+          text[at] == '%' && at + 1 < text.size() ? token(text[++at]) : std::string(1, text[at]);
+      if (!part) return std::nullopt;
+      expanded += *part;
     }
     return expanded;
+  }
+
+  /// For a proxy, which nothing can stand in for.
+  std::string expand_or_note(const std::string& text) {
+    const auto expanded = expand(text);
+    if (!expanded) origin_.beyond_builtin = "a token in " + in_quotes(text);
+    return expanded.value_or("none");
   }
 
   [[nodiscard]] std::string from_home(const std::string& path) const {
@@ -195,8 +236,10 @@ class SshSettings {
 
   void read_identities() {
     for (const auto& name : values_["identityfile"]) {
+      const auto expanded = name.find("${") == std::string::npos ? expand(name) : std::nullopt;
+      if (!expanded) origin_.prefers_openssh = true;
       // The client lists its default files whether or not they exist.
-      auto file = from_home(expand(name));
+      auto file = from_home(expanded.value_or(""));
       if (::access(file.c_str(), F_OK) == 0) options_.keys.push_back({.file = std::move(file)});
     }
     options_.listed_keys_only = value("identitiesonly") == "yes";
@@ -228,12 +271,12 @@ class SshSettings {
   }
 
   void read_proxy(const SshLookup& lookup) {
-    if (const auto command = value("proxycommand", "none"); command != "none") {
-      options_.proxy_command = {"sh", "-c", "exec " + expand(command)};
+    if (const auto command = expand_or_note(value("proxycommand", "none")); command != "none") {
+      options_.proxy_command = {"sh", "-c", "exec " + command};
     }
-    const auto hops = expand(value("proxyjump", "none"));
+    const auto hops = expand_or_note(value("proxyjump", "none"));
     if (hops == "none") return;
-    // The jump runs outside the terminal's process group, where a prompt would stop it for good.
+    // Its time counts as the connection's, so there is none for a prompt.
     std::vector<std::string> flags{"-o", "BatchMode=yes", "-W",
                                    "[" + options_.host + "]:" + std::to_string(options_.port)};
     const auto comma = hops.rfind(',');
@@ -246,6 +289,7 @@ class SshSettings {
   LocalAccount account_ = local_account();
   std::map<std::string, std::vector<std::string>> values_;
   SshOptions options_;
+  SshOrigin origin_;
 };
 
 }  // namespace sandsync::detail

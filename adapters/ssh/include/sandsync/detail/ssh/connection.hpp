@@ -17,6 +17,7 @@
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/ssh/channels.hpp"
+#include "sandsync/detail/ssh/envelope.hpp"
 #include "sandsync/detail/ssh/handshake.hpp"
 #include "sandsync/detail/ssh/login.hpp"
 
@@ -55,11 +56,7 @@ class SshConnection {
     std::unique_lock lock(mutex_);
     for (;;) {
       throw_if_stopped(limit.stop);
-      if (SshClock::now() >= limit.deadline) {
-        throw Error(Errc::timed_out, "a command on " + in_quotes(options_.host) +
-                                         " did not end within " +
-                                         std::to_string(limit.timeout.count()) + " ms");
-      }
+      if (SshClock::now() >= limit.deadline) throw ssh_timeout(options_.host, limit.timeout);
       if (channels_) {
         const bool done = attempt(*session_, *channels_);
         send();
@@ -72,6 +69,18 @@ class SshConnection {
       changed_.wait_until(lock, limit.stop, limit.deadline,
                           [this, seen = changes_] { return changes_ != seen; });
     }
+  }
+
+  [[nodiscard]] const SshOptions& options() const { return options_; }
+
+  /// Whether the server allows one more channel now.
+  bool has_room(const WaitLimit& limit) {
+    bool is_full = false;
+    until(limit, [&](SshSession& session, SshChannels& channels) {
+      is_full = channels.full();
+      return is_full || channels.has_spare() || !session.server_is_openssh();
+    });
+    return !is_full;
   }
 
   /// For an attempt whose libssh2 call failed: the session cannot be used again.
@@ -136,7 +145,9 @@ class SshConnection {
   void log_in() {
     const auto deadline = deadline_in(options_.connect_timeout);
     auto session = open_ssh_session(loop_, options_, deadline);
+    session->on_banner = options_.on_banner;
     SshLogin(loop_, *session, options_, deadline).run();
+    session->on_banner = nullptr;
     ::libssh2_keepalive_config(session->get(), 1, 2);
     const std::scoped_lock lock(mutex_);
     session_ = std::move(session);

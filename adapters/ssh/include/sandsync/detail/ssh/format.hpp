@@ -13,6 +13,8 @@
 #include "sandsync/detail/archive/digest.hpp"
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/os/fd.hpp"
+#include "sandsync/detail/os/file.hpp"
+#include "sandsync/protocol/text.hpp"
 #include "sandsync/ssh/options.hpp"
 
 // SSH's binary fields (RFC 4251), and the keys and key files that are made of them.
@@ -44,6 +46,16 @@ inline std::string_view take_ssh_string(std::string_view& bytes) {
   return text;
 }
 
+/// A server's text for a terminal: its lines, each made printable.
+inline std::string printable_lines(std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    const auto line = take_until(text, '\n');
+    lines += printable(line.substr(0, line.find_last_not_of('\r') + 1)) + "\n";
+  }
+  return lines;
+}
+
 /// A public key's type, such as `ssh-ed25519`.
 inline std::string ssh_key_type(std::string_view key) { return std::string(take_ssh_string(key)); }
 
@@ -68,23 +80,6 @@ inline std::string parse_public_key(std::string_view line) {
   const auto type = take_word(line);
   auto key = base64_decode(take_word(line)).value_or("");
   return ssh_key_type(key) == type ? key : "";
-}
-
-/// A file that the user named, which may be a link or a pipe; nothing if it does not exist.
-inline std::optional<std::string> read_key_file(const std::string& path) {
-  const Fd file(system_call("open", [&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
-  if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
-  if (!file) fail_io("read", path);
-  std::string content;
-  std::array<char, 16 * 1024> piece{};
-  while (content.size() < std::size_t{64} << 20U) {
-    const auto count =
-        system_call("read", [&] { return ::read(file.get(), piece.data(), piece.size()); });
-    if (count < 0) fail_io("read", path);
-    if (count == 0) return content;
-    content.append(piece.data(), static_cast<std::size_t>(count));
-  }
-  fail(Errc::limit_exceeded, path, "is too large for a file of keys");
 }
 
 /// One of the user's keys, and what can be told about it without its passphrase.
@@ -122,14 +117,14 @@ inline void describe_private_key(SshIdentity& identity) {
 inline SshIdentity load_identity(const SshKey& key) {
   SshIdentity identity{.name = key.file.empty() ? "the key in memory" : in_quotes(key.file),
                        .passphrase = key.passphrase};
-  auto text = key.file.empty() ? key.text : read_key_file(key.file);
+  auto text = key.file.empty() ? key.text : read_named_file(key.file);
   if (!text) fail(Errc::not_found, key.file, "does not exist; it was named as an SSH key");
   std::erase(*text, '\r');
   if (const auto begin = text->find("-----BEGIN"); begin != std::string::npos) {
     identity.private_key = text->substr(begin);
     describe_private_key(identity);
     if (identity.public_key.empty() && !key.file.empty()) {
-      identity.public_key = parse_public_key(read_key_file(key.file + ".pub").value_or(""));
+      identity.public_key = parse_public_key(read_named_file(key.file + ".pub").value_or(""));
     }
   } else {
     identity.public_key = parse_public_key(*text);

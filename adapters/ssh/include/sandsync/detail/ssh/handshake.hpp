@@ -13,6 +13,9 @@
 
 namespace sandsync::detail {
 
+/// The status in the error of a handshake for which libssh2 lacks an algorithm.
+inline constexpr int no_common_algorithm = LIBSSH2_ERROR_KEX_FAILURE;
+
 /// Those of the comma-separated `names` that libssh2 has. 1.10 would drop the others itself, but
 /// with a `memcpy` of overlapping bytes.
 inline std::string supported_algorithms(SshSession& session, int method, std::string_view names) {
@@ -79,7 +82,10 @@ inline std::string shake_hands(SshSession& session, const SshOptions& options,
     cause +=
         "; a server with only an RSA host key, or only AES-GCM or ChaCha20, needs libssh2 1.11";
   }
-  throw Error(Errc::not_started, cause, {.output = wire.proxy_output()});
+  throw Error(Errc::not_started, cause,
+              {.output = wire.proxy_output(),
+               .status = result == LIBSSH2_ERROR_KEX_FAILURE ? std::optional(no_common_algorithm)
+                                                             : std::nullopt});
 }
 
 /// A session with a server whose key has been checked. Nobody has logged in yet.

@@ -78,6 +78,17 @@ class HostTrust {
     return types;
   }
 
+  /// Whether only a certificate can vouch for the host.
+  [[nodiscard]] bool needs_certificate() const { return known_.empty() && !authorities_.empty(); }
+
+  /// As lines of a known-hosts file.
+  [[nodiscard]] std::string revocations() const {
+    std::string lines;
+    for (const auto& listing : revoked_)
+      lines += "@revoked * " + listing.type + " " + base64_encode(listing.key) + "\n";
+    return lines;
+  }
+
   /// Throws `host_key_rejected` unless `key` is trusted. Records a new host, if that is allowed.
   void check(const std::string& key) const {
     const auto shown = "the key of " + in_quotes(name_) + " (" + ssh_key_type(key) + " " +
@@ -98,11 +109,11 @@ class HostTrust {
                  ", which the server or libssh2 does not offer, and which is listed in",
              known_[0]);
     }
+    if (options_.accept_new_host) return record(key);
     if (!authorities_.empty()) {
       reject(shown + " must be listed itself, since libssh2 cannot check certificates against",
              authorities_[0]);
     }
-    if (options_.accept_new_host) return record(key);
     throw Error(Errc::host_key_rejected,
                 shown + " is not in " + in_quotes(files_[0]) +
                     "; add it there, or use SshOptions::host_key_fingerprint or "
@@ -137,7 +148,7 @@ class HostTrust {
   }
 
   void read(const std::string& file) {
-    const auto content = read_key_file(file).value_or("");
+    const auto content = read_named_file(file).value_or("");
     std::string_view rest = content;
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -167,7 +178,7 @@ class HostTrust {
   void record(const std::string& key) const {
     const auto& path = files_[0];
     if (const std::string parent(parent_path(path)); !parent.empty()) Dir::create(parent, 0700);
-    const auto content = read_key_file(path).value_or("");
+    const auto content = read_named_file(path).value_or("");
     const Fd file(system_call("open", [&] {
       return ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     }));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <exception>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,8 +58,8 @@ class SshLogin {
     note(name + " was refused" +
          (rsa && !libssh2_has_rsa_sha2()
               ? " (it is an RSA key, which libssh2 1.10 can use only with SHA-1, and OpenSSH 8.8 "
-                "and later refuse that: make a key with 'ssh-keygen -t ed25519', or build with "
-                "libssh2 1.11)"
+                "and later refuse that: use the system's ssh through SshOptions::client, or build "
+                "with libssh2 1.11)"
               : ""));
   }
 
@@ -90,6 +91,7 @@ class SshLogin {
       note(identity.name + " holds no private key");
       return false;
     }
+    if (refused_.contains(identity.public_key)) return false;
     const bool prompting = identity.encrypted && !identity.passphrase;
     for (int turn = 0; turn < (prompting ? prompts : 1); ++turn) {
       // Never null, or OpenSSL would ask on the terminal.
@@ -109,6 +111,7 @@ class SshLogin {
       if (result == LIBSSH2_ERROR_AUTHENTICATION_FAILED ||
           result == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED) {
         note_refusal(identity.name, identity.rsa);
+        if (!identity.public_key.empty()) refused_.insert(identity.public_key);
         return false;
       }
       note(identity.encrypted ? "the passphrase does not open " + identity.name
@@ -152,13 +155,19 @@ class SshLogin {
   }
 
   bool try_agent_key(SshAgent& agent, const std::string& key) {
-    session_.answer = [&](std::string_view request) { return agent.sign(key, request, deadline_); };
+    if (refused_.contains(key)) return false;
+    bool was_wanted = false;  // Then it is the agent that failed, and the key's file may not.
+    session_.answer = [&](std::string_view request) {
+      was_wanted = true;
+      return agent.sign(key, request, deadline_);
+    };
     const int result = attempt([&] {
       return ::libssh2_userauth_publickey(
           session_.get(), user_.c_str(), reinterpret_cast<const unsigned char*>(key.data()),
           key.size(), on_sign, ::libssh2_session_abstract(session_.get()));
     });
     if (result == 0) return true;
+    if (!was_wanted) refused_.insert(key);
     note_refusal("the agent's key " + ssh_fingerprint(key), ssh_key_type(key) == "ssh-rsa");
     return false;
   }
@@ -239,6 +248,7 @@ class SshLogin {
   SshClock::time_point deadline_;
   std::string user_;
   std::vector<SshIdentity> identities_;
+  std::set<std::string> refused_;  ///< Public keys. A server allows few attempts.
   std::vector<Problem> problems_;
 };
 

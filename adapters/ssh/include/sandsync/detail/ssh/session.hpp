@@ -5,15 +5,18 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <new>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "sandsync/detail/ssh/format.hpp"
 #include "sandsync/detail/ssh/wire.hpp"
 
 namespace sandsync::detail {
@@ -54,6 +57,8 @@ class SshSession {
   int complete(const SshClock::time_point& deadline, Call call) {
     for (;;) {
       const int result = call();
+      for (auto block = sizes_.begin(); on_banner && block != sizes_.end(); ++block)
+        look_for_banner(block->first);
       if (escaped_) std::rethrow_exception(std::exchange(escaped_, nullptr));
       if (result != LIBSSH2_ERROR_EAGAIN) return result;
       wire_.converse(deadline);
@@ -97,6 +102,7 @@ class SshSession {
   }
 
   void release(void* block) {
+    if (on_banner) look_for_banner(block);
     forget(block);
     std::free(block);
   }
@@ -106,7 +112,30 @@ class SshSession {
   /// For libssh2's login callbacks: answers one question, or signs one request.
   std::function<std::string(std::string_view question)> answer;
 
+  std::function<void(const std::string&)> on_banner;  ///< Set during the login alone.
+
  private:
+  static constexpr std::size_t overhead = 64;  ///< Counted for each block.
+
+  /// libssh2 1.10 has no call for banners, and 1.11 gives only one. Both hold each packet in a
+  /// block of ours, which starts with its type.
+  void look_for_banner(void* block) {
+    constexpr char banner_type = 53;
+    constexpr std::size_t most_after = 512;  // Padding and the MAC.
+    const auto size = sizes_.find(block);
+    if (size == sizes_.end()) return;
+    std::string_view packet(static_cast<const char*>(block), size->second - overhead);
+    if (!packet.starts_with(banner_type)) return;
+    packet.remove_prefix(1);
+    const auto text = take_ssh_string(packet);
+    const bool is_whole = packet.size() >= 4 && packet.size() <= most_after &&
+                          take_ssh_number(packet) <= packet.size();
+    if (!is_whole || text.empty()) return;
+    guard([&] {
+      if (banners_.emplace(text).second) on_banner(printable_lines(text));
+    });
+  }
+
   void forget(void* block) {
     const auto found = sizes_.find(block);
     if (found == sizes_.end()) return;
@@ -118,11 +147,13 @@ class SshSession {
   /// blocks stay plain `malloc`'s, because 1.11.1 passes some of them straight to `free`.
   void* resize(void* block, std::size_t size) {
     constexpr std::size_t most = std::size_t{256} << 20U;
-    constexpr std::size_t overhead = 64;
     if (size > most || held_ + size > most) return nullptr;
+    const bool is_new = block == nullptr;
     forget(block);
     void* resized = std::realloc(block, std::max<std::size_t>(size, 1));
     if (resized == nullptr) return nullptr;
+    // So that a packet which has arrived only in part is no banner yet.
+    if (on_banner && is_new) std::memset(resized, 0xFF, size);
     forget(resized);
     guard([&] { held_ += sizes_[resized] = size + overhead; });
     return resized;
@@ -171,6 +202,7 @@ class SshSession {
   SshWire wire_;
   std::unordered_map<void*, std::size_t> sizes_;
   std::size_t held_ = 0;
+  std::set<std::string> banners_;
   bool abandoned_ = false;
   std::exception_ptr escaped_;
   std::optional<std::string> disconnect_reason_;

@@ -44,6 +44,13 @@ inline Report put_archive(const Store& store, const std::string& key, const Dir&
                           const std::stop_token& stop) {
   Report report{.skipped = std::move(found.skipped), .traffic = {.calls = 1}};
   append(report.skipped, found.unreadable);
+  // resoluto-sandbox refuses a whole archive that holds an absolute link.
+  Walker walker(root);
+  withhold(found.entries, report.skipped, [&](const Entry& entry) {
+    const bool is_absolute =
+        entry.content.is_link() && walker.read_link(entry.path).value_or("").starts_with('/');
+    return is_absolute ? std::optional(SkipCode::unsafe_link) : std::nullopt;
+  });
   const auto produce = [&](const Sink& sink) {
     Compressor gzip(Codec::gzip, [&](std::string_view bytes) {
       report.traffic.bytes_sent += bytes.size();

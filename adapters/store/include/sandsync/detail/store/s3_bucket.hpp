@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
+#include <mutex>
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/archive/checksum.hpp"
 #include "sandsync/detail/os/stop.hpp"
 #include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/store/aws_profile.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/store/secrets.hpp"
@@ -28,7 +32,8 @@ inline BaseUrl bucket_url(const std::string& bucket, const S3Options& options) {
   }
   if (!options.endpoint.empty()) {
     auto url = parse_base_url(options.endpoint, "the S3 endpoint");
-    url.path += "/" + bucket;
+    if (options.virtual_hosted) url.authority.insert(0, bucket + ".");
+    if (!options.virtual_hosted) url.path += "/" + bucket;
     return url;
   }
   const auto host =
@@ -38,6 +43,14 @@ inline BaseUrl bucket_url(const std::string& bucket, const S3Options& options) {
     return {"https", bucket + "." + host, ""};
   }
   return {"https", host, "/" + bucket};
+}
+
+/// A bucket with Object Lock takes no upload without it. A host in FIPS mode lacks MD5.
+inline HttpHeaders checksum_header(std::string_view body) {
+  if (md5_algorithm() == nullptr) return {};
+  Checksum md5(ChecksumKind::md5);
+  md5.update(body);
+  return {{"content-md5", base64_encode(from_hex(md5.finish()).value_or(""))}};
 }
 
 struct S3Request {
@@ -52,10 +65,12 @@ struct S3Request {
 class S3Bucket {
  public:
   S3Bucket(std::string name, S3Options options)
-      : name_(std::move(name)), options_(std::move(options)), url_(bucket_url(name_, options_)) {
+      : name_(std::move(name)), options_(std::move(options)), region_(options_.region) {
+    bucket_url(name_, options_);
+    if (options_.access_key_id.empty() && !options_.profile.empty()) export_credentials(options_);
     if (options_.access_key_id.empty() || options_.secret_access_key.empty()) {
       fail(Errc::auth_failed, address(""),
-           "needs credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+           "needs credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
     }
     constexpr std::uint64_t smallest_part = std::uint64_t{5} << 20U;
     if (options_.part_bytes < smallest_part || options_.part_bytes > max_single_request_bytes) {
@@ -70,7 +85,10 @@ class S3Bucket {
   [[nodiscard]] std::string address(std::string_view key) const {
     return join_path("s3://" + name_, key);
   }
-  [[nodiscard]] SigV4 signer() const { return {options_, url_, std::time(nullptr)}; }
+  [[nodiscard]] SigV4 signer() const {
+    const auto now = in_its_region();
+    return {now, bucket_url(name_, now), std::time(nullptr)};
+  }
 
   [[nodiscard]] std::string presign(const std::string& method, const std::string& key,
                                     std::chrono::seconds lifetime) const {
@@ -81,16 +99,20 @@ class S3Bucket {
     return signer().presign(method, key, lifetime);
   }
 
-  /// One attempt.
+  /// One attempt, and one more if the store names another region for the bucket.
   HttpReply send(const S3Request& request) {
-    auto http = request.http;
-    http.stall_timeout = options_.stall_timeout;
-    http.ca_file = options_.ca_file;
-    signer().sign(http, request.key, request.query);
-    auto reply = client_.perform(http);
-    // A copy or a completion answers 200 before it starts, and may still fail.
-    if (reply.ok() && root_is_error(reply.body)) reply.status = 500;
-    return reply;
+    const auto tried = in_its_region().region;
+    auto reply = send_once(request);
+    if (reply.status != 301 && reply.status != 307 && reply.status != 400) return reply;
+    // Only the region is taken from it: the address that it gives could be anyone's.
+    auto region = reply.header("x-amz-bucket-region");
+    if (region.empty()) region = element_text(reply.body, "Region");
+    if (region.empty() || region == tried || !is_alphanumeric_or(region, "-_")) return reply;
+    {
+      const std::lock_guard lock(mutex_);
+      region_ = region;
+    }
+    return send_once(request);
   }
 
   /// The first reply that another attempt would not improve, or the last one.
@@ -127,13 +149,22 @@ class S3Bucket {
     const auto path = address(request.subject.empty() ? request.key : request.subject);
     auto message = "cannot " + std::string(request.action) + " " + in_quotes(path) + ": ";
     if (reply.failure != HttpFailure::none) {
-      throw Error(code_for(reply), message + url_.origin() + ": " + reply.cause, {.path = path});
+      throw Error(code_for(reply),
+                  message + bucket_url(name_, in_its_region()).origin() + ": " + reply.cause,
+                  {.path = path});
     }
     message += "the store answered " + std::to_string(reply.status);
     auto words = element_text(reply.body, "Code");
+    if (words == "ExpiredToken" || words == "TokenRefreshRequired") {
+      message += ", because the session token has expired; log in again, or set new credentials";
+    } else if (words == "RequestTimeTooSkewed") {
+      message += ", because this machine's clock is wrong; the store's says " +
+                 in_quotes(reply.header("date"));
+    }
     if (const auto text = element_text(reply.body, "Message"); !text.empty()) words += ": " + text;
     const auto region = reply.header("x-amz-bucket-region");
-    if (!region.empty() && region != options_.region) words += " (its region is " + region + ")";
+    if (!region.empty() && region != in_its_region().region)
+      words += " (its region is " + region + ")";
     throw Error(code_for(reply), message, {.path = path, .output = redact(std::move(words))});
   }
 
@@ -146,6 +177,24 @@ class S3Bucket {
   }
 
  private:
+  [[nodiscard]] S3Options in_its_region() const {
+    auto options = options_;
+    const std::lock_guard lock(mutex_);
+    options.region = region_;
+    return options;
+  }
+
+  HttpReply send_once(const S3Request& request) {
+    auto http = request.http;
+    http.stall_timeout = options_.stall_timeout;
+    http.ca_file = options_.ca_file;
+    signer().sign(http, request.key, request.query);
+    auto reply = client_.perform(http);
+    // A copy or a completion answers 200 before it starts, and may still fail.
+    if (reply.ok() && root_is_error(reply.body)) reply.status = 500;
+    return reply;
+  }
+
   static bool root_is_error(std::string_view xml) {
     auto at = xml.find('<');
     if (at != std::string_view::npos && xml.substr(at).starts_with("<?"))
@@ -169,7 +218,7 @@ class S3Bucket {
     if (reply.failure != HttpFailure::none) return Errc::remote_error;
     const auto code = element_text(reply.body, "Code");
     if (reply.status == 401 || reply.status == 403 || code == "ExpiredToken" ||
-        code == "InvalidToken") {
+        code == "InvalidToken" || code == "TokenRefreshRequired") {
       return Errc::auth_failed;
     }
     if (reply.status == 412) return Errc::conflict;
@@ -178,7 +227,8 @@ class S3Bucket {
 
   std::string name_;
   S3Options options_;
-  BaseUrl url_;
+  mutable std::mutex mutex_;
+  std::string region_;  ///< As the store has corrected it.
   HttpClient client_;
 };
 

@@ -97,14 +97,11 @@ inline void s3_delete(S3Bucket& bucket, const std::string& prefix,
   }
   if (list.empty()) return;
   list = "<Delete><Quiet>true</Quiet>" + list + "</Delete>";
-  Checksum md5(ChecksumKind::md5);
-  md5.update(list);
-  const auto checksum = base64_encode(from_hex(md5.finish()).value_or(""));
   const auto reply = bucket.call({.action = "delete",
                                   .subject = prefix,
                                   .query = {{"delete", ""}},
                                   .http = {.method = "POST",
-                                           .headers = {{"content-md5", checksum}},
+                                           .headers = checksum_header(list),
                                            .body = list,
                                            .max_reply_bytes = s3_page_bytes,
                                            .stop = stop}});

@@ -59,10 +59,14 @@ class S3Upload {
  private:
   [[nodiscard]] S3Request request(std::string method, Query query,
                                   std::string_view body = {}) const {
+    auto headers = method == "PUT" ? checksum_header(body) : HttpHeaders();
     return {.action = "write",
             .key = key_,
             .query = std::move(query),
-            .http = {.method = std::move(method), .body = body, .stop = stop_.get_token()}};
+            .http = {.method = std::move(method),
+                     .headers = std::move(headers),
+                     .body = body,
+                     .stop = stop_.get_token()}};
   }
 
   void send_part() {

@@ -42,13 +42,13 @@ inline std::string query_text(const Query& query) {
 /// Signs requests for one bucket at one moment.
 class SigV4 {
  public:
-  SigV4(const S3Options& options, const BaseUrl& bucket, std::time_t now)
-      : options_(options), bucket_(bucket) {
+  SigV4(S3Options options, BaseUrl bucket, std::time_t now)
+      : options_(std::move(options)), bucket_(std::move(bucket)) {
     std::tm fields{};
     std::array<char, 32> text{};
     ::gmtime_r(&now, &fields);
     time_.assign(text.data(), std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", &fields));
-    scope_ = time_.substr(0, 8) + "/" + options.region + "/s3/aws4_request";
+    scope_ = time_.substr(0, 8) + "/" + options_.region + "/s3/aws4_request";
   }
 
   /// Sets the URL and the headers that authorise `request`. An empty key means the bucket.
@@ -112,8 +112,8 @@ class SigV4 {
                                           to_hex(sha256(canonical))));
   }
 
-  const S3Options& options_;
-  const BaseUrl& bucket_;
+  S3Options options_;
+  BaseUrl bucket_;
   std::string time_;
   std::string scope_;
 };

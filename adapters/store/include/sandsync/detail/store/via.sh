@@ -18,7 +18,31 @@ ss_via_begin() {
   trap 'rm -rf "$ss_via"' EXIT
 }
 
-ss_via_curl() { curl -q -fgsS --retry 2 --connect-timeout 10 -Y 1 -y 30 "$@"; }
+# To curl itself, a redirect is a success.
+ss_via_curl() {
+  ss_via_code=$(curl -q -fgsS --retry 2 --connect-timeout 10 -Y 1 -y 30 -w '%{http_code}' "$@") || return
+  case $ss_via_code in 2??) ;; *) return 22 ;; esac
+}
+
+ss_via_gnu_wget() { wget -q -t 3 -T 15 --max-redirect=0 "$@"; }
+
+# ss_via_small_wget URL
+# BusyBox's has none of GNU's options, and its -T crashes some builds. So this ends it once nothing
+# has come for 15 seconds.
+ss_via_small_wget() {
+  : >"$ss_via/in"
+  wget -q -O "$ss_via/in" "$1" &
+  ss_via_wget=$! ss_via_idle=0 ss_via_had=
+  while [ $((ss_via_idle += 1)) -le 15 ] || { kill "$ss_via_wget"; false; }; do
+    sleep 1
+    ss_via_has=$(wc -c <"$ss_via/in")
+    [ "$ss_via_has" = "$ss_via_had" ] || ss_via_had=$ss_via_has ss_via_idle=0
+  done >/dev/null 2>&1 7>&- 8>&- 9>&- &
+  wait "$ss_via_wget"
+  set -- $?
+  kill "$!" 2>/dev/null
+  return "$1"
+}
 
 # ss_via_sum FILE
 ss_via_sum() {
@@ -27,14 +51,14 @@ ss_via_sum() {
 }
 
 # ss_via_download URL CHECKSUM
-# Nothing reads the download until it has been verified. BusyBox's wget has none of GNU's options.
+# Nothing reads the download until it has been verified.
 ss_via_download() {
   if [ "$ss_via_client" = curl ]; then
     ss_via_curl -o "$ss_via/in" "$1"
   elif wget --version >/dev/null 2>&1; then
-    wget -q -t 3 -T 15 -O "$ss_via/in" "$1"
+    ss_via_gnu_wget -O "$ss_via/in" "$1"
   else
-    wget -q -O "$ss_via/in" "$1"
+    ss_via_small_wget "$1"
   fi || ss_via_fail "the download failed with status $?"
   [ "$(ss_via_sum "$ss_via/in")" = "$2" ] || ss_via_fail 'the download is damaged'
 }
@@ -48,7 +72,7 @@ ss_via_put() {
   if [ "$ss_via_client" = curl ]; then
     ss_via_curl -o /dev/null -T "$2" "$1"
   else
-    wget -q -t 3 -T 15 -O /dev/null --method=PUT --body-file="$2" "$1" 2>/dev/null
+    ss_via_gnu_wget -O /dev/null --method=PUT --body-file="$2" "$1" 2>/dev/null
   fi
 }
 

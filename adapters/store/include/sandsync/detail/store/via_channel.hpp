@@ -46,9 +46,11 @@ class ViaChannel final : public Channel {
     return inner_->probe(question, stop);
   }
   Tools tools(std::stop_token stop) override { return inner_->tools(stop); }
-  RunResult run(const std::string& command, const RunOptions& options) override {
-    return inner_->run(command, options);
+  RunResult run_after(const std::string& setup, const std::string& command,
+                      const RunOptions& options) override {
+    return inner_->run_after(setup, command, options);
   }
+  void offer_room(const std::string& directory) override { inner_->offer_room(directory); }
   [[nodiscard]] std::string learned() const override { return inner_->learned(); }
   void recall(std::string_view learned) override { inner_->recall(learned); }
   [[nodiscard]] Traffic traffic() const override { return inner_->traffic(); }
@@ -78,7 +80,7 @@ class ViaChannel final : public Channel {
   }
 
   void reroute(Step& step, Attempt& attempt, const ViaTools& found, bool again,
-               const std::stop_token& stop) const {
+               const std::stop_token& stop) {
     ViaRoute route{.inline_bytes = options_.inline_bytes};
     if (step.upload) {
       ViaUpload upload(*step.upload, found, options_.inline_bytes, stop);
@@ -92,6 +94,8 @@ class ViaChannel final : public Channel {
     }
     if (step.open_reply) {
       auto& reply = attempt.replies.emplace_back(location_, found, stop);
+      // Asking makes the store name its region, which the URL must have right.
+      if (!has_asked_.exchange(true)) static_cast<void>(location_.store.size_of(reply.key(), stop));
       route.reply_url =
           use(location_.store.presign_put(reply.key(), options_.url_lifetime), attempt);
       step.open_reply = [&reply, open = std::move(step.open_reply)]() -> Sink {
@@ -154,6 +158,7 @@ class ViaChannel final : public Channel {
   StoreLocation location_;
   ViaOptions options_;
   std::atomic<bool> abandoned_{false};
+  std::atomic<bool> has_asked_{false};
   std::mutex mutex_;
   std::set<std::string> warned_;
 };

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/os/process.hpp"
+#include "sandsync/detail/os/temp.hpp"
+#include "sandsync/detail/ssh/connection.hpp"
+#include "sandsync/detail/ssh/openssh.sh.hpp"
+#include "sandsync/detail/ssh/openssh_flags.hpp"
+
+namespace sandsync::detail {
+
+/// One connection of the system's client, which calls share through its control socket: the user's
+/// own if that is open, and otherwise one that lasts as long as this object.
+class OpenSshMaster {
+ public:
+  /// Logs in, or throws as `SshRunner` says.
+  OpenSshMaster(const SshOptions& options, const WaitLimit& limit, bool may_share = true)
+      : options_(options) {
+    const OpenSshFlags flags(options);
+    program_ = flags.origin().lookup.program;
+    socket_ = flags.origin().control_path;
+    if (may_share && flags.may_share() && !is_gone()) return;
+    socket_ = directory_ / "socket";
+    if (options.host_key_fingerprint.empty()) {
+      if (!log_in({}, limit)) throw failure();
+      return;
+    }
+    // A fingerprint does not tell its key's type, so each of the server's keys gets a turn.
+    Dir::open(directory_.path()).write("revoked", HostTrust(options).revocations());
+    std::optional<Error> rejection;
+    for (const char* types :
+         {"ssh-ed25519", "ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521",
+          "rsa-sha2-512,rsa-sha2-256"}) {
+      if (log_in({"-o", std::string("HostKeyAlgorithms=") + types}, limit)) return;
+      const auto error = failure();
+      if (error.errc() == Errc::host_key_rejected) {
+        if (!rejection) rejection = error;
+      } else if (error.details().output.find("no matching host key") == std::string::npos) {
+        throw Error(error);
+      }
+    }
+    throw Error(rejection.value_or(failure()));
+  }
+
+  [[nodiscard]] bool is_gone() const {
+    if (master_) return has_exited(0);
+    return run_process({.argv = command_for({"-O", "check"}), .timeout = options_.connect_timeout},
+                       {}) != 0;
+  }
+
+  /// Held for as long as a call runs.
+  [[nodiscard]] std::shared_ptr<const void> use() const { return in_use_; }
+  [[nodiscard]] bool is_in_use() const { return in_use_.use_count() > 1; }
+
+  /// The client's command line for one call. Should the socket fail it, it connects nowhere.
+  [[nodiscard]] std::vector<std::string> command_for(std::vector<std::string> flags) const {
+    flags.insert(flags.end(), {"-S", without_tokens(socket_), "-T", "-o", "ProxyCommand=false"});
+    return ssh_command_line({.config_file = "/dev/null", .program = program_},
+                            {.host = options_.host}, std::move(flags));
+  }
+
+ private:
+  /// A socket's path must be short.
+  static std::string temporary_directory() {
+    const auto usual = environment("TMPDIR");
+    return usual.size() <= 55 && is_alphanumeric(usual, "/._-") ? usual : "";
+  }
+
+  [[nodiscard]] bool has_exited(int wait_ms) const {
+    pollfd exit{.fd = master_.value().exited_fd(), .events = POLLIN, .revents = 0};
+    return ::poll(&exit, 1, wait_ms) > 0;
+  }
+
+  [[nodiscard]] std::string read(std::string_view name) const {
+    return read_named_file(directory_ / name).value_or("");
+  }
+
+  bool log_in(std::vector<std::string> flags, const WaitLimit& limit) {
+    const auto directory = Dir::open(directory_.path());
+    master_.reset();
+    for (const char* name : {"log", "said"}) directory.remove_file(name);
+    const Fd said = directory.create_file("said");
+    flags.insert(flags.end(), {"-M", "-N", "-T", "-S", socket_, "-E", directory.path("log")});
+    ProcessSpec spec{
+        .argv = {"sh", "-c", as_program(sh::openssh::tied_to_input), directory.path()}};
+    append(spec.argv,
+           OpenSshFlags(options_).for_master(std::move(flags), directory.path("revoked")));
+    // It asks for a touch of a security key only where its standard error is the terminal.
+    const bool shows_itself = options_.use_terminal && ::isatty(STDERR_FILENO) == 1;
+    master_.emplace(
+        spec, StandardFds{lifeline_.read.get(), -1, shows_itself ? STDERR_FILENO : said.get()});
+
+    const auto deadline =
+        deadline_in(OpenSshFlags(options_).may_ask() ? Duration::max() : options_.connect_timeout);
+    for (std::size_t shown = 0;;) {
+      const bool exited = has_exited(4);
+      const bool is_ready = directory.has("socket");
+      const auto text = read("said");
+      const auto whole = text.rfind('\n') + 1;
+      if (whole > shown && !exited && options_.on_banner)
+        options_.on_banner(printable_lines(text.substr(shown, whole - shown)));
+      shown = whole;
+      if (exited) return false;
+      if (is_ready) break;
+      throw_if_stopped(limit.stop);
+      if (SshClock::now() >= limit.deadline) throw ssh_timeout(options_.host, limit.timeout);
+      if (SshClock::now() >= deadline) throw cannot_connect("no answer came in time");
+    }
+    master_->take_terminal_back();
+    return true;
+  }
+
+  [[nodiscard]] ErrorDetails details() const {
+    auto output = read("said") + read("log");
+    std::erase(output, '\r');
+    return {.output = std::move(output)};
+  }
+
+  [[nodiscard]] Error cannot_connect(const std::string& cause) const {
+    return {Errc::not_started,
+            "cannot connect to " + in_quotes(options_.host) + " port " +
+                std::to_string(options_.port) + ": " + cause,
+            details()};
+  }
+
+  /// The client's status is the same for every failure, so its words must tell.
+  [[nodiscard]] Error failure() const {
+    const auto said = details();
+    const auto says = [&](std::string_view part) {
+      return said.output.find(part) != std::string::npos;
+    };
+    const auto host = in_quotes(options_.host);
+    if (says("Host key verification failed") || says("revoked")) {
+      const auto& pinned = options_.host_key_fingerprint;
+      const std::string cause =
+          says("revoked")       ? " is revoked"
+          : !pinned.empty()     ? " is not the pinned " + pinned
+          : says("HAS CHANGED") ? " has changed, so this may be another machine"
+                                : " is not known; add it to the known hosts, or use "
+                                  "SshOptions::host_key_fingerprint or SshOptions::accept_new_host";
+      return {Errc::host_key_rejected,
+              "the key of " + host +
+                  (options_.proxy_command.empty() ? "" : ", or of a host on the way,") + cause,
+              said};
+    }
+    if (says("Permission denied (") || says("Too many authentication failures"))
+      return {Errc::auth_failed, "cannot log in to " + host + " with ssh", said};
+    return cannot_connect("ssh failed");
+  }
+
+  const SshOptions& options_;
+  std::string program_;
+  std::string socket_;
+  TempDir directory_{temporary_directory()};
+  Pipe lifeline_ = Pipe::open();
+  std::optional<Child> master_;
+  std::shared_ptr<const void> in_use_ = std::make_shared<char>();
+};
+
+}  // namespace sandsync::detail
