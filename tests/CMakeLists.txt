@@ -50,6 +50,7 @@ sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core_comp
                APART model interruptions)
 sandsync_tests(revisions FOLDERS revisions LIBRARIES sandsync::core_compiled)
 sandsync_tests(recovery FOLDERS recovery LIBRARIES sandsync::core_compiled)
+sandsync_tests(places FOLDERS places LIBRARIES sandsync::core_compiled)
 add_library(coarse_clock MODULE support/coarse_clock.cpp)
 target_compile_options(coarse_clock PRIVATE -fno-sanitize=all)
 target_link_options(coarse_clock PRIVATE -fno-sanitize=all)

@@ -88,8 +88,9 @@ class OpenSshMaster {
     flags.insert(flags.end(), {"-M", "-N", "-T", "-S", socket_, "-E", directory.path("log")});
     ProcessSpec spec{
         .argv = {"sh", "-c", as_program(sh::openssh::tied_to_input), directory.path()}};
-    append(spec.argv,
-           OpenSshFlags(options_).for_master(std::move(flags), directory.path("revoked")));
+    std::ranges::move(
+        OpenSshFlags(options_).for_master(std::move(flags), directory.path("revoked")),
+        std::back_inserter(spec.argv));
     // It asks for a touch of a security key only where its standard error is the terminal.
     const bool shows_itself = options_.use_terminal && ::isatty(STDERR_FILENO) == 1;
     master_.emplace(
