@@ -16,6 +16,7 @@
 #include "sandsync/toolkit/copy.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "sandsync/workspace/workspace.hpp"
+#include "sandsync/detail/endpoint/runtime_dir.hpp"
 
 namespace sandsync::detail {
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 #include <utility>
+#include <sys/random.h>
 
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/os/fd.hpp"

@@ -32,7 +32,7 @@ class ContentStore {
   void refresh() {
     index.refresh(*folder_);
     pack_sizes_.clear();
-    pack_ = {};
+    pack_ = std::pair<std::uint64_t, Fd>();
   }
 
   /// Null unless its pack is there, and long enough. Only reading shows other damage.
