@@ -107,6 +107,48 @@ BOOST_AUTO_TEST_CASE(an_ignored_log_holds_the_hosts_database_in_place) {
   BOOST_TEST(staged.host_rows() == "box");
 }
 
+BOOST_AUTO_TEST_CASE(an_ignored_log_in_the_sandbox_is_left_behind_and_stops_a_stage) {
+  const StagedDatabase staged("git init -q; echo '*.db-*' >.gitignore");
+  staged.box(insert("box", true));
+  BOOST_TEST(paths_in(staged.restore().left_behind) == "app.db-wal");
+  staged.host(insert("host", false));
+  BOOST_TEST(summary(staged.stage()) == "!app.db");
+  BOOST_TEST(staged.box_rows() == "box");
+}
+
+BOOST_AUTO_TEST_CASE(no_list_and_no_way_back_parts_a_database_from_its_log) {
+  const StagedDatabase staged(insert("first", true));
+  staged.stage({.preserve = {"*"}});
+  staged.box(insert("box", false));
+  BOOST_TEST(summary(staged.restore({.only = {"*-wal"}})) == "");
+  staged.restore({.only = {"app.db"}});
+  BOOST_TEST(staged.host_rows() == "first box");
+  staged.workspace().rewind({.to = start_revision, .only = {"app.db"}});
+  BOOST_TEST(staged.host_rows() == "first");
+
+  const StagedDatabase other;
+  other.box(insert("box", false));
+  other.restore();
+  other.host(insert("host", true));
+  BOOST_TEST(contains(error_of([&] { other.workspace().undo(); }).what(), "app.db-wal"));
+}
+
+BOOST_AUTO_TEST_CASE(a_database_that_is_open_on_the_host_is_not_replaced) {
+  const StagedDatabase staged;
+  const auto hold =
+      "cd " + shell_quote(staged.sides.host) + R"sh(; exec python3 -c "import sqlite3, sys
+c = sqlite3.connect('app.db'); c.execute('select * from t').fetchall(); open('../ready', 'w'); sys.stdin.read(); c.close()")sh";
+  std::shared_ptr<FILE> server(::popen(hold.c_str(), "we"), ::pclose);
+  staged.host("for _ in $(seq 600); do [ ! -e ../ready ] || exit 0; sleep 0.05; done; false");
+  staged.box(insert("box", false));
+  BOOST_TEST(summary(staged.restore()) == "!app.db");
+  const auto take = [&] { staged.workspace().resolve({.take = Side::sandbox}); };
+  BOOST_TEST(contains(error_of(take).message(), "is in use"));
+  server.reset();
+  take();
+  BOOST_TEST(staged.host_rows() == "box");
+}
+
 BOOST_AUTO_TEST_CASE(texts_with_such_names_are_separate_files) {
   const Staged staged(LocalTransport(), "echo 0 | tee work work-journal");
   staged.stage();

@@ -45,6 +45,18 @@ BOOST_AUTO_TEST_CASE(the_bits_that_the_sandbox_does_keep_still_travel) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_mount_further_down_changes_no_mode_either) {
+  if (!BindFs::can_mount()) return;
+  for (const auto& transport : both_kinds()) {
+    const Staged staged(transport, "mkdir data ../box/data; echo 0 >data/key; chmod 600 data/key");
+    const BindFs disk(staged.sides.box + "/data", "--perms=0777 --chmod-ignore");
+    staged.stage({.attach = true});
+    staged.box("echo 1 | tee -a data/key data/new");
+    staged.restore();
+    BOOST_TEST(staged.host("echo $(stat -c %a data data/*)") == "755 600 644");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(git_on_a_disk_with_fixed_modes_commits_none) {
   if (!BindFs::can_mount()) return;
   for (const auto& transport : both_kinds()) {
@@ -73,6 +85,8 @@ BOOST_AUTO_TEST_CASE(modes_that_the_host_does_not_keep_are_no_changes) {
     BOOST_TEST(summary(report) == "+d +d/key +gone");
     BOOST_TEST(report.skipped.empty());
     BOOST_TEST(summary(staged.stage()) == "");
+    staged.host("echo 2 >d/key");
+    BOOST_TEST(summary(staged.stage()) == "~d/key");
     BOOST_TEST(staged.box("stat -c %a a d/key; rm gone") == "644\n600");
     BOOST_TEST(summary(staged.restore()) == "-gone");
   }
@@ -171,11 +185,16 @@ EVERY_TRANSPORT_CASE(a_runtime_directory_outside_leaves_nothing_in_the_workspace
   check_turns(staged);
   BOOST_TEST(staged.sides.tree("box") == staged.sides.tree("host"));
 
+  staged.box("mkdir ../all; mv * ../all; mv ../all .");
+  BOOST_TEST(!staged.restore().deleted.empty());
+
   // Its marker outlives the workspace, which must not pass for the agent's deletions.
-  staged.sides.sh("rm -r box; mkdir box");
-  BOOST_TEST(error_of([&] { staged.restore(); }).errc() == Errc::sandbox_lost);
-  staged.stage();
-  staged.check_same();
+  for (const char* loss : {"rm -r box/*", "mv box old; mkdir box; echo image >box/a"}) {
+    staged.sides.sh(loss);
+    BOOST_TEST(error_of([&] { staged.restore(); }).errc() == Errc::sandbox_lost);
+    staged.stage({.replace = true});
+    staged.check_same();
+  }
 }
 
 BOOST_AUTO_TEST_CASE(repositories_can_share_a_runtime_directory_outside) {

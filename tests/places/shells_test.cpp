@@ -79,8 +79,8 @@ BOOST_AUTO_TEST_CASE(the_providers_own_shell_does_not_matter_and_the_kit_names_i
   }
   if (!have_tool("zsh")) return;
   const TempDir scratch;
-  const auto report =
-      testing::check_runner(through("exec zsh -fc \"$3\""), {.sandbox_dir = scratch.path()});
+  auto zsh = through("exec zsh -fc \"$3\"");
+  const auto report = testing::check_runner(zsh, {.sandbox_dir = scratch.path()});
   BOOST_TEST(report.passed(), to_string(report));
   BOOST_TEST(contains(finding_of(report, "runner.shell").detail, "no POSIX sh"));
 }
@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_stream_whose_input_never_ends_goes_in_blocks) {
   const auto endless =
       through(R"sh(pipe=$(mktemp -u); mkfifo "$pipe"; exec 4<&0 <>"$pipe"; rm "$pipe"
     exec 5>&0; cat <&4 >&5 2>/dev/null & exec "$@" 4<&- 5>&-)sh");
-  check_turns(Staged(StreamTransport(endless, {.retries = 0, .call_timeout = 20s})));
+  check_turns(Staged(StreamTransport(endless, {.call_timeout = 20s, .retries = 0})));
 }
 
 BOOST_AUTO_TEST_CASE(commands_run_where_only_the_workspace_is_writable) {
@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(an_image_of_roots_that_is_open_to_all_can_be_attached_and_c
   const Staged staged(as_nobody(), "mkdir src; echo new >src/f; echo same >src/g");
   staged.box("chmod 755 ..; mkdir src; echo old >src/f; echo same >src/g; chmod -R a+rwX .");
   BOOST_TEST(
-      contains(staged.stage({.attach = true}).warnings.at(0), "may not set the mode of 'src'"));
+      contains(staged.stage({.attach = true}).warnings.at(0), "did not take the mode of 'src'"));
   BOOST_TEST(staged.box("cat src/f") == "new");
   staged.box("echo edit >>src/g; rm .sandsync/default/.sync/list.*");
   BOOST_TEST(summary(staged.restore()) == "~src/g");

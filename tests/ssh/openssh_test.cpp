@@ -40,8 +40,8 @@ Error refusal(const SshOptions& options) {
 BOOST_AUTO_TEST_CASE(the_systems_client_passes_the_kit_on_one_connection) {
   if (!SshServer::installed()) return;
   const SshServer server;
-  const auto report = testing::check_runner(SshRunner(with(server.options(), SshClient::openssh)),
-                                            {.sandbox_dir = server.directory()});
+  SshRunner runner(with(server.options(), SshClient::openssh));
+  const auto report = testing::check_runner(runner, {.sandbox_dir = server.directory()});
   BOOST_TEST(report.passed(), to_string(report));
   BOOST_TEST(server.connections() == 1);
 }
@@ -82,6 +82,29 @@ BOOST_AUTO_TEST_CASE(a_login_or_handshake_that_libssh2_fails_is_tried_with_ssh) 
   BOOST_TEST(contains(error.details().output, "Permission denied"));
 }
 
+BOOST_AUTO_TEST_CASE(what_only_one_client_can_use_decides_between_them) {
+  if (!SshServer::installed()) return;
+  const SshServer server;
+  sh(server.directory(), "cp id open; chmod 644 open");
+  BOOST_TEST(greeting(configured(server, "IdentityFile @/open\nControlPath @/none")) == "hello");
+  write_file(server.path("known_hosts"), "127.0.0.1 " + read_file(server.path("host_ed25519.pub")));
+  BOOST_TEST(greeting(configured(server, "IdentityFile @/id")) == "hello");
+}
+
+BOOST_AUTO_TEST_CASE(a_silent_proxy_meets_the_deadline_and_a_banner_decides_nothing) {
+  if (!SshServer::installed()) return;
+  const TempDir files;
+  write_file(files / "banner", "Host key verification failed. Your access may be revoked.\n");
+  const SshServer server({.config = "Banner " + files / "banner"});
+  BOOST_TEST(refusal(with(configured(server, "IdentityFile @/none"), SshClient::openssh)).errc() ==
+             Errc::auth_failed);
+  auto silent =
+      with(configured(server, "ProxyCommand sleep 100\nConnectTimeout 50"), SshClient::openssh);
+  silent.use_terminal = true;
+  silent.connect_timeout = 300ms;
+  BOOST_TEST(contains(refusal(silent).message(), "no answer came in time"));
+}
+
 BOOST_AUTO_TEST_CASE(the_users_own_connection_is_shared_and_left_open) {
   if (!SshServer::installed()) return;
   const SshServer server;
@@ -116,13 +139,16 @@ BOOST_AUTO_TEST_CASE(the_systems_client_is_never_laxer_about_host_keys) {
   write_file(server.path("elsewhere"), right);
   auto own_file =
       options("KnownHostsCommand /bin/cat @/elsewhere\nGlobalKnownHostsFile @/elsewhere");
-  own_file.known_hosts_files = {server.path("my 100% \"own\"")};
+  own_file.known_hosts_files = {server.path("new/my 100% \"own\"")};
   rejects(own_file, "is not known");
   own_file.accept_new_host = true;
   BOOST_TEST(greeting(own_file) == "hello");
   BOOST_TEST(contains(read_file(own_file.known_hosts_files[0]), "ssh-ed25519"));
 
-  auto pinned = options("");
+  own_file.known_hosts_files = {"/proc/version"};
+  rejects(own_file, "cannot be recorded");
+
+  auto pinned = options("FingerprintHash md5");
   pinned.host_key_fingerprint =
       sh(server.directory(), "ssh-keygen -lf host_ecdsa.pub | cut -d' ' -f2");
   BOOST_TEST(greeting(pinned) == "hello");

@@ -43,8 +43,8 @@ class Home {
 };
 
 std::string described(const S3Options& options) {
-  return options.access_key_id + " " + options.secret_access_key + " " + options.region + " " +
-         options.endpoint + (options.virtual_hosted ? " virtual" : "");
+  return options.access_key_id + " " + options.secret_access_key + options.session_token + " " +
+         options.region + " " + options.endpoint + (options.virtual_hosted ? " virtual" : "");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_profile_gives_keys_region_and_endpoint_and_variables_come_first, Home) {
@@ -54,13 +54,14 @@ BOOST_FIXTURE_TEST_CASE(a_profile_gives_keys_region_and_endpoint_and_variables_c
   write(".aws/config", R"(# A comment.
 [default]
   region = eu-west-1
-  output = json
+  aws_session_token = stale
 [profile "my store"] ; Another.
 region = auto
 endpoint_url = http://general.invalid
 services = own
 s3 =
   addressing_style = virtual
+  endpoint_url = http://old.invalid
 [services own]
 s3 =
   endpoint_url = http://s3.invalid

@@ -61,7 +61,7 @@ BOOST_FIXTURE_TEST_CASE(a_workspace_goes_out_and_results_come_back_through_s3, W
   location = open_store("s3://" + Minio::shared().new_bucket() + "/run", Minio::shared().options());
   make("host", {"src/a.c", ".git/HEAD", "it's a\nname"});
   write_file(top / "host/large", random_bytes(6 << 20, 4));
-  run("chmod 751 host/src/a.c; mkdir host/empty; ln -s /usr/bin/env host/tool");
+  run("chmod 751 host/src/a.c; mkdir host/empty; ln -s ../elsewhere host/tool");
   const auto sent = put_dir(location, top / "host");
   BOOST_TEST(sent.traffic.bytes_sent ==
              location.store.size_of("run/inbox/workspace.tar.gz").value());

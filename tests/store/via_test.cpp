@@ -242,7 +242,7 @@ BOOST_FIXTURE_TEST_CASE(a_provider_that_quotes_the_command_shows_no_url, World) 
     return error_of([&] { echo(through(transport, store)); }).details().output;
   };
   const auto plain = quotation(StreamTransport(Quoting(), {.retries = 0}));
-  BOOST_TEST(contains(plain, "ss_via_download '[hidden]'"));
+  BOOST_TEST(contains(plain, "ss_via_download \\0047[hidden]"));
   BOOST_TEST(!contains(plain, signature));
   std::istringstream encoded(quotation(Base64TarTransport(Quoting(), {.retries = 0})));
   BOOST_TEST(contains(encoded.str(), "[hidden]"));

@@ -83,6 +83,12 @@ inline std::string_view log_suffix(std::string_view path) {
   return {};
 }
 
+/// The database whose log a path is by its name alone, which takes an extension; or else the path.
+inline std::string_view database_of(std::string_view path) {
+  const auto stem = path.substr(0, path.size() - log_suffix(path).size());
+  return stem.substr(stem.rfind('/') + 1).find('.', 1) != std::string_view::npos ? stem : path;
+}
+
 /// Why a name never travels, if it does not.
 inline std::optional<SkipCode> reserved_name(std::string_view name) {
   if (is_git_alias(name)) return SkipCode::git_directory;

@@ -180,9 +180,8 @@ class PathFilter {
   /// A log stays with its database, since it would corrupt another of that name.
   [[nodiscard]] std::optional<SkipCode> skip_as_log(std::string_view path,
                                                     const Verdict& parent) const {
-    const auto database = path.substr(0, path.size() - log_suffix(path).size());
-    if (database == path || base_name(database).find('.', 1) == std::string_view::npos)
-      return std::nullopt;
+    const auto database = database_of(path);
+    if (database == path) return std::nullopt;
     const auto code = check(database, false, parent).skip;
     const bool is_chosen =
         code == SkipCode::excluded || code == SkipCode::ignored || code == SkipCode::ignored_before;

@@ -91,6 +91,12 @@ class InboundPolicy {
     const PathSet accepted(std::move(paths));
     withhold(changes, skipped, [&](const Entry& entry) {
       const auto code = refusal(entry, before);
+      // A log that was kept would corrupt the database that arrives.
+      if (code == SkipCode::preserved && !log_suffix(entry.path).empty() &&
+          content_at(changes, std::string_view(entry.path)
+                                  .substr(0, entry.path.size() - log_suffix(entry.path).size()))
+              .is_file())
+        return std::optional<SkipCode>();
       const bool leads = entry.content.is_directory() && accepted.reaches_into(entry.path);
       return leads && code == SkipCode::used_by_git ? std::nullopt : code;
     });
@@ -198,7 +204,8 @@ class InboundPolicy {
 
  private:
   [[nodiscard]] bool is_requested(std::string_view path) const {
-    return !options_.only || any_covers(*options_.only, path);
+    const bool is_workspace = options_.destination == Destination::workspace;
+    return !options_.only || any_covers(*options_.only, is_workspace ? database_of(path) : path);
   }
 
   std::optional<SkipCode> refusal(const std::string& path, bool is_directory,

@@ -17,6 +17,7 @@
 #include <sys/sysctl.h>
 #else
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #endif
 
@@ -44,6 +45,9 @@ inline int sync_filesystem(const Fd& file);
 
 /// Whether the filesystem is of a kind that keeps every mode, so that nobody need try.
 inline bool surely_keeps_modes(const Fd& file);
+
+/// When a file was made, as text; "" if the filesystem does not say.
+inline std::string birth_time(const Fd& file);
 
 /// Names this run of the kernel, within which inode numbers can be compared; "" if unknown.
 inline std::string boot_id();
@@ -81,6 +85,13 @@ inline bool surely_keeps_modes(const Fd& file) {
   if (::fstatfs(file.get(), &found) != 0) return false;
   const std::string_view kind = found.f_fstypename;
   return kind == "apfs" || kind == "hfs";
+}
+
+inline std::string birth_time(const Fd& file) {
+  struct stat found{};
+  if (::fstat(file.get(), &found) != 0) return {};
+  return std::to_string(found.st_birthtimespec.tv_sec) + "+" +
+         std::to_string(found.st_birthtimespec.tv_nsec);
 }
 
 inline std::string boot_id() {
@@ -134,6 +145,14 @@ inline bool surely_keeps_modes(const Fd& file) {
   struct statfs found{};
   return ::fstatfs(file.get(), &found) == 0 &&
          std::ranges::count(kinds, static_cast<std::uint32_t>(found.f_type)) != 0;
+}
+
+inline std::string birth_time(const Fd& file) {
+  struct statx found{};
+  if (::statx(file.get(), "", AT_EMPTY_PATH, STATX_BTIME, &found) != 0 ||
+      (found.stx_mask & STATX_BTIME) == 0)
+    return {};
+  return std::to_string(found.stx_btime.tv_sec) + "+" + std::to_string(found.stx_btime.tv_nsec);
 }
 
 inline std::string boot_id() {

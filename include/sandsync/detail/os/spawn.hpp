@@ -194,6 +194,8 @@ class Child {
       if (is_suspended || (asks && terminal_.begin(pid_))) {
         ::kill(-pid_, SIGCONT);
       } else {
+        // As a job in the background does, so that its shell tells the user.
+        if (asks && TerminalLoan::is_in_background()) ::kill(0, info.si_status);
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
       }
     }

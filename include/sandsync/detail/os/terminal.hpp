@@ -20,6 +20,13 @@ class TerminalLoan {
   /// Whether some child has the terminal now.
   static bool is_lent() { return lent_; }
 
+  /// Whether the terminal is neither this process's nor lent by it.
+  static bool is_in_background() {
+    const std::lock_guard lock(mutex_);
+    const Fd terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+    return terminal && !lent_ && ::tcgetpgrp(terminal.get()) != ::getpgrp();
+  }
+
   /// False while another child has it, or this process is not in the foreground itself.
   bool begin(pid_t group) {
     const std::lock_guard lock(mutex_);
@@ -53,8 +60,8 @@ class TerminalLoan {
 
  private:
   static inline std::atomic<bool> lent_{false};
+  static inline std::mutex mutex_;
 
-  std::mutex mutex_;
   Fd terminal_;
   termios settings_{};
 };

@@ -99,7 +99,8 @@ install_repository() {
   mv "$incoming" .git
   check_file_modes
   if has_git && (cd / && git config user.name && git config user.email) >/dev/null 2>&1; then
-    repo config --remove-section user
+    # This fails where the filesystem refuses chmod. The host's name then stays.
+    repo config --remove-section user 2>/dev/null || :
   fi
   choose_lfs_filter .git
   trust_directory

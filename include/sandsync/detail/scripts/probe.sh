@@ -23,7 +23,7 @@ ss_find_end_of_input() { ss_within 1 cat >/dev/null || echo input endless; }
 # Whether it does what we ask of it. A command's result leaves its NUL bytes out.
 ss_works() {
   case $1 in
-    tar) tar -cf - /dev/null ;;
+    tar) tar -cf - /dev/null || [ "$(tar -cf - /dev/null | wc -c)" -gt 0 ] ;;
     find) [ "$(find /dev/null -maxdepth 0 -path x -prune -o -exec sh -c "echo y" {} +)" = y ] ;;
     stat) stat -c %s / || stat -f %z / ;;
     xargs) printf "a b\0" | xargs -0 sh -c "[ \$# = 1 ]" sh ;;
@@ -43,7 +43,7 @@ ss_find_tools() {
     command -v "$ss_tool" >/dev/null && ss_works "$ss_tool" && printf " %s" "$ss_tool"
   done
   if tar -cf - --null --no-unquote -T /dev/null >/dev/null; then printf " gnu-tar"
-  elif tar -cf - --format gnutar /dev/null >/dev/null; then printf " bsd-tar"
+  elif tar -cf - --format gnutar -T /dev/null >/dev/null; then printf " bsd-tar"
   fi
   case $(find /dev/null -ignore_readdir_race -printf %C@) in [0-9]*) printf " gnu-find" ;; esac
   echo

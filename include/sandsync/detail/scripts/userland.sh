@@ -20,11 +20,14 @@ stat_as() (
 # unpack TAR-OPTION...
 # Unpacks the input, also where the filesystem refuses to set modes or times.
 unpack() {
-  complaints=$(tar -xof - "$@" 2>&1) && return
+  complaints=$(tar -xof - "$@" 2>&1)
+  case $? in 0) return ;; 1 | 2) ;; *) complaints="$complaints
+tar was ended" ;; esac
   printf '%s\n' "$complaints" | while IFS= read -r line; do
     case $line in
-      *': Cannot change mode to '*'not '[ps]* | *': Cannot utime: '*'not '[ps]*) ;;
-      *"Can't set permissions to "* | *"Can't restore time"* | *'previous errors'*) ;;
+      *': Cannot change mode to '?????????': Operation not '[ps]*ted | *': Cannot utime: Operation not '[ps]*ted) ;;
+      *": Can't set permissions to "???? | *": Can't restore time") ;;
+      *'tar: Exiting with failure status due to previous errors' | *'tar: Error exit delayed from previous errors.') ;;
       *) printf '%s\n' "$complaints" >&2 && exit 1 ;;
     esac
   done

@@ -10,7 +10,8 @@
 # The marker's first line is "TOKEN COUNT", where COUNT is the number of the newest listing. Its
 # second is "2 STEP...": the format's version, and the ids of the last step, of the one before it, and
 # of the one that the host has saved. Version 1 has no second line. A rebuild changes only what
-# follows a "-" in the token.
+# follows a "-" in the token. A marker outside the workspace has a third line, with the inode and the
+# birth time of the workspace's directory, and counts only for that one.
 . ./listing.sh
 . ./room.sh
 . ./userland.sh
@@ -28,9 +29,11 @@ open_workspace() {
 }
 
 read_marker() {
-  found='' taken=0 descends=
+  found='' taken=0 descends='' place=
+  case $own in /*) place=$(TZ=UTC0 stat_as '%i %w' '%i %FB' . 2>/dev/null) ;; esac
   for file in "$own/marker" "$copy"; do
-    { [ -f "$file" ] && { read -r t n && { read -r ids || :; }; } <"$file"; } || continue
+    { [ -f "$file" ] && { read -r t n && { read -r ids; read -r its_place; :; }; } <"$file"; } || continue
+    [ "$file" = "$copy" ] || [ "$its_place" = "$place" ] || continue
     case $n in '' | *[!0-9]*) continue ;; esac
     [ -n "$found" ] || found=$t
     [ "$t" = "$found" ] || continue
@@ -45,11 +48,11 @@ write_marker() {
   written=
   for file in "$own/marker" "$copy"; do
     { [ -d "${file%/*}" ] && [ ! -d "$file" ]; } || continue
-    if printf '%s\n' "$token $1" "$steps" >"$file.new" && mv -f "$file.new" "$file"; then
+    if printf '%s\n' "$token $1" "$steps" ${place:+"$place"} >"$file.new" && mv -f "$file.new" "$file"; then
       written=yes
     else
       rm -f "$file.new"
-      printf '%s\n' "$token $1" "$steps" 1<>"$file" && written=yes
+      printf '%s\n' "$token $1" "$steps" ${place:+"$place"} 1<>"$file" && written=yes
     fi
   done
   [ -n "$written" ] || exit 89
@@ -301,6 +304,7 @@ survey_workspace() {
     [ -d "$dir" ] || mkdir -p "$dir" || exit
     cd "$dir" || exit
     make_own
+    read_marker
     write_marker "$count"
   fi
   check_marker

@@ -28,6 +28,27 @@ inline bool is_sqlite(Walker& walker, const Entry& entry) {
   return start == magic;
 }
 
+/// Whether another process has it open, which SQLite shows by a lock.
+inline bool is_in_use(Walker& walker, const std::string& path) {
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  lock.l_whence = SEEK_SET;
+  bool is_locked = false;
+  unless_refused([&] {
+    const auto file = walker.open_file(path);
+    is_locked = file && ::fcntl(file->fd.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  });
+  return is_locked;
+}
+
+/// What to add to the reason for a conflict.
+inline std::string_view remark_on(const Reconciliation::Clash& clash) {
+  if (clash.logs.empty()) return "";
+  if (clash.code != ConflictCode::obstructed) return "; a database and its logs count as one";
+  return ": this database is in use, or has a log that does not travel. Close the programs that "
+         "use it";
+}
+
 /// Adds the rest of each database that has a log and a changed file, and sets `in_database`.
 /// `look` gives the versions of a path that the sender has not changed.
 inline void join_databases(std::vector<Versions>& versions,

@@ -73,6 +73,28 @@ struct ModeRules {
   /// What the sandbox shows for paths whose mode could not be set, such as another user's.
   std::map<std::string, Mode> stuck{};
 
+  /// The sandbox's modes of the files that it changed, if the host cannot keep all of a mode.
+  std::map<std::string, Mode> sandbox_only{};
+
+  void note_shown(const Entry& entry) {
+    if (host.files != KeptBits{} && entry.content.is_file())
+      sandbox_only[entry.path] = entry.content.mode;
+  }
+
+  /// The mode for a host's file that replaces the sandbox's.
+  [[nodiscard]] Mode for_sandbox(const std::string& path, Mode mode) const {
+    return sandbox_only.contains(path) ? host.files.mix(mode, sandbox_only.at(path)) : mode;
+  }
+
+  /// Whether the path seems to lie on a mount that shows everything as open to all.
+  [[nodiscard]] bool is_on_open_mount(std::string_view path) const {
+    for (auto up = parent_path(path); !up.empty(); up = parent_path(up)) {
+      if (const auto shown = stuck.find(std::string(up)); shown != stuck.end())
+        return shown->second == 0777;
+    }
+    return false;
+  }
+
   [[nodiscard]] bool change_nothing() const {
     return sandbox == KeptModes{} && host == KeptModes{} && stuck.empty();
   }
@@ -90,6 +112,8 @@ struct ModeRules {
     if (is_known && shown != stuck.end() &&
         there.mix(shown->second, 0) == there.mix(content.mode, 0))
       content.mode = base.mode;
+    if (content.mode == 0777 && is_on_open_mount(entry.path))
+      content.mode = is_known ? base.mode : usual;
     content.mode = there.mix(content.mode, is_known ? base.mode : usual);
     content.mode = here.mix(content.mode, is_known ? base.mode : here.fixed);
   }

@@ -129,13 +129,15 @@ struct State {
       out.number(bits.kept);
       out.number(bits.fixed);
     }
-    for (const auto& [path, mode] : modes.stuck) {
-      if (find_entry(baseline, path) == nullptr) continue;
-      out.flag(true);
-      out.text(path);
-      out.number(mode);
+    for (const auto* by_path : {&modes.stuck, &modes.sandbox_only}) {
+      for (const auto& [path, mode] : *by_path) {
+        if (find_entry(baseline, path) == nullptr && !believed(path).exists()) continue;
+        out.flag(true);
+        out.text(path);
+        out.number(mode);
+      }
+      out.flag(false);
     }
-    out.flag(false);
     return std::move(out).finish();
   }
 
@@ -169,12 +171,14 @@ struct State {
       saved = in.text();
     }
     const auto mode = [&] { return static_cast<Mode>(in.number() & 0777U); };
-    auto& [there, here, stuck] = state.modes;
+    auto& [there, here, stuck, sandbox_only] = state.modes;
     for (auto* bits : {&there.files, &there.directories, &here.files, &here.directories})
       *bits = {mode(), mode()};
-    while (in.flag()) {
-      auto& shown = stuck[in.text()];
-      shown = mode();
+    for (auto* by_path : {&stuck, &sandbox_only}) {
+      while (in.flag()) {
+        auto& shown = (*by_path)[in.text()];
+        shown = mode();
+      }
     }
     return state;
   }

@@ -74,6 +74,7 @@ class SandboxChangeTracker {
     }
     state_->marker.listing = survey.listing;
     state_->modes.sandbox = survey.modes.value_or(state_->modes.sandbox);
+    for (const auto& entry : survey.entries) state_->modes.note_shown(entry);
     if (survey.full) {
       start_over(std::move(survey.entries));
     } else {
@@ -96,6 +97,25 @@ class SandboxChangeTracker {
   void learn(Manifest entries) {
     overlay(state_->pending, std::move(entries));
     tidy();
+  }
+
+  /// Notes the modes that did not take, such as on another user's file or a mount with fixed ones.
+  void note_stuck_modes(const Manifest& sent, const Manifest& mismatches) {
+    auto& modes = state_->modes;
+    for (auto entry = sent.begin(); !modes.stuck.empty() && entry != sent.end(); ++entry)
+      modes.stuck.erase(entry->path);
+    std::vector<std::string> paths;
+    for (const auto& [path, shown, mtime, stamp] : mismatches) {
+      const auto wanted = content_at(sent, path);
+      if (!(shown.is_file() || shown.is_directory()) || shown.kind != wanted.kind ||
+          shown.size != wanted.size ||
+          modes.sandbox.of(shown).mix(shown.mode, wanted.mode) == wanted.mode)
+        continue;
+      modes.stuck[path] = shown.mode;
+      paths.push_back(path);
+    }
+    if (!paths.empty())
+      warn("the sandbox did not take the mode of " + name_some(paths) + "; the host keeps its own");
   }
 
   /// Advances the baseline over what an interrupted stage did deliver. Needs a survey first.
@@ -136,9 +156,10 @@ class SandboxChangeTracker {
     if (!has_outer_runtime(session_->options) || count_with_bytes(state_->baseline) == 0) return;
     const auto is_there = [&](const Entry& known) {
       const auto now = state_->believed(known.path);
-      return known.content.has_bytes() && now.exists() && now.mark != Mark::doubtful;
+      return now.exists() && now.mark != Mark::doubtful && !now.is_directory();
     };
-    if (std::ranges::none_of(state_->baseline, is_there)) fail_lost(session_->options.sandbox_dir);
+    if (std::ranges::none_of(state_->baseline, is_there) && count_with_bytes(state_->pending) == 0)
+      fail_lost(session_->options.sandbox_dir);
   }
 
   void start_over(Manifest listed) {

@@ -23,7 +23,8 @@ SANDSYNC_DECL S3Options s3_options_from_environment() {
       .region = first_of({environment("AWS_REGION"), environment("AWS_DEFAULT_REGION"),
                           profile.get("region"), S3Options{}.region}),
       .endpoint = first_of({environment("AWS_ENDPOINT_URL_S3"), environment("AWS_ENDPOINT_URL"),
-                            profile.get("s3.endpoint_url"), profile.get("endpoint_url")}),
+                            profile.get("services.s3.endpoint_url"), profile.get("endpoint_url"),
+                            profile.get("s3.endpoint_url")}),
       .ca_file = first_of({environment("AWS_CA_BUNDLE"), profile.get("ca_bundle")}),
       .virtual_hosted = profile.get("s3.addressing_style") == "virtual",
   };

@@ -41,6 +41,12 @@ struct FoundMarker {
   }
 };
 
+/// The last line of a marker that lies outside the workspace.
+inline std::string place_line(const Dir& box) {
+  return std::to_string(status_of(box.fd(), box.path()).inode) + ' ' + fast::birth_time(box.fd()) +
+         '\n';
+}
+
 inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) {
   FoundMarker found;
   for (const auto& path : marker_paths(options)) {
@@ -52,7 +58,7 @@ inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) 
     if (!file) continue;
     std::string text(256, '\0');
     text.resize(read_at(file->fd, text, 0, path));
-    found.add_copy(text);
+    if (is_inside || text.find('\n' + place_line(box)) != std::string::npos) found.add_copy(text);
   }
   return found;
 }
@@ -73,7 +79,8 @@ inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) 
     return is_outer ? Dir::create(options.runtime_dir) : box.make(options.runtime_dir);
   };
   const bool wrote_own = unless_full([&] {
-    put(runtime().make(relative_to(own_dir(options), runtime_path(options))), "marker", text);
+    put(runtime().make(relative_to(own_dir(options), runtime_path(options))), "marker",
+        is_outer ? text + place_line(box) : text);
   });
   unless_full([&] {
     if (!is_outer && runtime().status(".gitignore").size == 0) put(runtime(), ".gitignore", "*\n");

@@ -133,19 +133,26 @@ class LocalWorkspace final : public SandboxWorkspace {
       const auto parent = box.find(parent_path(raced.kept_at));
       if (parent && !raced.kept_at.empty()) parent->remove_file(base_name(raced.kept_at));
     }
-    Manifest stuck;
     for (const auto& [path, reason] : leftovers.refused) {
       const auto action = std::ranges::find(journal->actions, path, &Action::path);
       if (!action->before.is_directory() || !action->after.is_directory())
         fail(Errc::sandbox_failed, box.path(path), "cannot be changed: " + reason);
-      stuck.push_back({path, action->before});
     }
-    sort_manifest(stuck);
     // What did arrive is recognised by the survey that follows.
     if (!leftovers.raced.empty()) return std::nullopt;
     Manifest written;
-    for (const auto& action : journal->actions) written.push_back({action.path, action.after});
-    overlay(written, stuck);
+    Manifest stuck;
+    Walker walker(box);
+    for (const auto& action : journal->actions) {
+      const auto& after = action.after;
+      const auto shown =
+          after.exists() ? entry_of(action.path, walker.status(action.path)) : Entry{};
+      const bool took =
+          shown.content.kind != after.kind ||
+          delivery.state->modes.sandbox.of(after).mix(shown.content.mode, after.mode) == after.mode;
+      if (!took) stuck.push_back({action.path, shown.content, shown.mtime});
+      written.push_back({action.path, after});
+    }
     overlay(*listing, std::move(written));
     std::erase_if(*listing, [](const Entry& entry) { return !entry.content.exists(); });
     return Receipt{.listing = commit(marker, *listing, {marker.listing, delivery.keep}),

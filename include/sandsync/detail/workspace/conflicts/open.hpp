@@ -161,7 +161,12 @@ class EarlierConflicts {
     const auto changed = open.all.empty() ? PathSet() : paths_of(changes);
     for (const auto& one : open.all) {
       const auto& conflict = one.conflict;
-      if (one.sandbox_key != sandbox_key || !changed.reaches_into(conflict.path)) continue;
+      const auto has_changed = [&](std::string_view suffix) {
+        return changed.reaches_into(conflict.path + std::string(suffix));
+      };
+      if (one.sandbox_key != sandbox_key ||
+          !(has_changed("") || std::ranges::any_of(log_suffixes, has_changed)))
+        continue;
       by_path_[conflict.path] = {one, one.is_untouched(view)};
     }
   }

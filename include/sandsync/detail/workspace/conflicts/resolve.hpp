@@ -144,6 +144,10 @@ class Resolver {
 
   /// Those of a database that is to be replaced, which they would corrupt if they stayed.
   Manifest logs_of(const std::string& path) {
+    if (is_in_use(view_.walker(), path)) {
+      fail(Errc::conflict, session_->host.path(path),
+           "is in use. Close the programs that use it, and try again. Nothing was changed");
+    }
     Manifest logs;
     for (const auto suffix : log_suffixes) {
       auto log = view_.look(path + std::string(suffix));

@@ -64,6 +64,11 @@ inline std::vector<Versions> compare_with_host(const Manifest& changes, const Ma
       v.to = make_content(EntryKind::special);
     return v;
   });
+  for (auto& v : versions) {
+    // The program would go on writing a log for the old file.
+    if (v.in_database == 0U && is_in_use(view.walker(), v.path))
+      v.to = make_content(EntryKind::special);
+  }
   return versions;
 }
 

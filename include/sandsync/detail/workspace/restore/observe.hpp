@@ -295,6 +295,16 @@ class SandboxObserver {
     auto& left = report_->left_behind;
     if (tracker_.is_partial)
       left.push_back(make_skip(".", SkipCode::unreadable, "not all of it could be listed"));
+    for (const auto& entry : state_->pending) {
+      const auto suffix = log_suffix(entry.path);
+      const auto database = entry.path.substr(0, entry.path.size() - suffix.size());
+      if (!suffix.empty() && suffix != "-shm" && entry.content.exists() &&
+          entry.content.mark != Mark::foreign && state_->believed(database).is_file() &&
+          filter_->check(database, false).travels() && !filter_->check(entry.path, false).travels())
+        left.push_back(make_skip(entry.path, SkipCode::not_restored,
+                                 "this log does not travel, and may hold rows of its database; "
+                                 "close the programs that use that"));
+    }
     // An image's own repository is no work.
     if (tracker_.has_repository && found_.histories.top() == nullptr &&
         (found_.adopted || !state_->attached || !state_->has_image_repository))

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandsync/detail/inbound/policy.hpp"
+#include "sandsync/detail/tree/database.hpp"
 #include "sandsync/detail/tree/reconcile.hpp"
 #include "sandsync/detail/workspace/conflicts/open.hpp"
 #include "sandsync/workspace/options.hpp"
@@ -87,11 +88,7 @@ class RestorePlanner {
     const auto& root = versions_[clash.index];
     auto conflict = make_conflict(root.path, clash.code);
     if (root.too_large) conflict.reason += ", and it is too large to merge";
-    if (!clash.logs.empty()) {
-      conflict.reason += clash.code == ConflictCode::obstructed
-                             ? ": a log of this database, which does not travel"
-                             : "; a database and its logs count as one";
-    }
+    conflict.reason += remark_on(clash);
     conflict.settled = policy_ == OnConflict::host || clash.winner == Winner::sender;
     const auto* earlier = places_->earlier != nullptr ? places_->earlier->at(root.path) : nullptr;
     if (earlier != nullptr && (earlier->marked || !earlier->untouched || earlier->written.empty()))

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "sandsync/detail/tree/database.hpp"
 #include "sandsync/detail/workspace/restore/transaction.hpp"
 #include "sandsync/detail/workspace/revisions/host_change.hpp"
 
@@ -32,6 +33,17 @@ inline Journal invert(const Journal& done, const Dir& run, Session& session,
       }
     }
     journal.actions.push_back(make_action(now, earlier, session.spool()));
+  }
+  // The restore did not touch these logs, so what they hold is later work.
+  const auto touched = paths_of(done.actions);
+  for (const auto& action : journal.actions) {
+    const auto& now = action.before;
+    if (now.size == 0 || !may_be_database(now)) continue;
+    for (const auto suffix : log_suffixes) {
+      const auto log = action.path + std::string(suffix);
+      if (suffix != "-shm" && !touched.contains(log) && view.status(log).size != 0)
+        problems.add_path(Errc::conflict, log, "has changed since");
+    }
   }
   return journal;
 }

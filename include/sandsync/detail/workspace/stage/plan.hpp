@@ -50,8 +50,11 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
   add_bystanders(versions, std::move(bystanders));
   join_databases(versions, [&](const std::string& path) {
     Versions v{.path = path};
-    // For the same reason, a log that does not travel is left out.
-    if (!filter.check(path, false).travels()) return v;
+    if (!filter.check(path, false).travels()) {
+      if (!log_suffix(path).empty() && state.believed(path).exists())
+        v.to = make_content(EntryKind::special);
+      return v;
+    }
     v.base = v.from = content_at(state.baseline, path);
     look(v);
     return v;
@@ -165,6 +168,8 @@ inline StagePlan plan_stage(Manifest changes, const State& state, const Scope& s
     plan.updates.push_back({.entry = change != nullptr ? *change : Entry{v.path, content, now},
                             .before = v.to,
                             .after = content});
+    if (v.to.is_file() && content.is_file())
+      plan.updates.back().after.mode = state.modes.for_sandbox(v.path, content.mode);
   }
   return plan;
 }

@@ -205,8 +205,9 @@ class Stage {
     state_.baseline = std::move(entries);
     state_.marker.listing = receipt->listing;
     state_.modes.sandbox = receipt->modes.value_or(KeptModes{});
-    SandboxChangeTracker(*session_, state_, report_->warnings)
-        .learn(std::move(receipt->mismatches));
+    SandboxChangeTracker tracker(*session_, state_, report_->warnings);
+    tracker.note_stuck_modes(state_.baseline, receipt->mismatches);
+    tracker.learn(std::move(receipt->mismatches));
     try {
       if (!source_) revisions.record(state_.baseline);
     } catch (const IoError& error) {

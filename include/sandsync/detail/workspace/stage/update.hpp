@@ -90,26 +90,6 @@ class Update {
     });
   }
 
-  /// Notes the modes that a delivery set in vain.
-  void note_stuck_modes(const std::vector<FileUpdate>& sent, const Manifest& mismatches) {
-    auto& modes = state_->modes;
-    std::vector<std::string> paths;
-    for (const auto& update : sent) {
-      const auto& path = update.entry.path;
-      modes.stuck.erase(path);
-      const auto shown = content_at(mismatches, path);
-      if (update.needs_bytes() || !shown.exists() || shown.kind != update.before.kind ||
-          shown.kind != update.after.kind ||
-          modes.sandbox.of(shown).mix(shown.mode, update.after.mode) == update.after.mode)
-        continue;
-      modes.stuck[path] = shown.mode;
-      paths.push_back(path);
-    }
-    if (paths.empty()) return;
-    report_->warnings.push_back("the sandbox's user may not set the mode of " + name_some(paths) +
-                                "; the host keeps its own");
-  }
-
   /// False if the sandbox was not as the plan believes.
   bool commit(StagePlan& plan, bool surveyed, TransferMeter& meter) {
     if (source_ != nullptr) provide(plan);
@@ -141,7 +121,11 @@ class Update {
     if (records) record_late_edits(delivery.updates);
     report_updates(delivery.updates);
     report_clashes(plan, *shelf, true);
-    note_stuck_modes(delivery.updates, receipt->mismatches);
+    Manifest sent;
+    for (const auto& update : delivery.updates) {
+      if (update.delivered) sent.push_back({update.entry.path, update.after});
+    }
+    tracker_.note_stuck_modes(sent, receipt->mismatches);
     plan.advance(delivery.updates, *state_);
     state_->marker.listing = receipt->listing;
     tracker_.learn(std::move(receipt->mismatches));
@@ -216,6 +200,7 @@ class Update {
       const bool saved = !shelf.empty() && clash.winner == Winner::sender && v.to.exists();
       auto& conflict = report_->conflicts.emplace_back(
           make_conflict(v.path, clash.code, saved ? join_path(shelf, v.path) : ""));
+      conflict.reason += remark_on(clash);
       conflict.settled =
           delivered && (clash.winner == Winner::sender || how_.on_conflict == OnConflict::sandbox);
     }

@@ -8,14 +8,24 @@
 #include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/detail/ssh/call.hpp"
 #include "sandsync/detail/ssh/openssh_call.hpp"
+#include "sandsync/detail/tree/host_roots.hpp"
 
 namespace sandsync::detail {
 
 /// Chooses between the built-in client and the system's, and keeps the connection of that one.
 class SshClients {
  public:
-  explicit SshClients(SshOptions options)
-      : options_(std::move(options)), builtin_options_(options_) {
+  explicit SshClients(SshOptions options) : options_(std::move(options)) {
+    if (options_.on_banner) {
+      // Each login, of either client, brings the banner again.
+      options_.on_banner = [this, show = options_.on_banner](const std::string& text) {
+        const std::scoped_lock lock(banner_mutex_);
+        if (banners_.find(text) != std::string::npos) return;
+        banners_ += text;
+        show(text);
+      };
+    }
+    builtin_options_ = options_;
     const auto beyond = options_.origin ? options_.origin->beyond_builtin : "";
     if (options_.client == SshClient::builtin && !beyond.empty()) {
       fail(Errc::invalid_argument, options_.host,
@@ -31,7 +41,9 @@ class SshClients {
   [[nodiscard]] const SshOptions& options() const { return options_; }
 
   int run(const std::string& script, const ExecStreams& streams, const WaitLimit& limit) {
-    if (uses_openssh_) return OpenSshCall(*master(limit), options_, script, streams).run(limit);
+    if (uses_openssh_)
+      return OpenSshCall(options_, script, streams)
+          .run([&](bool own) { return master(limit, own); }, limit);
     const auto builtin = connection();
     try {
       builtin->until(limit,
@@ -53,8 +65,13 @@ class SshClients {
   /// Whether the caller has given something that the system's client cannot use.
   [[nodiscard]] bool needs_builtin() const {
     return (!options_.use_terminal && (options_.ask_passphrase || options_.ask_password)) ||
-           std::ranges::any_of(
-               options_.keys, [](const SshKey& key) { return key.file.empty() || key.passphrase; });
+           std::ranges::any_of(options_.keys, [](const SshKey& key) {
+             if (key.file.empty()) return true;
+             // It cannot reach a pipe of this process, and refuses a key that others may read.
+             const auto found = status_through_links(key.file);
+             return found.kind != EntryKind::file || key.passphrase ||
+                    ((found.mode & 0077U) != 0 && !key.file.ends_with(".pub"));
+           });
   }
 
   [[nodiscard]] bool is_better_with_openssh() const {
@@ -80,7 +97,7 @@ class SshClients {
     if (!may_change() || has_logged_in_ || code == Errc::cancelled || code == Errc::timed_out)
       return false;
     return code == Errc::auth_failed || error.details().status == no_common_algorithm ||
-           is_better_with_openssh();
+           error.details().status == key_is_not_listed || is_better_with_openssh();
   }
 
   void change_to_openssh(const Error& first, const WaitLimit& limit) {
@@ -104,12 +121,15 @@ class SshClients {
     return connection_;
   }
 
-  std::shared_ptr<OpenSshMaster> master(const WaitLimit& limit) {
+  std::shared_ptr<OpenSshMaster> master(const WaitLimit& limit, bool own = false) {
     const auto lock = logging_in_.lock(limit.stop);
-    if (!master_ || master_->is_gone()) master_ = std::make_shared<OpenSshMaster>(options_, limit);
+    if (!master_ || (own && master_->is_the_users()) || master_->is_gone())
+      master_ = std::make_shared<OpenSshMaster>(options_, limit, !own);
     return master_;
   }
 
+  std::mutex banner_mutex_;
+  std::string banners_;
   SshOptions options_;
   SshOptions builtin_options_;
   std::atomic<bool> uses_openssh_ = false;

@@ -57,6 +57,9 @@ inline bool matches_host(std::string_view patterns, const std::string& name) {
   return matched;
 }
 
+/// The status in the error for a key that is neither listed, changed nor revoked.
+inline constexpr int key_is_not_listed = 1;
+
 /// Decides whether a server's key is the right one.
 class HostTrust {
  public:
@@ -89,6 +92,17 @@ class HostTrust {
     return lines;
   }
 
+  /// Opens the file that new hosts are added to.
+  [[nodiscard]] Fd open_first_file() const {
+    const auto& path = files_[0];
+    if (const std::string parent(parent_path(path)); !parent.empty()) Dir::create(parent, 0700);
+    Fd file(system_call("open", [&] {
+      return ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    }));
+    if (!file) fail_io("write", path);
+    return file;
+  }
+
   /// Throws `host_key_rejected` unless `key` is trusted. Records a new host, if that is allowed.
   void check(const std::string& key) const {
     const auto shown = "the key of " + in_quotes(name_) + " (" + ssh_key_type(key) + " " +
@@ -107,18 +121,18 @@ class HostTrust {
     if (!known_.empty()) {
       reject(shown + " is not of the type " + known_[0].type +
                  ", which the server or libssh2 does not offer, and which is listed in",
-             known_[0]);
+             known_[0], key_is_not_listed);
     }
     if (options_.accept_new_host) return record(key);
     if (!authorities_.empty()) {
       reject(shown + " must be listed itself, since libssh2 cannot check certificates against",
-             authorities_[0]);
+             authorities_[0], key_is_not_listed);
     }
     throw Error(Errc::host_key_rejected,
                 shown + " is not in " + in_quotes(files_[0]) +
                     "; add it there, or use SshOptions::host_key_fingerprint or "
                     "SshOptions::accept_new_host",
-                {.path = files_[0]});
+                {.path = files_[0], .status = key_is_not_listed});
   }
 
  private:
@@ -141,10 +155,11 @@ class HostTrust {
     return found == listings.end() ? nullptr : &*found;
   }
 
-  [[noreturn]] static void reject(const std::string& cause, const Listing& listing) {
+  [[noreturn]] static void reject(const std::string& cause, const Listing& listing,
+                                  std::optional<int> status = {}) {
     throw Error(Errc::host_key_rejected,
                 cause + " line " + std::to_string(listing.line) + " of " + in_quotes(listing.file),
-                {.path = listing.file});
+                {.path = listing.file, .status = status});
   }
 
   void read(const std::string& file) {
@@ -177,12 +192,8 @@ class HostTrust {
   /// One appending write, so that the lines of concurrent logins do not mix.
   void record(const std::string& key) const {
     const auto& path = files_[0];
-    if (const std::string parent(parent_path(path)); !parent.empty()) Dir::create(parent, 0700);
+    const Fd file = open_first_file();
     const auto content = read_named_file(path).value_or("");
-    const Fd file(system_call("open", [&] {
-      return ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
-    }));
-    if (!file) fail_io("write", path);
     const std::string start = content.empty() || content.ends_with('\n') ? "" : "\n";
     write_all(file, start + name_ + " " + ssh_key_type(key) + " " + base64_encode(key) + "\n",
               path);

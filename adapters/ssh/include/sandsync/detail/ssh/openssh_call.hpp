@@ -17,22 +17,26 @@ namespace sandsync::detail {
 /// One script through the system's client. It keeps the promises of `SshCall`.
 class OpenSshCall {
  public:
-  OpenSshCall(OpenSshMaster& master, const SshOptions& options, std::string_view script,
-              const ExecStreams& streams)
-      : master_(master),
-        options_(options),
+  OpenSshCall(const SshOptions& options, std::string_view script, const ExecStreams& streams)
+      : options_(options),
         input_(streams.input),
         envelope_(put_in_envelope(script, nonce_, input_ != nullptr, false)),
         early_input_(envelope_.preamble),
         streams_{MarkedStream(nonce_, streams.out), MarkedStream(nonce_, streams.err)} {}
 
-  /// The script's status. It waits while the server allows no further channel.
-  int run(const WaitLimit& limit) {
+  /// The script's status. It waits while the server allows no further channel. `connect` gives the
+  /// connection, which must be our own if it is told so.
+  int run(const std::function<std::shared_ptr<OpenSshMaster>(bool own)>& connect,
+          const WaitLimit& limit) {
+    master_ = connect(false);
     const auto patience = deadline_in(options_.connect_timeout);
     for (Duration pause(10);; pause = std::min(2 * pause, Duration(500))) {
       if (const auto status = attempt(limit)) return *status;
-      if (!master_.is_in_use() && SshClock::now() > patience)
+      if (master_->is_the_users()) {
+        master_ = connect(true);
+      } else if (!master_->is_in_use() && SshClock::now() > patience) {
         throw Error(Errc::not_started, "the SSH server refused to run a command");
+      }
       pause_for(pause, limit.stop);
     }
   }
@@ -44,7 +48,7 @@ class OpenSshCall {
     replayed_ = 0;
     complaints_.clear();
     try {
-      const auto use = master_.use();
+      const auto use = master_->use();
       const std::jthread watch([&](const std::stop_token& over) { give_up_at(limit, over); });
       status = run_client();
     } catch (const Error& error) {
@@ -67,11 +71,11 @@ class OpenSshCall {
     throw Error(Errc::outcome_unknown,
                 "a command on " + in_quotes(options_.host) +
                     " ended without a status, or its connection did",
-                {.output = complaints_});
+                {.output = streams_[1].noise()});
   }
 
   int run_client() {
-    auto argv = master_.command_for({});
+    auto argv = master_->command_for({});
     argv.push_back(envelope_.command);
     const auto sink = [this](std::size_t stream) -> Sink {
       return [this, stream](std::string_view bytes) { or_kill([&] { take(stream, bytes); }); };
@@ -146,21 +150,22 @@ class OpenSshCall {
         auto quiet = options_;
         quiet.use_terminal = false;
         quiet.on_banner = nullptr;
-        OpenSshMaster second(quiet, {.timeout = std::chrono::seconds(5)}, false);
-        kill_through(second, std::chrono::seconds(5));
+        const WaitLimit limit{.timeout = std::chrono::seconds(5)};
+        kill_through(std::make_shared<OpenSshMaster>(quiet, limit, false), limit.timeout);
       } catch (...) {  // NOLINT(bugprone-empty-catch): the error that led here is the one to report
       }
     });
   }
 
-  bool kill_through(OpenSshMaster& master, Duration timeout) {
+  bool kill_through(std::shared_ptr<OpenSshMaster> master, Duration timeout) {
     const ExecStreams none;
-    OpenSshCall call(master, options_, script_to_end(group_), none);
+    OpenSshCall call(options_, script_to_end(group_), none);
+    call.master_ = std::move(master);
     call.is_killer_ = true;
     return call.attempt({.timeout = timeout}).has_value();
   }
 
-  OpenSshMaster& master_;
+  std::shared_ptr<OpenSshMaster> master_;
   const SshOptions& options_;
   const Source& input_;
   std::string nonce_ = random_id();

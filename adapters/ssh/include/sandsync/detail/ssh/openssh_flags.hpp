@@ -44,8 +44,9 @@ class OpenSshFlags {
   /// Whether a connection that the user's own `ssh` has made is to the same account, and was
   /// checked in the same way.
   [[nodiscard]] bool may_share() const {
-    return !origin_.control_path.empty() && !has_own_trust() && !differs(&SshOptions::host) &&
-           !differs(&SshOptions::port) && !differs(&SshOptions::user);
+    return !origin_.control_path.empty() && origin_.settings.contains("stricthostkeychecking") &&
+           !has_own_trust() && !differs(&SshOptions::host) && !differs(&SshOptions::port) &&
+           !differs(&SshOptions::user);
   }
 
   /// For the connection that all calls share. With a pinned key, `revocations` is the file that
@@ -61,9 +62,6 @@ class OpenSshFlags {
     if (origin_.settings.contains("forkafterauthentication")) set("ForkAfterAuthentication=no");
     set("ServerAliveInterval=" + seconds(options_.silence_timeout / 3));
     if (!may_ask()) set("BatchMode=yes");
-    // It would also count the time that the user takes to answer a jump host.
-    if (!may_ask() || options_.proxy_command.empty())
-      set("ConnectTimeout=" + seconds(options_.connect_timeout));
     add_place();
     add_identities();
     add_trust(revocations);
@@ -131,6 +129,9 @@ class OpenSshFlags {
       set("GlobalKnownHostsFile=/dev/null");
     }
     if (!pinned.empty()) {
+      // The client passes the offered key's fingerprint, type and text. The command lists that key
+      // for every host if the fingerprint is the pinned one, and lists nothing otherwise.
+      set("FingerprintHash=sha256");
       set(R"(KnownHostsCommand=/bin/sh -c '[ "$0" != "$1" ] || echo "* $2 $3"' )" +
           pinned.substr(0, pinned.find('=')) + " %f %t %K");
     } else if (origin_.settings.contains("knownhostscommand")) {

@@ -27,7 +27,15 @@ class OpenSshMaster {
     if (may_share && flags.may_share() && !is_gone()) return;
     socket_ = directory_ / "socket";
     if (options.host_key_fingerprint.empty()) {
+      if (options.accept_new_host)
+        unless_refused([&] { static_cast<void>(HostTrust(options).open_first_file()); });
       if (!log_in({}, limit)) throw failure();
+      // The client carries on, and so would trust whichever key comes each time.
+      if (read("log").find("Failed to add the host") != std::string::npos) {
+        throw Error(Errc::host_key_rejected,
+                    "the key of " + in_quotes(options.host) + " is new, and cannot be recorded",
+                    details());
+      }
       return;
     }
     // A fingerprint does not tell its key's type, so each of the server's keys gets a turn.
@@ -52,6 +60,8 @@ class OpenSshMaster {
     return run_process({.argv = command_for({"-O", "check"}), .timeout = options_.connect_timeout},
                        {}) != 0;
   }
+
+  [[nodiscard]] bool is_the_users() const { return !master_; }
 
   /// Held for as long as a call runs.
   [[nodiscard]] std::shared_ptr<const void> use() const { return in_use_; }
@@ -96,16 +106,17 @@ class OpenSshMaster {
     master_.emplace(
         spec, StandardFds{lifeline_.read.get(), -1, shows_itself ? STDERR_FILENO : said.get()});
 
-    const auto deadline =
-        deadline_in(OpenSshFlags(options_).may_ask() ? Duration::max() : options_.connect_timeout);
-    for (std::size_t shown = 0;;) {
+    auto deadline = deadline_in(options_.connect_timeout);
+    for (shown_ = 0;;) {
+      if (TerminalLoan::is_lent()) deadline = deadline_in(options_.connect_timeout);
       const bool exited = has_exited(4);
       const bool is_ready = directory.has("socket");
       const auto text = read("said");
       const auto whole = text.rfind('\n') + 1;
-      if (whole > shown && !exited && options_.on_banner)
-        options_.on_banner(printable_lines(text.substr(shown, whole - shown)));
-      shown = whole;
+      if (whole > shown_ && !exited && options_.on_banner) {
+        options_.on_banner(printable_lines(text.substr(shown_, whole - shown_)));
+        shown_ = whole;
+      }
       if (exited) return false;
       if (is_ready) break;
       throw_if_stopped(limit.stop);
@@ -117,7 +128,7 @@ class OpenSshMaster {
   }
 
   [[nodiscard]] ErrorDetails details() const {
-    auto output = read("said") + read("log");
+    auto output = read("said").erase(0, shown_) + read("log");
     std::erase(output, '\r');
     return {.output = std::move(output)};
   }
@@ -132,14 +143,15 @@ class OpenSshMaster {
   /// The client's status is the same for every failure, so its words must tell.
   [[nodiscard]] Error failure() const {
     const auto said = details();
-    const auto says = [&](std::string_view part) {
-      return said.output.find(part) != std::string::npos;
-    };
+    // A jump host's words come among the banners, which could say anything.
+    const auto words = read("log") + (options_.proxy_command.empty() ? "" : read("said"));
+    const auto says = [&](std::string_view part) { return words.find(part) != std::string::npos; };
+    const bool is_revoked = says("REVOKED HOST KEY DETECTED") || says(" revoked by file ");
     const auto host = in_quotes(options_.host);
-    if (says("Host key verification failed") || says("revoked")) {
+    if (says("Host key verification failed.") || is_revoked) {
       const auto& pinned = options_.host_key_fingerprint;
       const std::string cause =
-          says("revoked")       ? " is revoked"
+          is_revoked            ? " is revoked"
           : !pinned.empty()     ? " is not the pinned " + pinned
           : says("HAS CHANGED") ? " has changed, so this may be another machine"
                                 : " is not known; add it to the known hosts, or use "
@@ -157,6 +169,7 @@ class OpenSshMaster {
   const SshOptions& options_;
   std::string program_;
   std::string socket_;
+  std::size_t shown_ = 0;  ///< Of what the client has said.
   TempDir directory_{temporary_directory()};
   Pipe lifeline_ = Pipe::open();
   std::optional<Child> master_;

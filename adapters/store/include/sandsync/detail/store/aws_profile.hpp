@@ -80,6 +80,7 @@ class AwsProfile {
     name_ = named.empty() ? "default" : named;
     const auto config_path = path_of("AWS_CONFIG_FILE", "config");
     auto config = read(config_path);
+    if (config.contains("default")) config["profile default"].merge(config["default"]);
     auto credentials = read(path_of("AWS_SHARED_CREDENTIALS_FILE", "credentials"));
     if (name_ != "default" && !credentials.contains(name_) &&
         !config.contains("profile " + name_)) {
@@ -87,13 +88,14 @@ class AwsProfile {
            "has no profile " + in_quotes(name_) + ", which AWS_PROFILE names");
     }
     settings_ = credentials[name_];
-    settings_.merge(config["profile " + name_]);
-    if (name_ == "default") settings_.merge(config["default"]);
+    auto& configured = config["profile " + name_];
+    // A token belongs to the key beside it.
+    if (settings_.contains("aws_access_key_id")) configured.erase("aws_session_token");
+    settings_.merge(configured);
     if (const auto services = get("services"); !services.empty()) {
       if (!config.contains("services " + services))
         fail(Errc::not_found, config_path, "has no section [services " + printable(services) + "]");
-      config["services " + services].merge(settings_);
-      settings_ = config["services " + services];
+      settings_["services.s3.endpoint_url"] = config["services " + services]["s3.endpoint_url"];
     }
   }
 

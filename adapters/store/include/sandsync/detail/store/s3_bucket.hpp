@@ -20,6 +20,11 @@
 
 namespace sandsync::detail {
 
+/// A certificate covers a bucket's own host name only when the bucket is one plain label.
+inline bool is_host_label(std::string_view bucket) {
+  return bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
 /// Where a bucket's keys are.
 inline BaseUrl bucket_url(const std::string& bucket, const S3Options& options) {
   if (!is_simple_name(bucket) || !is_alphanumeric_or(bucket, ".-_")) {
@@ -32,14 +37,18 @@ inline BaseUrl bucket_url(const std::string& bucket, const S3Options& options) {
   }
   if (!options.endpoint.empty()) {
     auto url = parse_base_url(options.endpoint, "the S3 endpoint");
-    if (options.virtual_hosted) url.authority.insert(0, bucket + ".");
-    if (!options.virtual_hosted) url.path += "/" + bucket;
+    const bool is_address = url.authority.starts_with('[') ||
+                            url.authority.find_first_not_of("0123456789.:") == std::string::npos;
+    if (options.virtual_hosted && !is_address && is_host_label(bucket)) {
+      url.authority.insert(0, bucket + ".");
+    } else {
+      url.path += "/" + bucket;
+    }
     return url;
   }
   const auto host =
       "s3." + options.region + ".amazonaws.com" + (options.region.starts_with("cn-") ? ".cn" : "");
-  // AWS's certificate covers a bucket's own host name only when the bucket is one plain label.
-  if (bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos) {
+  if (is_host_label(bucket)) {
     return {"https", bucket + "." + host, ""};
   }
   return {"https", host, "/" + bucket};
@@ -65,9 +74,11 @@ struct S3Request {
 class S3Bucket {
  public:
   S3Bucket(std::string name, S3Options options)
-      : name_(std::move(name)), options_(std::move(options)), region_(options_.region) {
+      : name_(std::move(name)), options_(std::move(options)) {
     bucket_url(name_, options_);
-    if (options_.access_key_id.empty() && !options_.profile.empty()) export_credentials(options_);
+    if (!options_.access_key_id.empty()) options_.profile.clear();
+    if (!options_.profile.empty()) export_credentials(options_);
+    current_ = options_;
     if (options_.access_key_id.empty() || options_.secret_access_key.empty()) {
       fail(Errc::auth_failed, address(""),
            "needs credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
@@ -86,7 +97,7 @@ class S3Bucket {
     return join_path("s3://" + name_, key);
   }
   [[nodiscard]] SigV4 signer() const {
-    const auto now = in_its_region();
+    const auto now = current();
     return {now, bucket_url(name_, now), std::time(nullptr)};
   }
 
@@ -99,10 +110,17 @@ class S3Bucket {
     return signer().presign(method, key, lifetime);
   }
 
-  /// One attempt, and one more if the store names another region for the bucket.
+  /// One attempt, and one more if the store names another region for the bucket, or a profile's
+  /// credentials have expired.
   HttpReply send(const S3Request& request) {
-    const auto tried = in_its_region().region;
+    const auto tried = current().region;
     auto reply = send_once(request);
+    if (!options_.profile.empty() && element_text(reply.body, "Code") == "ExpiredToken") {
+      std::unique_lock lock(mutex_);
+      export_credentials(current_);
+      lock.unlock();
+      return send_once(request);
+    }
     if (reply.status != 301 && reply.status != 307 && reply.status != 400) return reply;
     // Only the region is taken from it: the address that it gives could be anyone's.
     auto region = reply.header("x-amz-bucket-region");
@@ -110,7 +128,7 @@ class S3Bucket {
     if (region.empty() || region == tried || !is_alphanumeric_or(region, "-_")) return reply;
     {
       const std::lock_guard lock(mutex_);
-      region_ = region;
+      current_.region = region;
     }
     return send_once(request);
   }
@@ -150,7 +168,7 @@ class S3Bucket {
     auto message = "cannot " + std::string(request.action) + " " + in_quotes(path) + ": ";
     if (reply.failure != HttpFailure::none) {
       throw Error(code_for(reply),
-                  message + bucket_url(name_, in_its_region()).origin() + ": " + reply.cause,
+                  message + bucket_url(name_, current()).origin() + ": " + reply.cause,
                   {.path = path});
     }
     message += "the store answered " + std::to_string(reply.status);
@@ -163,25 +181,22 @@ class S3Bucket {
     }
     if (const auto text = element_text(reply.body, "Message"); !text.empty()) words += ": " + text;
     const auto region = reply.header("x-amz-bucket-region");
-    if (!region.empty() && region != in_its_region().region)
-      words += " (its region is " + region + ")";
+    if (!region.empty() && region != current().region) words += " (its region is " + region + ")";
     throw Error(code_for(reply), message, {.path = path, .output = redact(std::move(words))});
   }
 
   /// A server's words without our credentials, and without anything shaped like a signature.
   [[nodiscard]] std::string redact(std::string text) const {
-    text = hide_secrets(std::move(text),
-                        {options_.session_token, percent_encode(options_.session_token),
-                         options_.secret_access_key, options_.access_key_id});
+    const auto now = current();
+    text = hide_secrets(std::move(text), {now.session_token, percent_encode(now.session_token),
+                                          now.secret_access_key, now.access_key_id});
     return hide_runs(text, "0123456789abcdef", 64);
   }
 
  private:
-  [[nodiscard]] S3Options in_its_region() const {
-    auto options = options_;
+  [[nodiscard]] S3Options current() const {
     const std::lock_guard lock(mutex_);
-    options.region = region_;
-    return options;
+    return current_;
   }
 
   HttpReply send_once(const S3Request& request) {
@@ -228,7 +243,7 @@ class S3Bucket {
   std::string name_;
   S3Options options_;
   mutable std::mutex mutex_;
-  std::string region_;  ///< As the store has corrected it.
+  S3Options current_;  ///< With the region that the store has named, and renewed credentials.
   HttpClient client_;
 };
 

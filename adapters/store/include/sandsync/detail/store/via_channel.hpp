@@ -94,8 +94,6 @@ class ViaChannel final : public Channel {
     }
     if (step.open_reply) {
       auto& reply = attempt.replies.emplace_back(location_, found, stop);
-      // Asking makes the store name its region, which the URL must have right.
-      if (!has_asked_.exchange(true)) static_cast<void>(location_.store.size_of(reply.key(), stop));
       route.reply_url =
           use(location_.store.presign_put(reply.key(), options_.url_lifetime), attempt);
       step.open_reply = [&reply, open = std::move(step.open_reply)]() -> Sink {
@@ -140,6 +138,12 @@ class ViaChannel final : public Channel {
     for (auto& reply : attempt.replies) {
       if (reply.was_refused()) {
         warn("the sandbox cannot upload to the store, so its replies come through the transport");
+      }
+      try {
+        // The URL may have had the wrong region or old credentials, which asking puts right.
+        if (reply.was_refused() && !has_asked_.exchange(true))
+          static_cast<void>(location_.store.size_of(reply.key()));
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the replies still come
       }
       try {
         reply.discard();
