@@ -31,7 +31,7 @@ class Userland {
     return Userland("use tar bsdtar; use stat " +
                     shell_quote(SANDSYNC_SOURCE_DIR "/tests/places/bsd_stat.py") + R"sh(
       refusing find '-printf | -ignore_readdir_race | --*'; refusing comm -z; refusing uniq -z
-      refusing touch '@*'; refusing head 0; refusing xargs '--*')sh");
+      refusing touch '@*'; refusing head 0)sh");
   }
 
   [[nodiscard]] ProcessRunner runner() const {

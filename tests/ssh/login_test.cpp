@@ -102,7 +102,10 @@ BOOST_AUTO_TEST_CASE(a_refusal_tells_what_became_of_each_key) {
                            "cannot read the key in memory", "the server accepts publickey"}) {
     BOOST_TEST(contains(text, part), text);
   }
-  options.keys.assign(8, {.file = server.path("host_ed25519")});
+  sh(server.directory(), "for n in $(seq 0 7); do ssh-keygen -qt ed25519 -N '' -f wrong$n; done");
+  options.keys.clear();
+  for (int n = 0; n < 8; ++n)
+    options.keys.push_back({.file = server.path("wrong" + std::to_string(n))});
   BOOST_TEST(contains(refusal_of(options), "Too many authentication failures"));
   options.keys = {{.file = server.path("absent")}};
   BOOST_TEST(error_of([&] { logs_in(options); }).details().path == server.path("absent"));

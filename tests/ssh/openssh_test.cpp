@@ -110,7 +110,8 @@ BOOST_AUTO_TEST_CASE(the_users_own_connection_is_shared_and_left_open) {
   const SshServer server;
   auto options = configured(server, "IdentityFile @/id\nControlPath @/shared");
   sh(server.directory(),
-     "ssh -F config -M -o ControlPersist=60 box true </dev/null >/dev/null 2>&1; rm id");
+     "ssh -F config -M -o ControlPersist=60 box true </dev/null >/dev/null 2>&1; : "
+     ">home/.ssh/authorized_keys");
   BOOST_TEST(greeting(options) == "hello");
   BOOST_TEST(server.connections() == 1);
   options.host_key_fingerprint = "SHA256:other";

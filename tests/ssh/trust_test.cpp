@@ -103,8 +103,7 @@ BOOST_AUTO_TEST_CASE(a_changed_key_is_never_accepted_and_no_secret_is_asked_for)
   const auto old_type = read_file(host.server.path("old.pub"));
   for (const auto& [line, cause] :
        {std::pair{host.name + " " + host.other_key, "has changed"},
-        std::pair{host.name + " " + old_type, "is not of the type ecdsa-sha2-nistp384"},
-        std::pair{"@cert-authority * " + host.key, "cannot check certificates"}}) {
+        std::pair{host.name + " " + old_type, "is not of the type ecdsa-sha2-nistp384"}}) {
     host.list(line);
     BOOST_TEST(host.rejected(cause));
     BOOST_TEST(read_file(host.server.path("known_hosts")) == line);

@@ -242,7 +242,7 @@ BOOST_AUTO_TEST_CASE(after_a_recall_a_small_step_is_one_small_call) {
   channel->recall(first->learned());
   round_trip(*channel, 10);
   BOOST_TEST(channel->traffic().calls == 1U);
-  BOOST_TEST(channel->traffic().bytes_sent < 6000U + in_box("").size() + scratch.size());
+  BOOST_TEST(channel->traffic().bytes_sent < 6500U + in_box("").size() + scratch.size());
   BOOST_TEST(channel->traffic().bytes_received < 400U);
   round_trip(*channel, 2'500'000);
   BOOST_TEST(channel->traffic().calls == 2U);

@@ -4,20 +4,21 @@
 
 # ss_within SECONDS COMMAND...
 ss_within() {
-  if timeout 9 sh -c :; then timeout "$@"; return; fi
+  if timeout 1 sh -c :; then timeout "$@"; return; fi
   { (shift && exec "$@" <&8) & } 8<&0
   ss_reader=$!
   { sleep "$1" && kill "$ss_reader"; } >/dev/null &
   wait "$ss_reader"
-  set -- $?
   kill "$!"
-  return "$1"
 } 2>/dev/null
 
 # Input that is never delivered may never end either, so the wait for it is bounded.
 ss_find_stdin() { printf "stdin "; ss_within 3 head -n 1; echo; }
 
-ss_find_end_of_input() { ss_within 1 cat >/dev/null || echo input endless; }
+# The status would not tell: toybox's timeout can miss the end of a quick command.
+ss_find_end_of_input() {
+  [ -n "$(ss_within 2 sh -c "while read -r _; do :; done; echo ends")" ] || echo input endless
+}
 
 # ss_works PROGRAM
 # Whether it does what we ask of it. A command's result leaves its NUL bytes out.
