@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/ignore/filter.hpp"
 #include "sandsync/detail/manager/event_log.hpp"
 #include "sandsync/detail/manager/owner_registry.hpp"
@@ -16,7 +17,6 @@
 #include "sandsync/toolkit/copy.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "sandsync/workspace/workspace.hpp"
-#include "sandsync/detail/endpoint/runtime_dir.hpp"
 
 namespace sandsync::detail {
 

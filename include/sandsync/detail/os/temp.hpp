@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
@@ -7,7 +8,6 @@
 #include <filesystem>
 #include <string>
 #include <utility>
-#include <sys/random.h>
 
 #include "sandsync/detail/base/path.hpp"
 #include "sandsync/detail/os/fd.hpp"
