@@ -50,7 +50,7 @@ std::string described(const S3Options& options) {
 BOOST_FIXTURE_TEST_CASE(a_profile_gives_keys_region_and_endpoint_and_variables_come_first, Home) {
   write(".aws/credentials",
         "\xEF\xBB\xBF[default]\r\naws_access_key_id=a\r\naws_secret_access_key = b=\r\n[my "
-        "store]\naws_access_key_id: c\nAWS_SECRET_ACCESS_KEY=d");
+        "store]\raws_access_key_id: c\nAWS_SECRET_ACCESS_KEY=d");
   write(".aws/config", R"(# A comment.
 [default]
   region = eu-west-1

@@ -23,6 +23,8 @@ struct World : TwoSides {
   detail::ExtrasContext context() {
     return {.endpoint = endpoint_of(transport),
             .runtime_root = root,
+            .bounds = box,
+            .runtime_name = ".sandsync",
             .owner = "test",
             .progress = progress};
   }

@@ -9,9 +9,7 @@
 #include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/base/text.hpp"
 #include "sandsync/detail/os/file.hpp"
-#include "sandsync/detail/os/process.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/store/s3_options.hpp"
 
 // The user's AWS profile, as the `aws` command reads it.
 
@@ -46,7 +44,9 @@ inline AwsFile parse_aws_file(std::string_view text, const std::string& path) {
   std::string outer;
   std::size_t outer_depth = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const auto whole = take_until(text, '\n');
+    const auto whole = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(whole.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
     const auto line = without_blanks(whole);
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
     if (line[0] == '[' && line.find(']') != std::string_view::npos) {
@@ -125,32 +125,5 @@ class AwsProfile {
   std::string name_;
   AwsSettings settings_;
 };
-
-/// Has the `aws` command fill in the credentials of `options.profile`.
-inline void export_credentials(S3Options& options) {
-  const auto failure = [&](const std::string& cause, std::string output) {
-    return Error(Errc::auth_failed, "the AWS profile " + in_quotes(options.profile) + " " + cause,
-                 {.output = std::move(output)});
-  };
-  std::string out;
-  std::string err;
-  try {
-    const int status = run_process(
-        {.argv = {"aws", "configure", "export-credentials", "--format=env-no-export",
-                  "--profile=" + options.profile},
-         .timeout = std::chrono::minutes(5)},
-        {.out = [&](auto text) { out += text; }, .err = [&](auto text) { err += text; }});
-    if (status != 0) throw failure("gave no credentials", err);
-  } catch (const SpawnError& error) {
-    throw failure("needs version 2 of the aws command for its credentials", error.message());
-  }
-  for (std::string_view rest = out; !rest.empty();) {
-    auto value = without_blanks(take_until(rest, '\n'));
-    const auto name = take_until(value, '=');
-    if (name == "AWS_ACCESS_KEY_ID") options.access_key_id = value;
-    if (name == "AWS_SECRET_ACCESS_KEY") options.secret_access_key = value;
-    if (name == "AWS_SESSION_TOKEN") options.session_token = value;
-  }
-}
 
 }  // namespace sandsync::detail

@@ -11,7 +11,7 @@
 #include "sandsync/detail/archive/checksum.hpp"
 #include "sandsync/detail/os/stop.hpp"
 #include "sandsync/detail/os/temp.hpp"
-#include "sandsync/detail/store/aws_profile.hpp"
+#include "sandsync/detail/store/aws_credentials.hpp"
 #include "sandsync/detail/store/key.hpp"
 #include "sandsync/detail/store/s3_xml.hpp"
 #include "sandsync/detail/store/secrets.hpp"
