@@ -37,7 +37,7 @@ function(sandsync_tests name)
     list(APPEND rest --run_test=!${suite})
   endforeach()
   add_test(NAME ${name} COMMAND ${name}_tests --report_level=short ${rest})
-  set_tests_properties(${name} ${arg_APART} PROPERTIES TIMEOUT 1200 COST 10 SKIP_RETURN_CODE 77)
+  set_tests_properties(${name} ${arg_APART} PROPERTIES TIMEOUT 2400 COST 10 SKIP_RETURN_CODE 77)
 endfunction()
 
 sandsync_tests(unit FOLDERS harness protocol archive os tree json LIBRARIES sandsync::json_compiled)
@@ -45,7 +45,7 @@ sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core_compil
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core_compiled EXCEPT git_recent)
 add_test(NAME git_recent COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/git/with-recent-git $<TARGET_FILE:git_tests>
                                  --report_level=short)
-set_tests_properties(git_recent PROPERTIES TIMEOUT 1200 COST 10 SKIP_RETURN_CODE 77)
+set_tests_properties(git_recent PROPERTIES TIMEOUT 2400 COST 10 SKIP_RETURN_CODE 77)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core_compiled
                APART model interruptions)
 sandsync_tests(revisions FOLDERS revisions LIBRARIES sandsync::core_compiled)

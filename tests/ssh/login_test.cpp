@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(an_rsa_key_works_or_the_error_says_why_not_and_what_to_do) 
       BOOST_TEST(logs_in(options));
     } else {
       const auto text = refusal_of(options);
-      BOOST_TEST((contains(text, "libssh2 1.10") && contains(text, "ssh-keygen -t ed25519")), text);
+      BOOST_TEST((contains(text, "libssh2 1.10") && contains(text, "the system's ssh")), text);
     }
   }
 }

@@ -258,7 +258,7 @@ class PushPlanner {
       return "the host has new commits, and the sandbox is in the middle of a merge, rebase or the "
              "like; finish or abort that there, and restore";
     }
-    const std::string reason = "both sides have new commits; restore first";
+    std::string reason = "both sides have new commits; restore first";
     const auto& commit = now_.head.commit;
     if (commit.empty() || state_.base.empty() || commits_among(store.git(), {state_.base}).empty())
       return reason;

@@ -14,6 +14,21 @@
 // From the host's changes and the saved state to the updates of a later stage. All of it is pure.
 namespace sandsync::detail::workspace {
 
+/// Adds what the sandbox is believed to hold under a directory. What does not travel is special.
+inline void list_believed(const std::string& directory, const State& state,
+                          const PathFilter& filter, Manifest& found) {
+  for (const Manifest* known : {&state.baseline, &state.pending}) {
+    for (const auto& entry : entries_below(*known, directory)) {
+      auto content = state.believed(entry.path);
+      if (!content.exists()) continue;
+      if (!filter.check(entry.path, content.is_directory()).travels()) {
+        content = make_content(EntryKind::special);
+      }
+      found.push_back({entry.path, content});
+    }
+  }
+}
+
 /// Each change beside its baseline and what the sandbox is believed to hold.
 inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const State& state,
                                                   const Scope& scope) {
@@ -35,16 +50,7 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
     if (leaving != nullptr && is_below(v.path, leaving->path)) continue;
     leaving = v.to.is_directory() && !v.from.is_directory() ? &v : nullptr;
     if (leaving == nullptr) continue;
-    for (const Manifest* known : {&state.baseline, &state.pending}) {
-      for (const auto& entry : entries_below(*known, v.path)) {
-        auto content = state.believed(entry.path);
-        if (!content.exists()) continue;
-        if (!filter.check(entry.path, content.is_directory()).travels()) {
-          content = make_content(EntryKind::special);
-        }
-        bystanders.push_back({entry.path, content});
-      }
-    }
+    list_believed(v.path, state, filter, bystanders);
   }
   sort_manifest(bystanders);
   add_bystanders(versions, std::move(bystanders));
