@@ -18,7 +18,6 @@
 #include <utility>
 
 #include "arguments.hpp"
-#include "sandsync/detail/os/terminal.hpp"
 #include "sandsync/workspace/progress.hpp"
 
 namespace sandsync::cli {
@@ -92,7 +91,9 @@ class Console {
   /// `text` is escaped already.
   void progress(const std::string& text, const std::optional<TransferProgress>& transfer) {
     const std::lock_guard lock(mutex_);
-    if (quiet_ || pauses_ > 0 || detail::TerminalLoan::is_lent()) return;
+    // A program that has been lent the terminal may be asking a question there.
+    const auto foreground = ::tcgetpgrp(STDERR_FILENO);
+    if (quiet_ || pauses_ > 0 || (foreground > 0 && foreground != ::getpgrp())) return;
     if (bar_) {
       draw_bar(text, transfer);
     } else if (is_due(transfer)) {

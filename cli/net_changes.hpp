@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "sandsync/detail/base/report.hpp"
 #include "sandsync/protocol/report.hpp"
 
 namespace sandsync::cli {
@@ -64,7 +63,8 @@ class NetChanges {
   void forget_stops() {
     const auto forget = [&](const std::string& reason) {
       std::erase_if(sum_.warnings, [&](const std::string& warning) {
-        return warning.find(reason + std::string(detail::nothing_changed)) != std::string::npos;
+        return warning.find(reason + ", so no branch or working file was changed. ") !=
+               std::string::npos;
       });
     };
     for (const auto& left : sum_.left_behind) forget(left.reason);

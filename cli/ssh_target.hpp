@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -30,8 +31,8 @@ inline SshOptions ssh_options(const Session& session, const Target& target) {
   if (ssh.client == "builtin") options.client = SshClient::builtin;
   if (ssh.client == "openssh") options.client = SshClient::openssh;
   options.on_banner = [session](const std::string& text) {
-    for (std::string_view rest = text; !rest.empty();)
-      session.console.note(detail::take_until(rest, '\n'));
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) session.console.note(line);
   };
   if (can_ask()) {
     options.use_terminal = true;

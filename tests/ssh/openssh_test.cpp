@@ -60,8 +60,8 @@ BOOST_AUTO_TEST_CASE(what_ssh_can_reach_is_reached) {
        {"IdentityFile @/rsa", "IdentityFile @/user", "IdentityFile @/id-%l",
         "IdentityFile @/id\nProxyCommand python3 @/pass.py %h %p\nProxyUseFdpass yes",
         "IdentityFile @/id\nUserKnownHostsFile /dev/null\nKnownHostsCommand /bin/cat @/known_hosts",
-        "IdentityFile @/rsa\nRemoteCommand false\nRequestTTY force\nForkAfterAuthentication "
-        "yes\nControlMaster auto\nControlPath @/%p\nControlPersist 60"}) {
+        "IdentityFile @/rsa\nRemoteCommand false\nRequestTTY force\nForkAfterAuthentication yes",
+        "IdentityFile @/id\nControlMaster auto\nControlPath @/%p\nControlPersist 60"}) {
     BOOST_TEST(greeting(configured(server, lines)) == "hello", lines);
   }
   const auto error = refusal(with(configured(server, "ProxyCommand true %C"), SshClient::builtin));

@@ -21,6 +21,12 @@ inline constexpr std::string_view ignore_file_name = ".gitignore";
 inline constexpr std::string_view lost_and_found = "lost+found";  ///< A volume's own directory.
 inline constexpr std::string_view attributes_name = ".gitattributes";
 
+/// The name at the workspace's top that is sandsync's. With a runtime directory outside, it exists
+/// only during a step.
+inline std::string runtime_name(const std::string& runtime_dir) {
+  return runtime_dir.starts_with('/') ? std::string(temporary_prefix) + "work" : runtime_dir;
+}
+
 /// What a filesystem that ignores case may take a character for, where that is ASCII or nothing.
 inline std::optional<std::string_view> ascii_form(std::string_view character) {
   constexpr std::u32string_view known =

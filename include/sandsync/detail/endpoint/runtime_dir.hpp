@@ -17,12 +17,6 @@ inline bool has_outer_runtime(const WorkspaceOptions& options) {
   return options.runtime_dir.starts_with('/');
 }
 
-/// The name at the workspace's top that is sandsync's. With a runtime directory outside, it exists
-/// only during a step.
-inline std::string runtime_name(const std::string& runtime_dir) {
-  return runtime_dir.starts_with('/') ? std::string(temporary_prefix) + "work" : runtime_dir;
-}
-
 inline std::string runtime_path(const WorkspaceOptions& options) {
   return has_outer_runtime(options) ? options.runtime_dir
                                     : options.sandbox_dir + '/' + options.runtime_dir;

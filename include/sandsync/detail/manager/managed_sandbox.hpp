@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/detail/endpoint/runtime_dir.hpp"
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/ignore/filter.hpp"
 #include "sandsync/detail/manager/event_log.hpp"
 #include "sandsync/detail/manager/owner_registry.hpp"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sandsync/detail/base/limits.hpp"
-#include "sandsync/detail/endpoint/runtime_dir.hpp"
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/ignore/glob.hpp"
 #include "sandsync/detail/scripts/toolkit.sh.hpp"
 #include "sandsync/toolkit/types.hpp"

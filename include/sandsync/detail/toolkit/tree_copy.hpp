@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/base/names.hpp"
 #include "sandsync/detail/base/report.hpp"
-#include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/ignore/filter.hpp"
 #include "sandsync/detail/os/dir.hpp"
 #include "sandsync/detail/os/temp.hpp"

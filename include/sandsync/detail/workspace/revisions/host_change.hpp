@@ -100,13 +100,20 @@ class DisplacedFiles {
   /// Files that may be uncommitted, and whether each was never sent.
   using Suspects = std::vector<std::pair<const Action*, bool>>;
 
+  /// The nearest directory at or above this one that has a `.git`, or "".
+  std::string_view repository_top(std::string_view directory) {
+    if (directory.empty()) return directory;
+    if (const auto known = tops_.find(directory); known != tops_.end()) return known->second;
+    const auto outer = repository_top(parent_path(directory));
+    return tops_[directory] = walker_.has(join_path(directory, ".git")) ? directory : outer;
+  }
+
   /// Those that their innermost repository has committed after all, through a filter or not.
   PathSet as_committed(Session& session, const Suspects& suspects) {
     std::map<std::string, git::WorkingFiles> by_repository;
     for (const auto& suspect : suspects) {
       const Action* action = suspect.first;
-      auto top = parent_path(action->path);
-      while (!top.empty() && !walker_.has(join_path(top, ".git"))) top = parent_path(top);
+      const auto top = repository_top(parent_path(action->path));
       by_repository[std::string(top)].files.push_back(
           {std::string(relative_to(action->path, top)), action->before,
            [this, action](const Sink& sink) {
@@ -180,6 +187,7 @@ class DisplacedFiles {
   }
 
   Walker walker_;
+  std::map<std::string_view, std::string_view> tops_;  ///< Parts of the actions' paths.
   std::string commit_;
   std::optional<git::CommittedFiles> committed_;
   int questions_ = 0;
