@@ -9,6 +9,11 @@ option(SANDSYNC_FUZZ "Build the libFuzzer program, with Clang" OFF)
 option(SANDSYNC_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(SANDSYNC_COMPONENTS core CACHE STRING "The sandsync:: targets to define, such as ssh;json")
 
+# Before any target is made, so that the compiled libraries get the warnings and sanitizers too.
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/development.cmake)
+endif()
+
 include(cmake/components.cmake)
 set(components ${SANDSYNC_COMPONENTS})
 if(SANDSYNC_BUILD_TESTS OR SANDSYNC_FUZZ)
@@ -23,9 +28,6 @@ foreach(component IN LISTS components)
   endif()
 endforeach()
 
-if(PROJECT_IS_TOP_LEVEL)
-  include(cmake/development.cmake)
-endif()
 if(SANDSYNC_BUILD_CLI)
   add_subdirectory(cli)
 endif()

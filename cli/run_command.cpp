@@ -36,7 +36,9 @@ class Run {
     workspace_.check(restore_options(session_));
     const auto started = std::chrono::steady_clock::now();
     staged_ = in_commands_words(arguments_, sandbox_, [&] {
-      return workspace_.stage(stage_options(session_, {&sandbox_, 1}));
+      auto options = stage_options(session_, {&sandbox_, 1});
+      options.then_run = true;
+      return workspace_.stage(options);
     });
     summarise(session_, Verb::stage, staged_);
     if (is_unsettled(arguments_, staged_)) {

@@ -77,6 +77,9 @@ struct StageOptions {
   /// then brings the work in it that the host has not taken. With `attach`, a new sandbox keeps its
   /// image.
   std::optional<RevisionNumber> from{};
+  /// Says that `run` follows at once, and then a restore. Where calls carry only text, a short
+  /// command then takes one call and not three.
+  bool then_run = false;
 };
 
 struct RestoreOptions {

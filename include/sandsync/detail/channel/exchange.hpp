@@ -17,9 +17,10 @@
 namespace sandsync::detail {
 
 /// What the probe found in a sandbox: the programs that do what we ask of them, by name, and the
-/// features `gnu-tar`, `bsd-tar` and `gnu-find`.
+/// features `gnu-tar`, `bsd-tar`, `gnu-find` and `gnu-cp`.
 struct Tools {
   std::vector<std::string> names{};
+  bool is_declared = false;  ///< The runner named them, and the sandbox may have others too.
 
   [[nodiscard]] bool has(std::string_view name) const {
     return std::find(names.begin(), names.end(), name) != names.end();
@@ -118,6 +119,10 @@ class Channel {
   /// The same, after some lines of ours in the command's own shell.
   virtual RunResult run_after(const std::string& setup, const std::string& command,
                               const RunOptions& options) = 0;
+
+  /// Says that a command is about to follow the next exchanges, and that another exchange follows
+  /// it. A channel may use those to set the command up and to clear it away.
+  virtual void expect_command() {}
 
   /// Names a directory for the channel's own files, should no temporary one be writable.
   virtual void offer_room(const std::string& directory) = 0;

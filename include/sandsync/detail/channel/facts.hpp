@@ -20,6 +20,8 @@ inline constexpr std::string_view probed_programs =
     "readlink cksum md5sum sha1sum sha256sum base64 zstd gzip gunzip openssl git curl wget setsid "
     "timeout mktemp";
 
+inline constexpr std::string_view probed_features = "gnu-tar bsd-tar gnu-find gnu-cp";
+
 inline constexpr std::string_view stdin_sample = "arrives\n";
 
 /// `words`, and then each word of `text`, which has one space between its words and no quotes.
@@ -56,7 +58,7 @@ struct ProbeResult {
 
 /// Keeps only the names that a probe asks about, so that they are safe in scripts and messages.
 inline Tools parse_tools(std::string_view names) {
-  const auto known = " " + std::string(probed_programs) + " gnu-tar bsd-tar gnu-find ";
+  const auto known = " " + std::string(probed_programs) + " " + std::string(probed_features) + " ";
   Tools tools;
   while (!names.empty()) {
     const std::string name(take_until(names, ' '));
@@ -106,9 +108,8 @@ inline void require_tool(const Tools& tools, std::string_view name) {
 /// The programs that a call should look for before it trusts saved state. Those that every system
 /// has are left out, to keep calls short.
 inline Script::Words optional_programs(const Tools& tools) {
-  constexpr std::string_view basic =
-      " sh find stat sort uniq sed grep cut xargs head tail wc od readlink mktemp gnu-tar "
-      "bsd-tar gnu-find ";
+  const auto basic = " sh find stat sort uniq sed grep cut xargs head tail wc od readlink mktemp " +
+                     std::string(probed_features) + " ";
   Script::Words programs;
   for (const auto& name : tools.names) {
     if (basic.find(" " + name + " ") == std::string_view::npos) programs.push_back(name);

@@ -23,7 +23,7 @@ class ProbedChannel : public Channel {
   Tools tools(std::stop_token stop) final {
     const auto& declared = client_.limits().tools;
     if (!declared && !client_.facts().tools) client_.probe({}, stop);
-    Tools found = declared ? Tools{*declared} : *client_.facts().tools;
+    Tools found = declared ? Tools{*declared, true} : *client_.facts().tools;
     require_tool(found, "tar");
     return found;
   }

@@ -10,6 +10,7 @@
 
 #include "sandsync/detail/endpoint/runtime_dir.hpp"
 #include "sandsync/detail/git/history.hpp"
+#include "sandsync/detail/tree/delta.hpp"
 #include "sandsync/detail/tree/host_snapshot.hpp"
 #include "sandsync/detail/tree/spool.hpp"
 
@@ -29,6 +30,7 @@ struct SurveyRequest {
   const Scope* scope = nullptr;
   const State* state = nullptr;  ///< What the reply may repeat without counting against limits.
   Spool* spool = nullptr;        ///< When set, small changed files may come along.
+  std::vector<git::Question> questions{};  ///< Are asked too, if that saves a call.
 };
 
 struct Survey {
@@ -38,29 +40,43 @@ struct Survey {
   std::vector<std::string> warnings{};
   bool has_repository = false;  ///< At its top.
   std::optional<KeptModes> modes{};
+  bool has_answers = false;  ///< To the request's questions.
 };
 
 struct BlockRequest {
   std::string path{};
-  std::vector<std::uint64_t> indexes{};
+  HashedVersion version{};  ///< Without its digests.
+  std::uint64_t old_size = 0;
+};
+
+struct RangeRequest {
+  std::string path{};
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
 };
 
 struct ContentQuery {
   std::vector<std::string> confirm{};  ///< Are these absent?
   Manifest hash{};
-  Manifest hash_blocks{};
+  std::vector<BlockRequest> hash_blocks{};
   Manifest fetch{};
-  std::vector<BlockRequest> fetch_blocks{};  ///< They arrive in the spool, under their digests.
+  std::vector<RangeRequest> fetch_ranges{};
   Limits limits{};
   ByteCounter on_bytes{};
+
+  [[nodiscard]] bool empty() const {
+    return confirm.empty() && hash.empty() && hash_blocks.empty() && fetch.empty() &&
+           fetch_ranges.empty();
+  }
 };
 
 /// Whatever could not be read is left out.
 struct ContentAnswer {
   std::vector<std::string> gone{};
-  Manifest digests{};  ///< Only paths and digests.
-  std::vector<Blocks> blocks{};
-  Manifest files{};  ///< Their bytes are in the spool.
+  Manifest digests{};             ///< Only paths and digests.
+  std::vector<Blocks> blocks{};   ///< Each ends with the digest of its seam, if it has one.
+  Manifest files{};               ///< Their bytes are in the spool.
+  std::vector<Content> ranges{};  ///< The same, in the order of the query; absent where one failed.
 };
 
 /// One path's change in a later stage.
@@ -69,11 +85,11 @@ struct FileUpdate {
   Content before{};
   Content after{};
   const Entry* copy_of = nullptr;  ///< An unchanged file of the sandbox with the same bytes.
-  std::optional<std::vector<std::uint64_t>> blocks{};  ///< When only these differ from `before`.
+  std::optional<Delta> patch{};    ///< From `before`.
   bool delivered = true;  ///< An endpoint clears it when the host's file could not be read.
 
   [[nodiscard]] bool needs_bytes() const { return after.has_bytes() && !same_bytes(before, after); }
-  [[nodiscard]] bool is_built_there() const { return copy_of != nullptr || blocks; }
+  [[nodiscard]] bool is_built_there() const { return copy_of != nullptr || patch; }
 
   /// Takes note of what the host's file was when it was read for sending.
   void note_read(Entry read) {
@@ -84,14 +100,6 @@ struct FileUpdate {
     after = entry.content;
     after.mode = mode;
   }
-};
-
-struct Delivery {
-  const State* state = nullptr;
-  std::uint64_t keep = 0;
-  std::vector<FileUpdate> updates{};  ///< In tree order.
-  HostSnapshot* snapshot = nullptr;
-  ByteCounter on_bytes{};
 };
 
 struct RepositoryPush {
@@ -119,10 +127,22 @@ struct HistoryPush {
   }
 };
 
+struct Delivery {
+  const State* state = nullptr;
+  std::uint64_t keep = 0;
+  std::vector<FileUpdate> updates{};  ///< In tree order.
+  HostSnapshot* snapshot = nullptr;
+  ByteCounter on_bytes{};
+  const HistoryPush* history = nullptr;  ///< May go along, if that saves a call.
+  /// An endpoint sets it when it could not build a file from another, and so changed nothing.
+  bool shortcut_failed = false;
+};
+
 struct Receipt {
   std::uint64_t listing = 0;
   Manifest mismatches{};  ///< Where the sandbox is not known to hold just what was sent.
   std::optional<KeptModes> modes{};
+  bool has_history = false;  ///< That of the delivery has arrived too.
 };
 
 /// The sandbox's side of a workspace. A member that takes a marker throws `sandbox_lost` unless the
@@ -154,6 +174,8 @@ class SandboxWorkspace {
 
   [[nodiscard]] virtual bool can_hash(std::string_view path) = 0;
   [[nodiscard]] virtual bool can_patch() = 0;
+  /// Once it has said so, a step that finds git there after all throws `GitArrived`.
+  [[nodiscard]] virtual bool lacks_git() = 0;
 
   /// In bytes, relative to the workspace.
   [[nodiscard]] virtual std::size_t longest_path() const = 0;
@@ -190,6 +212,12 @@ struct ForkedSandbox : Error {
                   " is not the sandbox that was last synced, but an older snapshot or another fork "
                   "of it" +
                   remark + std::string(lost_advice),
+              {.path = sandbox_dir}) {}
+};
+
+struct GitArrived : Error {
+  explicit GitArrived(const std::string& sandbox_dir)
+      : Error(Errc::busy, in_quotes(sandbox_dir) + " got git during the stage; stage again",
               {.path = sandbox_dir}) {}
 };
 

@@ -55,6 +55,9 @@ class History {
   [[nodiscard]] const HistoryOptions& options() const { return options_; }
   [[nodiscard]] const std::string& directory() const { return options_.directory; }
 
+  /// Whether the sandbox has yet to get any of it.
+  [[nodiscard]] bool is_unsent() const { return !state_ || state_->is_withheld; }
+
   /// Where `git submodule deinit` and `git rm` leave its data, relative to the workspace; "" if
   /// that is of no interest.
   [[nodiscard]] std::string put_away(Ask ask) const {
@@ -114,7 +117,8 @@ class History {
   }
 
   /// After `plan_push`.
-  [[nodiscard]] const Head& sent_head() const { return position_.value().head; }
+  [[nodiscard]] const Position& sent() const { return position_.value(); }
+  [[nodiscard]] const Head& sent_head() const { return sent().head; }
 
   /// After `plan_push`: those of the sandbox's HEAD and tips that are its own unrestored work.
   [[nodiscard]] std::vector<std::string> own_commits() const {

@@ -44,6 +44,9 @@ receive_payloads() {
   mkdir -p "$1" && receive unpack -C "$1"
 }
 
+# move_payloads FROM DIRECTORY: the same for those that came in another upload.
+move_payloads() { rm -rf "$2" && mv "$1" "$2"; }
+
 # open_repository DIRECTORY PAYLOAD
 open_repository() {
   isolate_git

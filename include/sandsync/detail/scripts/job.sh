@@ -37,6 +37,11 @@ ss_create() {
   mkdir "$ss_dir" || [ -d "$ss_dir" ] || exit
 }
 
+# Makes the directory of a command that is yet to come, if there is room for that.
+ss_reserve() (ss_create && printf '%65536s' '' >"$ss_new" && rm "$ss_new" && echo reserved || rm -rf "$ss_dir")
+
+ss_require_directory() { [ -d "$ss_dir" ] || { echo missing; exit; }; }
+
 ss_print_directory() { printf %s "$ss_dir" | base64; }
 
 # ss_keep PIECE DIGEST
@@ -239,11 +244,16 @@ ss_spool() {
 }
 
 # ss_job_command FUNCTION
-# The status only says that the function has ended. Its marks may still be on their way to the spool.
+# The status follows the output. If something that the command left running holds that open, it comes
+# a moment after the function's end, and the marks may still be on their way to the spool.
 ss_job_command() {
   # shellcheck disable=SC2034 # command.sh makes it.
   ss_ended=$ss_dir/ended
   {
-    { (umask "$ss_umask"; "$1"); echo 0 >"$ss_dir/status"; } 2>&1 >&3 3>&- | ss_spool err >/dev/null 3>&-
+    {
+      (umask "$ss_umask"; "$1")
+      { sleep 0.2; [ -s "$ss_dir/status" ] || echo 0 >>"$ss_dir/status"; } >/dev/null 2>&1 3>&- &
+    } 2>&1 >&3 3>&- | ss_spool err >/dev/null 3>&-
   } 3>&1 | ss_spool out
+  echo 0 >>"$ss_dir/status"
 }

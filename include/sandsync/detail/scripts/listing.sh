@@ -9,7 +9,8 @@
 #   WORD ./PATH                          dangling, loop, outside, outside-dir or unreadable
 #   `!TEXT`                              something that find complained of
 #   #modes, 4 records, #end              files and directories whose modes were set to opposites
-#   #WORD ...                            what follows, the listing's number, or that there is a .git
+#   #WORD ...                            what follows, the listing's number, that there is a .git, or
+#                                        that the history which came along was taken in
 #
 # The caller also defines gnu_find.sh or any_find.sh. `describe FIND-ARGUMENT...` prints records.
 # `describe_pruning` takes arguments that end in a test, and only names what that matches.

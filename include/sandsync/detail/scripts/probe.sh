@@ -47,6 +47,8 @@ ss_find_tools() {
   elif tar -cf - --format gnutar -T /dev/null >/dev/null; then printf " bsd-tar"
   fi
   case $(find /dev/null -ignore_readdir_race -printf %C@) in [0-9]*) printf " gnu-find" ;; esac
+  # Older ones remove a file before they replace it with a link.
+  case $(cp --version) in *"coreutils) 9"* | *"coreutils) "[1-9][0-9]* | *"coreutils) 8.3"[0-9]*) printf " gnu-cp" ;; esac
   echo
 } 2>/dev/null
 

@@ -1,11 +1,13 @@
 # shellcheck shell=sh
-# What a stage and a restore run in the sandbox, after `open_workspace`. listing.sh describes their
-# replies. They end with one of these statuses to refuse:
+# What a stage and a restore run in the sandbox, after `open_workspace`; query.sh and update.sh have
+# the rest. listing.sh describes their replies. They end with one of these statuses to refuse:
+#   84  the host believes that there is no git, and there is
 #   85  the marker is ours, but the sandbox is an older snapshot or another fork
 #   86  the marker is missing or foreign
 #   87  the directory holds someone else's files
 #   88  a target is not what the host believes
 #   89  the marker cannot be written
+#   90  a file could not be built from what is here, and must be sent whole
 #
 # The marker's first line is "TOKEN COUNT", where COUNT is the number of the newest listing. Its
 # second is "2 STEP...": the format's version, and the ids of the last step, of the one before it, and
@@ -27,6 +29,8 @@ open_workspace() {
   shift 8
   last_step=$2 steps="2 $*"
 }
+
+require_no_git() { ! command -v git >/dev/null || exit 84; }
 
 read_marker() {
   found='' taken=0 descends='' place=
@@ -284,11 +288,19 @@ claim_workspace() {
   fi
 }
 
-# fill_workspace DEPTH TEST...: follows `claim_workspace`.
+# fill_workspace DEPTH TEST...: follows `claim_workspace`. The upload may have a plan for files that
+# come from git instead, as checkout.sh describes.
 fill_workspace() {
   start_work
+  checkout=$PWD/$runtime/$key.checkout
+  [ ! -d "$checkout" ] || rm -rf "$checkout"
   # GNU tar moves 10 KB at a time unless it is told otherwise.
   if [ "$tar_kind" = gnu ]; then receive unpack -p -b 128; else receive unpack -p; fi || exit
+  if [ -d "$checkout" ]; then
+    # shellcheck disable=SC1091
+    (. "$checkout/plan") >&2 || exit 90
+    rm -rf "$checkout"
+  fi
   try_modes
   take_listing "$@"
   cat "$work/new" || exit
@@ -346,99 +358,5 @@ survey_workspace() {
     done' "$work/gone" "$budget" <"$work/changed" >"$work/fetch" 2>/dev/null
     if [ -s "$work/fetch" ]; then send_files "$work/fetch"; fi
   fi
-  end_work "$number" "$base" "$keep"
-}
-
-# query_workspace HASHER BLOCK-SIZE: the upload has lists named confirm, hash and fetch, and a script
-# named blocks that calls the inner functions.
-# shellcheck disable=SC2317
-query_workspace() {
-  hasher=$1 block=$2
-  digest() { if [ "$hasher" = openssl ]; then openssl dgst -sha256 -r; else sha256sum; fi; }
-  read_block() { dd if="$1" bs="$block" skip="$2" count=1 2>/dev/null; }
-  # PATH COUNT: a line "=", and then a line for each block. Four processes share the work.
-  hash_blocks() {
-    for part in 0 1 2 3; do
-      at=$(($2 * part / 4))
-      while [ "$at" -lt $(($2 * (part + 1) / 4)) ]; do
-        read_block "$1" "$at" | digest
-        at=$((at + 1))
-      done >"$work/part$part" &
-    done
-    wait
-    echo '='
-    cat "$work"/part?
-  }
-  # PATH INDEX...: adds those blocks to what is fetched.
-  cut_blocks() {
-    path=$1
-    shift
-    for at; do
-      cuts=$((${cuts:-0} + 1))
-      read_block "$path" "$at" >"$work/cut$cuts" && say "$work/cut$cuts" >>"$work/fetch"
-    done
-  }
-  check_marker
-  start_work
-  receive unpack -C "$work" || exit
-  if [ -s "$work/confirm" ]; then confirm "$work/confirm" || exit; fi
-  say '#hashes'
-  if [ -s "$work/hash" ]; then
-    if [ "$hasher" = openssl ]; then set -- openssl dgst -sha256 -r; else set -- sha256sum; fi
-    # Through a pipe, because BusyBox's xargs reads a file twice over when its child shares it.
-    # shellcheck disable=SC2002
-    cat "$work/hash" | xargs -0 "$@" 2>/dev/null
-  fi
-  # shellcheck disable=SC1091
-  . "$work/blocks"
-  echo '#'
-  if [ -s "$work/fetch" ]; then send_files "$work/fetch"; fi
-  rm -rf "$work"
-  sign
-}
-
-# update_workspace BASE KEEP BLOCK-SIZE: the upload has new files under t/, blocks under b/, and a
-# plan that defines prepare, before, commit and after with the inner functions.
-# shellcheck disable=SC2317
-update_workspace() {
-  base=$1 keep=$2 block=$3
-  stale() {
-    rm -rf "$work"
-    exit 88
-  }
-  present() { for path; do [ -e "$path" ] || [ -L "$path" ] || return; done; }
-  look() { describe "$@" -maxdepth 0 2>/dev/null || [ $? = 1 ]; }
-  writable() { for path; do [ -w "$path" ] || chmod u+w "$path" || return; done; }
-  try_rmdir() { rmdir "$@" 2>/dev/null || :; }
-  # The host sees in the listing what did not take.
-  try_chmod() { chmod "$@" 2>/dev/null || :; }
-  try_touch() { TZ=UTC0 touch "$@" 2>/dev/null || :; }
-  # FILE BLOCK-FILE INDEX; and FILE SIZE.
-  put_block() { dd if="$2" of="$1" bs="$block" seek="$3" conv=notrunc 2>/dev/null; }
-  cut_to() { dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null; }
-  check_marker
-  [ -f "$own/list.$base" ] || exit 88
-  start_work
-  receive unpack -p -C "$work" || exit
-  # shellcheck disable=SC1091
-  . "$work/plan"
-  : >"$work/stamp"
-  # Copies are made first, so that the check below also proves that their sources held still.
-  prepare
-  prepared=$?
-  tick "$work/stamp"
-  before >"$work/found" || stale
-  sort -z "$work/found" >"$work/old" || exit
-  minus "$work/old" "$own/list.$base" >"$work/strange" || exit
-  [ ! -s "$work/strange" ] || stale
-  [ "$prepared" = 0 ] || exit "$prepared"
-  commit || exit
-  after >"$work/found" || exit
-  : >"$work/then"
-  minus "$own/list.$base" "$work/old" >"$work/rest" || exit
-  sort -z "$work/rest" "$work/found" >"$work/new" || exit
-  look "$work/stamp"
-  cat "$work/found" || exit
-  commit_listing
   end_work "$number" "$base" "$keep"
 }

@@ -116,7 +116,7 @@ class RunnerChecks {
     examiner_.check("limits.tools", [&] {
       applies_if(runner_.limits().tools.has_value(), "not declared");
       const auto found = parse_probe(exec("echo\n" + probe_script(InputTest::none)).out);
-      const auto probed = with_words_of(probed_programs, {"gnu-tar", "bsd-tar", "gnu-find"});
+      const auto probed = with_words_of(probed_programs, with_words_of(probed_features));
       for (const auto& name : *runner_.limits().tools) {
         const auto test = "command -v " + shell_quote(name) + " && printf '<%s>' found";
         expect(std::ranges::count(probed, name) != 0 ? found && found->tools.has(name)

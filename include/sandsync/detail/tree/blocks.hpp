@@ -12,7 +12,7 @@
 #include "sandsync/detail/archive/filter.hpp"
 #include "sandsync/detail/tree/entry.hpp"
 
-// Large files are compared in blocks at fixed offsets, which is all that `dd` can do.
+// Large files are known by the digests of their blocks, so that an edit need not store or send all.
 namespace sandsync::detail {
 
 inline constexpr std::uint64_t block_size = std::uint64_t{2} << 20U;
@@ -30,12 +30,21 @@ using Blocks = std::vector<Digest>;
 /// The blocks of large files, by the digest of the whole.
 using BlockIndex = std::map<Digest, Blocks>;
 
+/// Null if they are not known.
+inline const Blocks* blocks_of(const BlockIndex& index, const Content& content) {
+  const auto found = index.find(content.digest);
+  return found != index.end() && found->second.size() == block_count(content.size) ? &found->second
+                                                                                   : nullptr;
+}
+
 /// Hashes each block on another thread while the next one fills, since its caller is busy with the
 /// digest of the whole.
 class BlockHasher {
  public:
+  explicit BlockHasher(std::uint64_t size = block_size) : size_(size) {}
+
   void update(std::string_view bytes) {
-    while (fill_from(filling_, block_size, bytes)) end_block();
+    while (fill_from(filling_, size_, bytes)) end_block();
   }
 
   Blocks finish() {
@@ -53,29 +62,16 @@ class BlockHasher {
     collect();
     hashing_.swap(filling_);
     filling_.clear();
-    digest_ =
-        std::async(std::launch::async | std::launch::deferred, [this] { return sha256(hashing_); });
+    const auto policy =
+        size_ < block_size ? std::launch::deferred : std::launch::async | std::launch::deferred;
+    digest_ = std::async(policy, [this] { return sha256(hashing_); });
   }
 
+  std::uint64_t size_;
   std::string filling_;
   std::string hashing_;
   Blocks blocks_;
   std::future<Digest> digest_;  // Last, so that its thread ends before the buffers do.
 };
-
-/// The indexes at which `now` differs from `before`.
-inline std::vector<std::uint64_t> changed_blocks(const Blocks& before, const Blocks& now) {
-  std::vector<std::uint64_t> changed;
-  for (std::size_t at = 0; at < now.size(); ++at) {
-    if (at >= before.size() || before[at] != now[at]) changed.push_back(at);
-  }
-  return changed;
-}
-
-/// Each changed block costs a process and a temporary file, so many of them are not worth it.
-inline bool worth_patching(std::size_t changed, std::size_t all) {
-  constexpr std::size_t most = 512;
-  return changed <= most && changed <= all / 2;
-}
 
 }  // namespace sandsync::detail

@@ -54,6 +54,8 @@ class HostSnapshot {
   /// `directory`.
   void share(const std::string& directory) { shared_ = std::make_shared<Shared>(directory); }
 
+  [[nodiscard]] bool is_shared() const { return shared_ != nullptr; }
+
   /// Writes everything as one archive.
   void pack_all(const Sink& out, const ByteCounter& on_bytes) {
     if (shared_ && !(keeps_holes && has_holes())) return replay(out, on_bytes);

@@ -35,6 +35,8 @@ class SentFiles {
 
   /// Called from several threads.
   virtual void see(const Entry& entry, std::string_view bytes) = 0;
+  /// The same for a file that was found to be this object of git's.
+  virtual void see_object(const Entry& entry, const std::string& object) = 0;
   /// The whole tree has been read.
   virtual void end() = 0;
 };

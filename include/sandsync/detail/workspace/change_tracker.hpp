@@ -43,6 +43,7 @@ class SandboxChangeTracker {
     bool everything = false;  ///< Lists the whole tree, trusting no earlier listing.
     bool take_over = false;   ///< Marks the sandbox as this state's, whatever it was.
     bool with_content = false;
+    std::vector<git::Question> questions{};
   };
 
   SandboxChangeTracker(Session& session, State& state, std::vector<std::string>& warnings)
@@ -62,7 +63,9 @@ class SandboxChangeTracker {
                          .take_over = options.take_over,
                          .scope = &scope,
                          .state = state_,
-                         .spool = options.with_content ? &session_->spool() : nullptr});
+                         .spool = options.with_content ? &session_->spool() : nullptr,
+                         .questions = options.questions});
+    has_answers = survey.has_answers;
     has_repository = survey.has_repository;
     is_partial = !survey.warnings.empty();
     for (const auto& warning : survey.warnings)
@@ -149,6 +152,7 @@ class SandboxChangeTracker {
   Manifest landed;
   bool is_partial = false;  ///< The last survey could not list everything.
   bool has_repository = false;
+  bool has_answers = false;  ///< To the last survey's questions.
 
  private:
   /// A marker outside the workspace outlives an emptying of that.

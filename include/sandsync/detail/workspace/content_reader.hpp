@@ -11,13 +11,13 @@
 #include <vector>
 
 #include "sandsync/detail/tree/room.hpp"
-#include "sandsync/detail/workspace/session.hpp"
+#include "sandsync/detail/workspace/incoming_patch.hpp"
 
 namespace sandsync::detail::workspace {
 
 /// Finds out what listed entries of the sandbox hold, in few calls and few bytes: it compares
 /// digests before it moves content, takes from the host what the host already has, and fetches only
-/// the changed blocks of a large file.
+/// the changed ranges of a file that is not small.
 class ContentReader {
  public:
   enum class Need : std::uint8_t {
@@ -38,14 +38,9 @@ class ContentReader {
       supply_from_revisions(entries);
       supply_from_host(entries);
       const auto query = ask(entries, round == 0);
-      if (query.confirm.empty() && query.hash.empty() && query.hash_blocks.empty() &&
-          query.fetch.empty() && query.fetch_blocks.empty() && patches_.empty()) {
-        return;
-      }
+      if (query.empty() && patches_.empty()) return;
       const bool only_fetches = query.hash.empty() && query.hash_blocks.empty() && patches_.empty();
-      const bool asks_nothing =
-          !only_fetches && round > 0 && query.fetch.empty() && query.fetch_blocks.empty();
-      auto answer = asks_nothing
+      auto answer = query.empty()
                         ? ContentAnswer{}
                         : session_->sandbox->query(state_->marker, query, session_->spool());
       const auto arrived = take(entries, query, std::move(answer));
@@ -73,15 +68,22 @@ class ContentReader {
   ContentQuery ask(const Manifest& entries, bool first) {
     ContentQuery query{.limits = with_any_path(session_->options.limits)};
     Manifest lookalikes;
+    // Where many files keep their size they were likely only touched, which one process can tell.
+    constexpr std::ptrdiff_t many = 64;
+    const auto keeps_size = [&](const Entry& entry) {
+      return !entry.content.hashed && !has_blocks(entry.content) &&
+             content_at(state_->baseline, entry.path).size == entry.content.size &&
+             may_patch(entry);
+    };
+    const bool hashes_first = first && std::ranges::count_if(entries, keeps_size) > many;
     for (const auto& entry : entries) {
       if (is_settled(entry)) continue;
       if (!entry.content.has_bytes()) {
         if (first) query.confirm.push_back(entry.path);
       } else if (const auto patch = patches_.find(entry.path); patch != patches_.end()) {
-        auto changed = changed_blocks(*blocks_before(entry.path), patch->second);
-        if (!changed.empty()) query.fetch_blocks.push_back({entry.path, std::move(changed)});
-      } else if (first && wants_blocks(entry)) {
-        query.hash_blocks.push_back(entry);
+        patch->second.ask(query);
+      } else if (may_patch(entry) && !(hashes_first && keeps_size(entry))) {
+        ask_for_blocks(entry, query);
       } else {
         (first && may_be_known(entry) ? lookalikes : query.fetch).push_back(entry);
       }
@@ -101,7 +103,7 @@ class ContentReader {
     for (const auto& entry : query.fetch) room.add(session_->run(), entry.path, entry.content.size);
     room.require(room_advice_for_download);
     if (meter_ == nullptr) return query;
-    for (const auto& file : query.fetch_blocks) expected += file.indexes.size() * block_size;
+    for (const auto& range : query.fetch_ranges) expected += range.size;
     meter_->expect(spent_ + expected);
     meter_->advance(spent_);
     query.on_bytes = [meter = meter_](std::uint64_t bytes) { meter->advance(bytes); };
@@ -118,20 +120,19 @@ class ContentReader {
 
   void spend(std::uint64_t bytes) { spent_ += within_limit(0, bytes); }
 
-  [[nodiscard]] const Blocks* blocks_before(const std::string& path) const {
-    const auto found = state_->blocks.find(content_at(state_->baseline, path).digest);
-    return found != state_->blocks.end() ? &found->second : nullptr;
+  /// A file gets one try at that.
+  [[nodiscard]] bool may_patch(const Entry& entry) const {
+    return need_ != Need::digests &&
+           is_worth_a_delta(content_at(state_->baseline, entry.path), entry.content) &&
+           !asked_for_blocks_.contains(entry.path) && session_->sandbox->can_patch();
   }
 
-  [[nodiscard]] bool wants_blocks(const Entry& entry) const {
-    if (need_ == Need::digests || !has_blocks(entry.content) ||
-        blocks_before(entry.path) == nullptr) {
-      return false;
-    }
-    check_byte_count(entry.content.size - std::min(entry.content.size,
-                                                   content_at(state_->baseline, entry.path).size),
-                     session_->options.limits);
-    return session_->sandbox->can_patch() && session_->sandbox->can_hash("");
+  void ask_for_blocks(const Entry& entry, ContentQuery& query) {
+    const auto size = entry.content.size;
+    const auto old_size = content_at(state_->baseline, entry.path).size;
+    check_byte_count(size - std::min(size, old_size), session_->options.limits);
+    asked_for_blocks_.insert(entry.path);
+    query.hash_blocks.push_back({entry.path, HashedVersion::to_ask_for(size), old_size});
   }
 
   /// Whether its size suggests that it was only touched, moved or copied.
@@ -215,51 +216,22 @@ class ContentReader {
       state_->adjust_mode(*entry);
       ++arrived;
     }
-    for (const auto& [path, blocks] : std::exchange(patches_, {})) {
-      assemble(*find_entry(entries, path), blocks);
-    }
+    for (const auto& range : answer.ranges) spend(range.size);
+    for (const auto& [path, patch] : std::exchange(patches_, {}))
+      patch.assemble(*find_entry(entries, path), answer.ranges);
     for (std::size_t at = 0; at < std::min(query.hash_blocks.size(), answer.blocks.size()); ++at) {
-      plan_patch(*find_entry(entries, query.hash_blocks[at].path), std::move(answer.blocks[at]));
+      const auto& asked = query.hash_blocks[at];
+      auto& content = find_entry(entries, asked.path)->content;
+      const auto base = content_at(state_->baseline, asked.path);
+      const Blocks* before = blocks_of(state_->blocks, base);
+      if (before != nullptr && *before == answer.blocks[at] && need_ != Need::all_bytes) {
+        content.set_bytes(base.size, base.digest);
+      } else if (auto patch =
+                     IncomingPatch::plan(*session_, *state_, asked, std::move(answer.blocks[at]))) {
+        patches_.emplace(asked.path, std::move(*patch));
+      }
     }
     return arrived;
-  }
-
-  void plan_patch(Entry& entry, Blocks blocks) {
-    if (blocks.size() != block_count(entry.content.size)) return;
-    const auto& before = *blocks_before(entry.path);
-    if (blocks == before) {
-      const auto base = content_at(state_->baseline, entry.path);
-      entry.content.set_bytes(base.size, base.digest);
-    } else if (worth_patching(changed_blocks(before, blocks).size(), blocks.size())) {
-      patches_.emplace(entry.path, std::move(blocks));
-    }
-  }
-
-  /// Leaves the entry unsettled, to be fetched whole, if any block is not as its digest says.
-  void assemble(Entry& entry, const Blocks& blocks) {
-    auto& spool = session_->spool();
-    const auto file = Walker(session_->host).open_file(entry.path);
-    const auto& before = *blocks_before(entry.path);
-    spool.begin();
-    std::string block;
-    BlockHasher check;
-    for (std::uint64_t at = 0; at < blocks.size(); ++at) {
-      throw_if_stopped(session_->stop);
-      Content wanted;
-      wanted.set_bytes(std::min(block_size, entry.content.size - at * block_size), blocks[at]);
-      if (spool.has(wanted)) {
-        block = spool.read(wanted);
-      } else if (file && at < before.size() && before[at] == blocks[at]) {
-        block.resize(wanted.size);
-        block.resize(read_at(file->fd, block, at * block_size, entry.path));
-      }
-      if (block.size() != wanted.size) return;
-      check.update(block);
-      spool.append(block);
-    }
-    if (check.finish() != blocks) return;
-    spool.end(entry.content);
-    state_->blocks[entry.content.digest] = blocks;
   }
 
   Session* session_;
@@ -270,7 +242,8 @@ class ContentReader {
   std::vector<std::uint64_t> sizes_;
   std::set<Digest> tried_;
   std::set<std::pair<Digest, std::uint64_t>> saved_;
-  std::map<std::string, Blocks> patches_;  ///< Files whose changed blocks are asked for next.
+  std::set<std::string> asked_for_blocks_;
+  std::map<std::string, IncomingPatch> patches_;  ///< Their new bytes are asked for next.
 };
 
 }  // namespace sandsync::detail::workspace

@@ -102,6 +102,7 @@ class WorkspaceImpl {
   Report stage(const StageOptions& given, const SnapshotSource& source = {}) {
     check_extras(given.assets, given.projects);
     if (given.from) require_any_revision();
+    if (given.then_run) endpoint_of(transport).channel->expect_command();
     return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
       workspace::stage(session, given, source, report);
       assets_ = with_assets(given.assets);

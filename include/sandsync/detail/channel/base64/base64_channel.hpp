@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sandsync/detail/channel/base64/job_run.hpp"
+#include "sandsync/detail/channel/base64/reservation.hpp"
 #include "sandsync/detail/channel/probed_channel.hpp"
 #include "sandsync/detail/scripts/room.sh.hpp"
 
@@ -33,6 +34,8 @@ class Base64Channel : public ProbedChannel {
                       const RunOptions& options) override {
     return run_as({}, setup, command, options);
   }
+
+  void expect_command() override { reservation_.request(); }
 
  protected:
   /// Whether a failure is not a step's own, but may come from a full disk under the channel's
@@ -64,19 +67,22 @@ class Base64Channel : public ProbedChannel {
     for (const auto* name : {"base64", "head", "tail", "wc"}) require_tool(tools, name);
   }
 
+  JobSpec job_spec(const std::string& owner, const std::string& scratch, Lane& lane,
+                   const Tools& tools, const std::stop_token& stop) {
+    return {.owner = owner,
+            .scratch = scratch,
+            .spare = spare_directory(),
+            .tools = tools,
+            .codecs = choose_codecs(tools, client().options().compression),
+            .unconfirmed_programs = unconfirmed_programs(),
+            .lane = &lane,
+            .stop = stop};
+  }
+
   /// Runs `action` on a new job and then removes the job, whatever happened.
-  void with_job(const std::string& owner, const std::string& scratch, Lane& lane,
-                const Tools& tools, const std::stop_token& stop,
-                const std::function<void(Job&)>& action) {
-    require_tools(tools);
-    Job job(calls_, {.owner = owner,
-                     .scratch = scratch,
-                     .spare = spare_directory(),
-                     .tools = tools,
-                     .codecs = choose_codecs(tools, client().options().compression),
-                     .unconfirmed_programs = unconfirmed_programs(),
-                     .lane = &lane,
-                     .stop = stop});
+  void with_job(JobSpec spec, const std::function<void(Job&)>& action) {
+    require_tools(spec.tools);
+    Job job(calls_, std::move(spec));
     try {
       action(job);
     } catch (const Error& error) {
@@ -102,8 +108,10 @@ class Base64Channel : public ProbedChannel {
     bool looked = false;
     for (Retries retries(client().options(), stop);;) {
       try {
-        with_job(exchange.owner, scratch, lane, tools, stop,
-                 [&](Job& job) { run_steps(job, exchange.steps, files_); });
+        reservation_.around(exchange.steps, job_spec("", "", lane, tools, stop), [&](auto steps) {
+          with_job(job_spec(exchange.owner, scratch, lane, tools, stop),
+                   [&](Job& job) { run_steps(job, steps, files_); });
+        });
         return close(lane, stop);
       } catch (const Overtaken& refusal) {
         lane.note(refusal);
@@ -130,11 +138,14 @@ class Base64Channel : public ProbedChannel {
       running.store(setup + command);
       stored = true;
       result = running.run(command);
+      if (job.is_reserved()) reservation_.remove_later(job);
     };
     for (bool looked = false;;) {
       try {
         with_tools(options.stop, [&](const Tools& tools) {
-          with_job(owner, scratch, lane, tools, options.stop, run);
+          auto spec = job_spec(owner, scratch, lane, tools, options.stop);
+          if (owner.empty()) spec.reserved_id = reservation_.take();
+          with_job(std::move(spec), run);
         });
         return result;
       } catch (const Error& error) {
@@ -174,6 +185,7 @@ class Base64Channel : public ProbedChannel {
   }
 
   FileCalls files_;
+  Reservation reservation_;
   CallSizer calls_{client()};
 };
 

@@ -28,7 +28,19 @@ struct JobSpec {
   Script::Words unconfirmed_programs{};
   Lane* lane = nullptr;
   std::stop_token stop{};
+  std::string reserved_id{};  ///< Of a directory that an earlier call made, and no later one may.
 };
+
+/// The start of a call about the job with this id.
+inline Script select_job(const JobSpec& spec, const std::string& id) {
+  const auto& select = spec.scratch.empty() ? sh::job::ss_job_in_temp : sh::job::ss_job;
+  Script::Words words{std::string(select.name), spec.owner + "-" + id,
+                      TransitCheck(spec.tools).program()};
+  if (!spec.scratch.empty()) words.insert(words.begin() + 1, spec.scratch);
+  if (spec.scratch.empty() && !spec.spare.empty()) words.push_back(spec.spare);
+  // Only this line may need escaping, which would make the size of a whole call hard to predict.
+  return Script().assume(sh::frame::ss_mark).define(select).add(in_ascii(command_line(words)));
+}
 
 /// What to ask of a job's next report.
 struct JobQuery {
@@ -92,15 +104,14 @@ struct PayloadTail {
 /// The calls about one job in the sandbox (see scripts/job.sh). Each is safe to repeat.
 class Job {
  public:
-  Job(CallSizer& calls, JobSpec spec) : calls_(calls), spec_(std::move(spec)), check_(spec_.tools) {
-    const auto& select = spec_.scratch.empty() ? sh::job::ss_job_in_temp : sh::job::ss_job;
-    Script::Words words{std::string(select.name), spec_.owner + "-" + id_, check_.program()};
-    if (!spec_.scratch.empty()) words.insert(words.begin() + 1, spec_.scratch);
-    if (spec_.scratch.empty() && !spec_.spare.empty()) words.push_back(spec_.spare);
-    // Only this line may need escaping, which would make the size of a whole call hard to predict.
-    selected_.assume(sh::frame::ss_mark).define(select).add(in_ascii(command_line(words)));
-  }
+  Job(CallSizer& calls, JobSpec spec)
+      : calls_(calls),
+        spec_(std::move(spec)),
+        check_(spec_.tools),
+        id_(is_reserved() ? spec_.reserved_id : random_id()),
+        selected_(select_job(spec_, id_)) {}
 
+  [[nodiscard]] bool is_reserved() const { return !spec_.reserved_id.empty(); }
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
   [[nodiscard]] const TransitCheck& check() const { return check_; }
@@ -159,12 +170,13 @@ class Job {
 
   /// Sends the rest of the payload, starts the job unless it has started, and reports. A job that
   /// fits in this call both ways also removes itself in it, so it must be safe to run again. With
-  /// an empty `tail` nothing is created, so a job whose claim was deleted cannot start twice.
+  /// an empty `tail` or a reserved directory nothing is created, so a job whose claim was deleted
+  /// cannot start twice.
   JobReport start(PayloadTail tail, std::size_t script_size, const JobQuery& query) {
     const auto payload_size = tail.offset + tail.bytes.size();
     bool removes_itself = false;
     auto report = report_from([&](const CallSizes& sizes) {
-      removes_itself = tail.offset == 0;
+      removes_itself = tail.offset == 0 && !is_reserved();
       const auto add_rest = [&](Script script) {
         return add_report(add_start(script, payload_size, script_size), query, sizes,
                           removes_itself);
@@ -204,6 +216,12 @@ class Job {
 
   /// Ends the job's processes and keeps its output.
   void end() { client().ask(selected().run(sh::job::ss_halt), spec_.stop); }
+
+  /// In place of `discard`: gives the script that does it, for a later call.
+  Script leave() {
+    removed_ = true;
+    return selected().run(sh::job::ss_discard);
+  }
 
   /// Ends the job and removes it, also after a stop. If that fails, a later job does it.
   void discard(bool with_retries) noexcept {
@@ -252,6 +270,7 @@ class Job {
   /// The start of a call that may be the first.
   [[nodiscard]] Script created() const {
     auto script = selected();
+    if (is_reserved()) return script.run(sh::job::ss_require_directory);
     const auto& programs = spec_.unconfirmed_programs;
     if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
     return script.run(sh::job::ss_create);
@@ -306,7 +325,7 @@ class Job {
   CallSizer& calls_;
   JobSpec spec_;
   TransitCheck check_;
-  std::string id_ = random_id();
+  std::string id_;
   Script selected_;
   bool removed_ = false;
 };

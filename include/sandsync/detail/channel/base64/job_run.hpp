@@ -75,15 +75,21 @@ class CommandJob {
         follower_([this](std::string_view bytes) { running_.write_out(bytes); },
                   [this](std::string_view bytes) { running_.write_err(bytes); }) {}
 
-  /// Apart from the start, which then cannot bring back a job that the command deleted.
+  /// The job's directory is made apart from the start, which then cannot bring back a job that the
+  /// command deleted. If it was reserved, the command goes with the start.
   void store(const std::string& command) {
     auto body = job_.begin_script();
-    const auto script = compressed(Script()
-                                       .define("ss_command", running_.add_to(body, command).text())
-                                       .run(sh::job::ss_job_command, {"ss_command"}),
-                                   job_.spec().codecs.upload);
-    job_.put(0, script);
+    auto script = compressed(Script()
+                                 .define("ss_command", running_.add_to(body, command).text())
+                                 .run(sh::job::ss_job_command, {"ss_command"}),
+                             job_.spec().codecs.upload);
     script_size_ = script.size();
+    if (job_.is_reserved()) {
+      unsent_ = {.bytes = std::move(script)};
+      return;
+    }
+    job_.put(0, script);
+    unsent_ = {.offset = script_size_};
   }
 
   RunResult run(const std::string& command) {
@@ -102,7 +108,7 @@ class CommandJob {
 
  private:
   void follow() {
-    auto report = job_.start({.offset = script_size_}, script_size_, query(next_wait()));
+    auto report = job_.start(unsent_, script_size_, query(next_wait()));
     for (take(report); !running_.has_all_output(); take(report)) {
       if (running_.time_left() <= Duration::zero()) return end_overdue();
       report = job_.poll(query(follower_.has_all(report) ? next_wait() : Duration()));
@@ -148,7 +154,8 @@ class CommandJob {
   RunningCommand running_;
   JobFollower follower_;
   std::size_t script_size_ = 0;
-  Duration poll_wait_ = shortest_wait;
+  PayloadTail unsent_;
+  Duration poll_wait_ = std::chrono::seconds(1);  // So that a short command needs no poll.
   unsigned empty_after_end_ = 0;
 };
 

@@ -88,6 +88,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   [[nodiscard]] bool reads_are_cheap() const override { return true; }
   [[nodiscard]] bool can_hash(std::string_view /*path*/) override { return true; }
   [[nodiscard]] bool can_patch() override { return false; }
+  [[nodiscard]] bool lacks_git() override { return false; }
   [[nodiscard]] std::size_t longest_path() const override { return SIZE_MAX; }
 
   ContentAnswer query(Marker& marker, const ContentQuery& query, Spool& spool) override {

@@ -3,55 +3,26 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
 #include <iterator>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
-#include "sandsync/detail/scripts/escape.hpp"
+#include "sandsync/detail/endpoint/shell/command_batches.hpp"
+#include "sandsync/detail/scripts/update.sh.hpp"
 
 namespace sandsync::detail {
 
-/// Shell lines that each give one command many operands, and return at a failure.
-class CommandBatches {
- public:
-  /// `word` is already quoted.
-  void add(const std::string& head, const std::string& word, const std::string& tail = "") {
-    constexpr std::size_t longest_line = 32 * 1024;
-    auto& operands = open_[{head, tail}];
-    if (operands.size() > longest_line) close(head, std::exchange(operands, {}), tail);
-    operands += ' ' + word;
-  }
-
-  /// Ends the open lines, so that whatever is added next runs after them.
-  void barrier() {
-    for (const auto& [ends, operands] : std::exchange(open_, {})) {
-      close(ends.first, operands, ends.second);
-    }
-  }
-
-  std::string function(std::string_view name) && {
-    barrier();
-    return std::string(name) + "() {\n" + lines_ + ":\n}\n";
-  }
-
- private:
-  void close(const std::string& head, const std::string& operands, const std::string& tail) {
-    lines_ += head + operands + (tail.empty() ? "" : " ") + tail + " || return\n";
-  }
-
-  std::map<std::pair<std::string, std::string>, std::string> open_;
-  std::string lines_;
-};
-
-/// The part of a later stage that names paths: the four functions that `update_workspace` calls.
+/// The part of a later stage that names paths: the functions that `update_workspace` calls.
 class DeliveryPlan {
  public:
-  explicit DeliveryPlan(const Delivery& delivery) : state_(delivery.state) {
+  DeliveryPlan(const Delivery& delivery, const Tools& tools)
+      : state_(delivery.state), has_gnu_cp_(tools.has("gnu-cp")) {
     for (const auto& update : delivery.updates) {
       if (update.delivered) updates_.push_back(&update);
     }
@@ -60,11 +31,12 @@ class DeliveryPlan {
       if (update->copy_of != nullptr) with_ancestors(checked_, update->copy_of->path);
     }
     checked_ = PathSet(std::move(checked_)).paths();
+    choose_gathered();
   }
 
-  /// The name, under b/, of one block of the update with this path.
-  static std::string block_name(const std::string& path, std::uint64_t index) {
-    return "b/" + to_hex(sha256(path)).substr(0, 16) + "-" + std::to_string(index);
+  /// Of the member that holds the new bytes of the patch for this path.
+  static std::string patch_name(const std::string& path) {
+    return "b/" + to_hex(sha256(path)).substr(0, 16);
   }
 
   /// Whether the file gets the sandbox's time, as one that replaces other bytes does.
@@ -72,7 +44,30 @@ class DeliveryPlan {
     return update.after.is_file() && update.before.exists() && update.needs_bytes();
   }
 
-  [[nodiscard]] std::string script() const { return prepare() + before() + commit() + after(); }
+  [[nodiscard]] Script script() const {
+    using namespace sh::update;
+    Script script;
+    for (const auto* used :
+         {&present, &writable, &try_rmdir, &sh::files::try_chmod, &sh::files::try_touch})
+      script.define(*used);
+    if (std::ranges::any_of(updates_, [](const FileUpdate* p) { return p->patch.has_value(); }))
+      script.define(sh::files::copy_range).define(finish_patch);
+    if (!gathered_.empty()) script.define(gather).define(name_copies);
+    if (links_files()) script.define(link_in);
+    return script.add(prepare() + before() + commit() + after());
+  }
+
+  /// The archive for `name_copies`; "" if none is needed.
+  [[nodiscard]] std::string links() const {
+    std::string archive;
+    for (const auto& [path, source] : gathered_) {
+      append_tar_header(archive, {.path = "t/" + path,
+                                  .kind = TarKind::hard_link,
+                                  .mtime = Status{.mtime = source->mtime}.mtime_seconds(),
+                                  .link = "s/" + source->path});
+    }
+    return archive.empty() ? archive : archive + tar_end();
+  }
 
   /// What `after` should print, given the time of the stamp. A file whose mode alone was changed
   /// has no time that the host knows, so it is left unhashed.
@@ -122,20 +117,33 @@ class DeliveryPlan {
     paths.emplace_back(path);
   }
 
-  static std::string placed(std::string_view path) { return shell_quote("./" + std::string(path)); }
   static std::string staged(std::string_view path) {
     return "\"$work\"" + shell_quote("/t/" + std::string(path));
   }
 
-  static std::string chmod(Mode mode) { return "try_chmod " + to_octal(mode); }
+  /// More commands than this are worth saving by a detour.
+  static constexpr std::size_t many_commands = 32;
 
-  /// In the one form that every `touch` takes.
-  static std::string touch(std::time_t seconds) {
-    std::tm fields{};
-    std::array<char, 32> text{};
-    ::gmtime_r(&seconds, &fields);
-    const auto size = std::strftime(text.data(), text.size(), "%Y%m%d%H%M.%S", &fields);
-    return "try_touch -t " + std::string(text.data(), size);
+  /// Small copies are gathered where `cp` would have to start for each. GNU tar would take a
+  /// backslash in a name for an escape.
+  void choose_gathered() {
+    constexpr std::uint64_t largest = 1 << 20;
+    std::set<const Entry*> sources;
+    std::set<std::string> commands;
+    for (const FileUpdate* update : updates_) {
+      const Entry* source = update->copy_of;
+      if (source == nullptr || source->content.size > largest ||
+          source->path.find('\\') != std::string::npos || !sources.insert(source).second)
+        continue;
+      gathered_.emplace(update->entry.path, source);
+      commands.insert(copy_target(source->path, update->entry.path));
+    }
+    if (commands.size() <= many_commands) gathered_.clear();
+  }
+
+  /// Copies that keep their names share a command.
+  static std::string copy_target(const std::string& source, const std::string& path) {
+    return staged(base_name(source) == base_name(path) ? parent_path(path) : path);
   }
 
   /// Builds under t/ what did not travel whole, and gives replacements the time of the stamp.
@@ -149,44 +157,56 @@ class DeliveryPlan {
     lines.barrier();
     for (const FileUpdate* update : built) {
       const auto& path = update->entry.path;
-      const auto& source = update->blocks ? path : update->copy_of->path;
-      const bool same_name = base_name(source) == base_name(path);
-      lines.add("cp -p", placed(source), staged(same_name ? parent_path(path) : path));
+      const auto& source = update->patch ? path : update->copy_of->path;
+      if (gathered_.contains(path)) {
+        lines.add("gather", placed(source));
+      } else {
+        lines.add("cp -p", placed(source), copy_target(source, path));
+      }
     }
+    if (!gathered_.empty()) lines.add_alone("name_copies");
     for (const FileUpdate* update : built) {
-      if (update->blocks) patch(lines, *update);
+      if (update->patch) patch(lines, *update);
     }
     lines.barrier();
     for (const FileUpdate* update : built) {
       const auto& path = update->entry.path;
-      lines.add(chmod(update->after.mode), staged(path));
+      lines.add(chmod_command(update->after.mode), staged(path));
       const auto seconds = Status{.mtime = update->entry.mtime}.mtime_seconds();
       if (!is_stamped(*update) &&
           Status{.mtime = update->copy_of->mtime}.mtime_seconds() != seconds) {
-        lines.add(touch(seconds), staged(path));
+        lines.add(touch_command(seconds), staged(path));
       }
     }
     for (const FileUpdate* update : updates_) {
       const auto& [path, content, mtime, stamp] = update->entry;
       if (is_stamped(*update)) lines.add("try_touch -r \"$work/stamp\"", staged(path));
       if (update->needs_bytes() && update->after.mode != content.mode) {
-        lines.add(chmod(update->after.mode), staged(path));
+        lines.add(chmod_command(update->after.mode), staged(path));
       }
     }
     return std::move(lines).function("prepare");
   }
 
+  /// The staged file starts as a copy of the old one, so what stays in its place needs no writing.
   static void patch(CommandBatches& lines, const FileUpdate& update) {
-    const auto file = staged(update.entry.path);
-    lines.barrier();
-    lines.add("writable", file);
-    for (const auto index : *update.blocks) {
-      lines.barrier();
-      lines.add("put_block " + file, "\"$work\"/" + block_name(update.entry.path, index),
-                std::to_string(index));
+    const auto& path = update.entry.path;
+    const auto file = staged(path);
+    lines.add_alone("writable " + file);
+    std::uint64_t at = 0;
+    std::uint64_t used = 0;  // Of the new bytes.
+    for (const auto& [size, old_offset] : update.patch.value().pieces) {
+      if (old_offset != at) {
+        lines.add_alone("copy_range " +
+                        (old_offset ? placed(path) : "\"$work\"/" + patch_name(path)) + ' ' +
+                        std::to_string(old_offset.value_or(used)) + ' ' + std::to_string(size) +
+                        ' ' + file + ' ' + std::to_string(at));
+      }
+      if (!old_offset) used += size;
+      at += size;
     }
-    lines.barrier();
-    lines.add("cut_to", file, std::to_string(update.after.size));
+    lines.add_alone("finish_patch " + file + ' ' + std::to_string(at) + ' ' +
+                    to_hex(update.after.digest));
   }
 
   /// `look` cannot tell of what is missing, so presence is checked on both sides of it.
@@ -229,8 +249,34 @@ class DeliveryPlan {
         lines.add("try_rmdir", placed((*p)->entry.path));
     }
     lines.barrier();
-    for (const FileUpdate* p : updates_) place(lines, *p);
+    const bool links = links_files();
+    for (const FileUpdate* p : updates_) {
+      if (links && can_be_linked(*p)) {
+        lines.add("link_in", placed(p->entry.path));
+      } else {
+        place(lines, *p);
+      }
+    }
+    // Removing a link changes the file's status, which is listed next.
+    if (links) lines.add_alone("rm -rf \"$work/t\"");
     return std::move(lines).function("commit");
+  }
+
+  [[nodiscard]] bool can_be_linked(const FileUpdate& update) const {
+    const auto parent = parent_path(update.entry.path);
+    return update.after.is_file() && update.needs_bytes() &&
+           (update.before.is_file() || !update.before.exists()) &&
+           (parent.empty() || is_real_directory(parent));
+  }
+
+  /// `mv` would have to start for each directory.
+  [[nodiscard]] bool links_files() const {
+    std::set<std::string_view> directories;
+    for (const FileUpdate* update : updates_) {
+      if (has_gnu_cp_ && can_be_linked(*update))
+        directories.insert(parent_path(update->entry.path));
+    }
+    return directories.size() > many_commands;
   }
 
   void place(CommandBatches& lines, const FileUpdate& update) const {
@@ -241,7 +287,7 @@ class DeliveryPlan {
     if (update.needs_bytes() || update.before.kind != update.after.kind) {
       lines.add("mv -f", staged(path), placed(parent.empty() ? "" : std::string(parent) + "/"));
     } else if (!update.after.is_link()) {
-      lines.add(chmod(update.after.mode), placed(path));
+      lines.add(chmod_command(update.after.mode), placed(path));
     }
   }
 
@@ -252,7 +298,9 @@ class DeliveryPlan {
   }
 
   const State* state_;
+  bool has_gnu_cp_;
   std::vector<const FileUpdate*> updates_;
+  std::map<std::string, const Entry*> gathered_;  ///< The sources of copies, by their targets.
   std::vector<std::string> checked_;  ///< Targets, sources and their ancestors, in tree order.
 };
 

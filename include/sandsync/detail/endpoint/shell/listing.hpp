@@ -154,6 +154,7 @@ class ListingReader {
 
   bool full = false;
   bool has_repository = false;
+  bool has_history = false;
   std::optional<KeptModes> modes;
   std::vector<std::string> warnings;
   Manifest digests;            ///< Only paths and digests.
@@ -196,6 +197,8 @@ class ListingReader {
       full = true;
     } else if (text == "#git") {
       has_repository = true;
+    } else if (text == "#history") {
+      has_history = true;
     } else if (text == "#hashes") {
       section_ = Section::digests;
     } else if (text == "#tar" && unpacker_) {

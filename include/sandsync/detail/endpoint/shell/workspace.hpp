@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <initializer_list>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,7 @@
 #include "sandsync/detail/channel/exchange.hpp"
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/endpoint/receipt.hpp"
+#include "sandsync/detail/endpoint/shell/checkout.hpp"
 #include "sandsync/detail/endpoint/shell/inspection.hpp"
 #include "sandsync/detail/endpoint/shell/uploads.hpp"
 #include "sandsync/detail/scripts/workspace.sh.hpp"
@@ -63,12 +65,8 @@ class ShellWorkspace final : public SandboxWorkspace {
                               const ByteCounter& on_bytes) override {
     auto id = random_id();
     std::vector<Step> steps;
-    if (push.sends()) {
-      steps.push_back(
-          {.script =
-               open(marker, "").call(sh::workspace::claim_workspace).add(push_script(push)).text(),
-           .upload = history_upload(push)});
-    }
+    if (push.sends())
+      steps.push_back(history_step(push, open(marker, "").call(sh::workspace::claim_workspace)));
     // The listing can only be judged once the upload has ended, and the reply may start earlier.
     std::optional<SentCheck> check;
     std::optional<ListingReader> reply;
@@ -84,17 +82,31 @@ class ShellWorkspace final : public SandboxWorkspace {
       return sink_of(*reply);
     };
     snapshot.keeps_holes = !tools().tar_kind().empty();
+    Checkout checkout(snapshot, push, stop_);
+    bool checks_out = tools().has("git") && !checkout.empty();
+    // The files are read while the history is on its way.
+    const std::shared_future<void> reading =
+        checks_out
+            ? std::async(std::launch::async | std::launch::deferred, [&] { checkout.read(); })
+            : std::future<void>();
     const auto produce = [&](const Sink& out) {
       const std::lock_guard lock(packing_);
-      snapshot.pack_all(out, on_bytes);
+      if (!checks_out) return snapshot.pack_all(out, on_bytes);
+      reading.get();
+      checkout.write(
+          runtime_name(options_->runtime_dir) + "/" + options_->adapter_key + ".checkout", out,
+          on_bytes);
     };
-    steps.push_back({.script = open_for_listing(marker, id)
+    const Step files{.script = open_for_listing(marker, id)
                                    .call(sh::workspace::claim_workspace)
                                    .call(sh::workspace::fill_workspace, snapshot.scope.find_words())
                                    .text(),
                      .upload = upload(produce),
-                     .open_reply = open_reply});
-    if (exchange(std::move(steps)) == status_occupied) return std::nullopt;
+                     .open_reply = open_reply};
+    steps.push_back(files);
+    int status = exchange(std::move(steps));
+    if (status == status_unbuilt && std::exchange(checks_out, false)) status = exchange({files});
+    if (status != 0) return std::nullopt;
     marker.step = std::move(id);
     if (!check) check.emplace(sent, KeptModes{});
     return Receipt{.listing = reply.value().listing(),
@@ -134,12 +146,19 @@ class ShellWorkspace final : public SandboxWorkspace {
     Script::Words words{request.take_over ? "yes" : "", std::to_string(request.base),
                         std::to_string(request.keep), std::to_string(budget)};
     append(words, request.scope->find_words());
-    read_step(marker, [&](const std::string& id) {
+    const auto make = [&](const std::string& id) {
       return Step{
           .script =
               open_for_listing(marker, id).call(sh::workspace::survey_workspace, words).text(),
           .open_reply = open_reply};
+    };
+    // Whatever is wrong with the history must not fail the survey, so that is then taken alone.
+    const bool has_answers = !request.questions.empty() && !git::unless_unacceptable([&] {
+      auto id = random_id();
+      exchange({checked_step(marker, id, status_step(request.questions)), make(id)});
+      marker.step = std::move(id);
     });
+    if (!has_answers) read_step(marker, make);
     sort_manifest(listed);
     sort_manifest(removed);
     for (auto& file : reply.value().take_files()) {
@@ -154,7 +173,8 @@ class ShellWorkspace final : public SandboxWorkspace {
             .entries = std::move(listed),
             .warnings = std::move(reply->warnings),
             .has_repository = reply->has_repository,
-            .modes = reply->modes};
+            .modes = reply->modes,
+            .has_answers = has_answers};
   }
 
   [[nodiscard]] bool reads_are_cheap() const override { return false; }
@@ -164,7 +184,10 @@ class ShellWorkspace final : public SandboxWorkspace {
     return !hasher().empty() && path.find_first_of("\n\r\\") == std::string_view::npos;
   }
 
-  [[nodiscard]] bool can_patch() override { return tools().has("dd"); }
+  [[nodiscard]] bool can_patch() override { return tools().has("dd") && !hasher().empty(); }
+  [[nodiscard]] bool lacks_git() override {
+    return relies_on_no_git_ = !tools().is_declared && !tools().has("git");
+  }
 
   /// The sandbox's programs take whole paths, and a stage puts its own directories in front.
   [[nodiscard]] std::size_t longest_path() const override {
@@ -182,9 +205,8 @@ class ShellWorkspace final : public SandboxWorkspace {
       auto allowance = allowance_for({&query.hash});
       allowance.known_records += query.confirm.size();
       for (const auto& path : query.confirm) allowance.known_bytes += path.size();
-      for (const auto& file : query.hash_blocks) {
-        allowance.known_records += block_count(file.content.size) + 1;
-      }
+      for (const auto& file : query.hash_blocks)
+        allowance.known_records += file.version.count() + 2;
       const auto on_entry = [&](ListedEntry listed) {
         if (!listed.entry.content.exists()) answer.gone.push_back(std::move(listed.entry.path));
       };
@@ -195,9 +217,8 @@ class ShellWorkspace final : public SandboxWorkspace {
       };
     };
     read_step(marker, [&](const std::string& id) {
-      const Script::Words words{hasher(), std::to_string(block_size)};
       return Step{
-          .script = open(marker, id, tools()).call(sh::workspace::query_workspace, words).text(),
+          .script = open(marker, id, tools()).call(sh::query::query_workspace, {hasher()}).text(),
           .upload = upload([&](const Sink& out) { out(query_archive(query)); }),
           .open_reply = open_reply};
     });
@@ -205,6 +226,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     sort_manifest(answer.digests);
     answer.blocks = std::move(reply->blocks);
     answer.files = reply->take_files();
+    sort_out_ranges(query, answer);
     return answer;
   }
 
@@ -231,44 +253,43 @@ class ShellWorkspace final : public SandboxWorkspace {
       return sink_of(*reply);
     };
     const Script::Words words{std::to_string(marker.listing), std::to_string(delivery.keep),
-                              std::to_string(block_size)};
-    delivery.snapshot->keeps_holes = !tools().tar_kind().empty();
+                              hasher()};
+    const auto known = tools();
+    delivery.snapshot->keeps_holes = !known.tar_kind().empty();
     auto id = random_id();
     const int status = exchange(
-        {{.script =
-              open_for_listing(marker, id).call(sh::workspace::update_workspace, words).text(),
-          .upload = upload([&](const Sink& out) { write_updates(delivery, out); }),
+        {{.script = open_for_listing(marker, id).call(sh::update::update_workspace, words).text(),
+          .upload =
+              upload([&](const Sink& out) { write_updates(delivery, *options_, known, out); }),
           .open_reply = open_reply}});
-    if (status == status_stale) return std::nullopt;
+    delivery.shortcut_failed = status == status_unbuilt;
+    if (status != 0) return std::nullopt;
     marker.step = std::move(id);
     const auto listing = reply.value().listing();
     if (listed.empty()) fail_listing("it lacks the stamp");
-    const auto expected = DeliveryPlan(delivery).expected(listed.front().mtime);
+    const auto expected = DeliveryPlan(delivery, tools()).expected(listed.front().mtime);
     SentCheck check(expected, delivery.state->modes.sandbox);
     for (auto& entry : std::span(listed).subspan(1)) check.see(std::move(entry));
-    return Receipt{.listing = listing, .mismatches = std::move(check).mismatches()};
+    return Receipt{.listing = listing,
+                   .mismatches = std::move(check).mismatches(),
+                   .has_history = reply->has_history};
   }
 
   void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
-    Script script;
-    for (const auto& [history, ask] : questions) {
-      const auto& top = options_->sandbox_dir;
-      const auto put_away = history->put_away(ask);
-      history->add_question(script, join_path(top, history->directory()),
-                            put_away.empty() ? "" : join_path(top, put_away), ask);
-    }
-    Step step{.script = script.text(), .open_reply = [&] { return git::open_answers(questions); }};
+    const auto step = status_step(questions);
     if (marker == nullptr) {
       exchange({step});
       return;
     }
-    read_step(*marker, [&](const std::string& id) { return signed_step(*marker, id, step); });
+    read_step(*marker, [&](const std::string& id) {
+      return checked_step(*marker, id, step, &sh::workspace::sign);
+    });
   }
 
   void push_git(Marker& marker, const HistoryPush& push) override {
     if (!push.sends()) return;
     auto id = random_id();
-    exchange({signed_step(marker, id, {push_script(push), history_upload(push)})});
+    exchange({checked_step(marker, id, history_step(push), &sh::workspace::check_workspace)});
     if (room_ != Room::unmarked) marker.step = std::move(id);
   }
 
@@ -282,11 +303,13 @@ class ShellWorkspace final : public SandboxWorkspace {
   enum class Room : std::uint8_t { own, elsewhere, unmarked };
 
   // The statuses by which workspace.sh refuses.
+  static constexpr int status_git_arrived = 84;
   static constexpr int status_forked = 85;
   static constexpr int status_lost = 86;
   static constexpr int status_occupied = 87;
   static constexpr int status_stale = 88;
   static constexpr int status_unmarked = 89;
+  static constexpr int status_unbuilt = 90;
 
   static Sink sink_of(ListingReader& reply) {
     return [&reply](std::string_view bytes) { reply.write(bytes); };
@@ -325,6 +348,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     auto own = own_dir(*options_);
     if (!has_outer_runtime(*options_))
       own = join_path(".", relative_to(own, options_->sandbox_dir));
+    if (relies_on_no_git_) script.run(sh::workspace::require_no_git);
     constexpr std::array rooms{"own", "elsewhere", "unmarked"};
     return script.call(
         sh::workspace::open_workspace,
@@ -339,13 +363,25 @@ class ShellWorkspace final : public SandboxWorkspace {
                     tools().has("gnu-find") ? sh::gnu_find::changed_at : sh::any_find::changed_at));
   }
 
-  /// A step that knows nothing of the marker, between checking and signing that.
-  [[nodiscard]] Step signed_step(const Marker& marker, const std::string& id, Step step) const {
-    step.script = open(marker, id)
+  [[nodiscard]] Step status_step(const std::vector<git::Question>& questions) const {
+    Script script;
+    for (const auto& [history, ask] : questions) {
+      const auto& top = options_->sandbox_dir;
+      const auto put_away = history->put_away(ask);
+      history->add_question(script, join_path(top, history->directory()),
+                            put_away.empty() ? "" : join_path(top, put_away), ask);
+    }
+    return {.script = script.text(), .open_reply = [&] { return git::open_answers(questions); }};
+  }
+
+  /// A step that knows nothing of the marker, after checking that, and before a call of `then`.
+  [[nodiscard]] Step checked_step(const Marker& marker, const std::string& id, Step step,
+                                  const ShellFunction* then = nullptr) const {
+    auto script = open(marker, id)
                       .call(sh::workspace::check_marker)
-                      .add("(\n" + step.script + ")\ncase $? in 0) ;; *) exit ;; esac\n")
-                      .call(sh::workspace::sign)
-                      .text();
+                      .add("(\n" + step.script + ")\ncase $? in 0) ;; *) exit ;; esac\n");
+    if (then != nullptr) script.call(*then);
+    step.script = script.text();
     return step;
   }
 
@@ -371,40 +407,14 @@ class ShellWorkspace final : public SandboxWorkspace {
     if (room_ != Room::unmarked) marker.step = std::move(id);
   }
 
-  [[nodiscard]] std::string push_script(const HistoryPush& push) const {
-    const auto& top = options_->sandbox_dir;
-    const auto runtime = join_path(top, runtime_name(options_->runtime_dir));
-    const auto incoming =
-        has_outer_runtime(*options_) ? runtime + "-git" : runtime + "/git-incoming";
-    Script script;
-    script.call(sh::git::receive_payloads, {incoming});
-    for (std::size_t n = 0; n < push.repositories.size(); ++n) {
-      const auto& one = push.repositories[n];
-      if (!one.sends()) continue;
-      script.call(sh::git::open_repository, {join_path(top, one.history.directory()),
-                                             join_path(incoming, std::to_string(n))});
-      one.plan.add_calls(script);
-    }
-    for (const auto& [directory, commits] : std::views::reverse(push.deleted)) {
-      Script::Words words{join_path(top, directory)};
-      append(words, commits);
-      script.call(sh::git::remove_repository, words);
-    }
-    return script.add(command_line({"rm", "-rf", incoming})).text();
-  }
-
-  [[nodiscard]] Upload history_upload(const HistoryPush& push) const {
-    auto history = upload([&push](const Sink& sink) {
-      // Some tars refuse an archive with no member.
-      git::write_directory_header("payloads", sink);
-      for (std::size_t n = 0; n < push.repositories.size(); ++n) {
-        const auto& one = push.repositories[n];
-        if (one.sends()) git::write_members(one.plan.payload->root(), std::to_string(n), sink);
-      }
-      sink(tar_end());
+  [[nodiscard]] Step history_step(const HistoryPush& push, Script script = {}) const {
+    script.call(sh::git::receive_payloads, {incoming_history_dir(*options_)});
+    auto history = upload([&push](const Sink& out) {
+      write_payloads(push, "", out);
+      out(tar_end());
     });
     history.path = runtime_path(*options_) + "/history-" + exchange_owner(*options_) + ".tar";
-    return history;
+    return {add_push(script, push, *options_).text(), std::move(history)};
   }
 
   [[nodiscard]] Upload upload(Producer produce) const {
@@ -429,7 +439,12 @@ class ShellWorkspace final : public SandboxWorkspace {
       if (status == status_forked) throw ForkedSandbox(options_->sandbox_dir);
       if (status == status_unmarked) throw UnwritableMarker(options_->sandbox_dir);
       if (status == status_lost) fail_lost(options_->sandbox_dir);
-      if (status != status_occupied && status != status_stale) throw;
+      if (status == status_git_arrived && std::exchange(relies_on_no_git_, false)) {
+        tools_.reset();
+        channel_->probe({}, stop_);
+        throw GitArrived(options_->sandbox_dir);
+      }
+      if (status != status_occupied && status != status_stale && status != status_unbuilt) throw;
       return status;
     }
   }
@@ -440,6 +455,7 @@ class ShellWorkspace final : public SandboxWorkspace {
   std::stop_token stop_;
   std::optional<Tools> tools_;
   Room room_ = Room::own;
+  bool relies_on_no_git_ = false;
   std::mutex packing_;
 };
 

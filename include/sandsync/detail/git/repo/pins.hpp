@@ -40,6 +40,17 @@ class Pins {
   std::string prefix_;
 };
 
+/// The id that git gives the `size` bytes that `produce` writes.
+inline std::string blob_id(bool uses_sha256, std::uint64_t size,
+                           const std::function<void(const Sink&)>& produce) {
+  Hasher hash(uses_sha256 ? sha256_algorithm : sha1_algorithm, "git's object ids");
+  hash.update("blob " + std::to_string(size) + '\0');
+  produce([&](std::string_view bytes) { hash.update(bytes); });
+  Digest raw{};
+  const auto length = hash.finish(raw);
+  return to_hex(raw).substr(0, 2 * length);
+}
+
 /// The files of one commit, for asking whether it holds exactly some bytes.
 class CommittedFiles {
  public:
@@ -53,13 +64,13 @@ class CommittedFiles {
                                         const std::function<void(const Sink&)>& produce) const {
     const auto found = files_.find(join_path(prefix_, path));
     if (found == files_.end()) return {};
-    Hasher hash(uses_sha256_ ? sha256_algorithm : sha1_algorithm, "git's object ids");
-    hash.update("blob " + std::to_string(size) + '\0');
-    produce([&](std::string_view bytes) { hash.update(bytes); });
-    Digest raw{};
-    const auto length = hash.finish(raw);
-    const auto id = to_hex(raw).substr(0, 2 * length);
+    const auto id = blob_id(uses_sha256_, size, produce);
     return id == object_of(found->second.after) ? id : "";
+  }
+
+  [[nodiscard]] bool has(const std::string& path, const std::string& object) const {
+    const auto found = files_.find(join_path(prefix_, path));
+    return found != files_.end() && object_of(found->second.after) == object;
   }
 
  private:

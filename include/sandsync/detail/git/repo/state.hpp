@@ -38,6 +38,7 @@ struct HistoryState {
   bool is_submodule = false;
   /// Branches of the sandbox whose commits go to a branch of another name on the host.
   std::map<std::string, std::string> aliases{};
+  bool is_withheld = false;  ///< The sandbox had no git, so it has none of this yet.
 
   [[nodiscard]] bool is_new(const std::string& commit) const {
     return !holds(shared, commit) && !holds(known, commit);
@@ -83,6 +84,7 @@ struct HistoryState {
       out.text(theirs);
       out.text(ours);
     }
+    out.flag(is_withheld);
     return std::move(out).finish();
   }
 
@@ -107,6 +109,7 @@ struct HistoryState {
       auto& ours = state.aliases[in.text()];
       ours = in.text();
     }
+    state.is_withheld = in.flag();
     return state;
   }
 };

@@ -23,6 +23,7 @@ struct SendOptions {
   std::optional<Head> head{};  ///< Is sent in place of the host's own HEAD and index.
   std::string pinned{};        ///< For a submodule, the commit that its parent records.
   IsExcluded is_excluded{};    ///< Empty where nothing is.
+  bool lacks_git = false;      ///< The sandbox could do nothing with a new repository.
 };
 
 /// What a stage means for one repository of the sandbox.
@@ -80,13 +81,15 @@ class PushPlanner {
       : repository_(repository),
         now_(now),
         names_(names),
-        state_(state.value_or(HistoryState{})),
-        is_first_(!state),
+        is_first_(!state || state->is_withheld),
+        is_withheld_(state && state->is_withheld),
+        state_(is_first_ ? HistoryState{} : *state),
         options_(options),
         runtime_dir_(std::move(runtime_dir)),
         scratch_(std::move(scratch)) {}
 
   [[nodiscard]] bool needs_status() const {
+    if (is_withheld_ && options_.lacks_git) return false;
     if (is_first_) return options_.attach || options_.replace;
     return options_.replace || deepens() || head_moved() || now_.marks != state_.marks ||
            (now_.head.ref != state_.sandbox_ref && now_.head.ref != state_.offered.ref);
@@ -96,8 +99,8 @@ class PushPlanner {
   [[nodiscard]] PushPlan plan(const SandboxRepoStatus* seen) const {
     using Found = SandboxRepoStatus::Found;
     if (!needs_status())
-      return is_first_ ? clone() : offer(commits_if_needed(state_.shared), false);
-    if (seen->found == Found::absent) return clone();
+      return is_first_ ? start() : offer(commits_if_needed(state_.shared), false);
+    if (seen->found == Found::absent) return start();
     if (options_.replace && !seen->linked && !seen->has_worktrees &&
         (is_first_ || seen->found != Found::repository))
       return clone();
@@ -188,6 +191,20 @@ class PushPlanner {
                               in_quotes(*offer.cut_at) + ", which is excluded");
     }
     return offer;
+  }
+
+  /// For a directory that has no repository.
+  [[nodiscard]] PushPlan start() const {
+    if (!options_.lacks_git) return clone();
+    auto next = sent(now_.head.ref);
+    next.is_withheld = true;
+    auto push = stay(next);
+    if (!is_withheld_) {
+      push.warnings.emplace_back(
+          "the sandbox has no git, so it got the files alone; once it has git, a stage sends the "
+          "history");
+    }
+    return push;
   }
 
   [[nodiscard]] PushPlan clone() const {
@@ -331,8 +348,9 @@ class PushPlanner {
   const Repository& repository_;
   const Position& now_;
   const Names& names_;
-  HistoryState state_;
   bool is_first_;
+  bool is_withheld_;
+  HistoryState state_;
   SendOptions options_;
   std::string runtime_dir_;
   std::string scratch_;

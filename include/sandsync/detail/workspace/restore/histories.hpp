@@ -19,21 +19,27 @@ class SandboxHistories {
  public:
   std::vector<FetchedRepository> all;  ///< Each comes before those that are nested in it.
 
-  void fetch(Session& session, State& state, Report& report) {
-    open(session, state, report);
+  /// Gives what to ask first. Most repositories have nothing new, and one call tells which.
+  std::vector<git::Question> open(Session& session, const State& state, Report& report) {
+    if (auto top = state.history.empty() ? std::nullopt : session.open_history(state, ""))
+      sources_.push_back(std::move(*top));
+    for (const auto& [directory, saved] : state.nested) {
+      if (auto history = open_nested_history(session, state, directory, report))
+        sources_.push_back(std::move(*history));
+    }
+    return first_questions();
+  }
+
+  /// Follows `open`, whose questions may have been answered since.
+  void fetch(Session& session, State& state, bool is_answered, Report& report) {
     if (sources_.empty()) return;
     const std::string exporting = "Exporting git history from sandbox";
     session.progress.open(Phase::export_history, exporting);
     const auto ask = [&](const std::vector<git::Question>& questions) {
       session.sandbox->read_git_status(&state.marker, questions);
     };
-    // Most repositories have nothing new, and one call for all of them tells which.
-    std::vector<git::Question> together;
-    for (auto& source : std::views::reverse(sources_))
-      together.push_back({&source, git::Ask::names});
-    together.back().ask = git::Ask::all;
-    const bool is_answered =
-        sources_.size() > 1 && !git::unless_unacceptable([&] { ask(together); });
+    if (!is_answered && sources_.size() > 1)
+      is_answered = !git::unless_unacceptable([&] { ask(first_questions()); });
     for (auto& source : sources_) {
       std::optional<git::FetchedHistory> fetched;
       const auto failure = git::unless_unacceptable([&] {
@@ -98,13 +104,12 @@ class SandboxHistories {
   }
 
  private:
-  void open(Session& session, const State& state, Report& report) {
-    if (auto top = state.history.empty() ? std::nullopt : session.open_history(state, ""))
-      sources_.push_back(std::move(*top));
-    for (const auto& [directory, saved] : state.nested) {
-      if (auto history = open_nested_history(session, state, directory, report))
-        sources_.push_back(std::move(*history));
-    }
+  std::vector<git::Question> first_questions() {
+    std::vector<git::Question> questions;
+    for (auto& source : std::views::reverse(sources_))
+      questions.push_back(
+          {&source, &source == &sources_.front() ? git::Ask::all : git::Ask::names});
+    return questions;
   }
 
   static void leave_behind(const std::string& directory, SkipCode code, const char* reason,

@@ -103,10 +103,12 @@ class SandboxObserver {
   void survey(Adoption adopt) {
     bounds_ = session_->path_bounds({&state_->baseline});
     update_scope();
+    auto questions = found_.histories.open(*session_, *state_, *report_);
     if (adopt == Adoption::fork) return visit();
     try {
       if (state_->marker.token.empty()) fail_lost(session_->options.sandbox_dir);
-      tracker_.survey(found_.scope, {.with_content = only_.empty()});
+      tracker_.survey(found_.scope,
+                      {.with_content = only_.empty(), .questions = std::move(questions)});
     } catch (const Error& error) {
       if (adopt == Adoption::refuse || error.errc() != Errc::sandbox_lost) throw;
       take_over(adopt);
@@ -169,7 +171,7 @@ class SandboxObserver {
   }
 
   void fetch_history() {
-    found_.histories.fetch(*session_, *state_, *report_);
+    found_.histories.fetch(*session_, *state_, tracker_.has_answers, *report_);
     const PathSet added(found_.histories.newly_tracked());
     has_newly_tracked_ = !added.paths().empty();
     append(state_->tracked, added.paths());

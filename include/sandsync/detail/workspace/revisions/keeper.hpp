@@ -38,7 +38,6 @@ class ContentKeeper {
 
   /// False if git does not have what `produce` writes, or if asking is not yet worth its cost.
   bool refer_to_git(const Entry& entry, const Produce& produce, bool from_sandbox) {
-    constexpr std::uint64_t worth_asking = 1 << 20;
     if (!asked_ && pack.size() + entry.content.size > worth_asking) ask_git();
     if (!committed_) return false;
     Content read;
@@ -47,6 +46,13 @@ class ContentKeeper {
     if (object.empty() || !same_bytes(read, entry.content)) return false;
     pack.add(read.digest, object + " " + *commit_, revisions::Blob::Form::git, from_sandbox);
     return true;
+  }
+
+  /// The same for a host file whose object is known.
+  void refer_to_object(const Entry& entry, const std::string& object) {
+    if (!asked_ && (offered_ += entry.content.size) > worth_asking) ask_git();
+    if (committed_ && committed_->has(entry.path, object))
+      pack.add(entry.content.digest, object + " " + *commit_, revisions::Blob::Form::git, false);
   }
 
   /// For a file whose `blocks` are known: reads only those that the store lacks. False if one is
@@ -69,6 +75,8 @@ class ContentKeeper {
   }
 
  private:
+  static constexpr std::uint64_t worth_asking = 1 << 20;
+
   void ask_git() {
     asked_ = true;
     const auto& repository = session_->repository();
@@ -81,6 +89,7 @@ class ContentKeeper {
   Session* session_;
   std::optional<std::string> commit_;
   bool asked_ = false;
+  std::uint64_t offered_ = 0;
   std::optional<git::CommittedFiles> committed_;
 };
 
@@ -103,6 +112,11 @@ class FirstStageKeeper final : public SentFiles {
       if (pack.size() + bytes.size() <= room_)
         pack.add(entry.content.digest, bytes, revisions::Blob::Form::bytes, false);
     });
+  }
+
+  void see_object(const Entry& entry, const std::string& object) override {
+    if (!send_only_.covers(entry.path, false))
+      attempt([&] { keeper_.refer_to_object(entry, object); });
   }
 
   /// Syncing is left to the system, since the host has all of these files.

@@ -57,7 +57,8 @@ class HistoryPlanner {
     if (!history) return;
     const auto directory = history->directory();
     auto send = directory.empty() ? options_ : nested_options(*history);
-    send.attach = options_.attach && state_->history_at(directory).empty();
+    send.attach = options_.attach && history->is_unsent();
+    send.lacks_git = session_->sandbox->lacks_git();
     if (!scope_->selection.exclude.empty() || !scope_->selection.paths.empty()) {
       send.is_excluded = [this, directory](const std::string& path) {
         const auto skip = chosen_.check(join_path(directory, path), false).skip;

@@ -68,38 +68,6 @@ inline std::vector<Versions> compare_with_sandbox(const Manifest& changes, const
   return versions;
 }
 
-/// Finds the updates that can be built from what the sandbox already has.
-inline void find_shortcuts(std::vector<FileUpdate>& updates, const State& state,
-                           const BlockIndex& blocks, bool can_patch) {
-  constexpr std::uint64_t smallest_copy = 256;
-  std::map<Digest, const Entry*> sources;
-  for (const auto& update : updates) {
-    if (update.needs_bytes() && update.after.is_file() && update.after.size >= smallest_copy) {
-      sources.emplace(update.after.digest, nullptr);
-    }
-  }
-  for (const auto& known : state.baseline) {
-    const auto source = sources.find(known.content.digest);
-    if (source != sources.end() && known.content.is_file() && (known.content.mode & 0400U) != 0 &&
-        find_entry(state.pending, known.path) == nullptr) {
-      source->second = &known;
-    }
-  }
-  for (auto& update : updates) {
-    const auto source = sources.find(update.after.digest);
-    if (!update.needs_bytes() || !update.after.is_file() || source == sources.end()) continue;
-    update.copy_of = source->second;
-    const auto before = state.blocks.find(update.before.digest);
-    const auto now = blocks.find(update.after.digest);
-    if (update.copy_of != nullptr || !can_patch || before == state.blocks.end() ||
-        now == blocks.end()) {
-      continue;
-    }
-    auto changed = changed_blocks(before->second, now->second);
-    if (worth_patching(changed.size(), now->second.size())) update.blocks = std::move(changed);
-  }
-}
-
 /// What a later stage sends, and what it meets. Making it touches neither side.
 struct StagePlan {
   Manifest changes{};  ///< The host's.
@@ -110,7 +78,7 @@ struct StagePlan {
   [[nodiscard]] std::uint64_t payload() const {
     std::uint64_t total = 0;
     for (const auto& update : updates) {
-      if (update.blocks) total += update.blocks->size() * block_size;
+      if (update.patch) total += update.patch->new_bytes();
       if (update.needs_bytes() && !update.is_built_there()) total += update.after.size;
     }
     return total;

@@ -249,14 +249,14 @@ class Stage {
     for (auto& one : push.repositories) save_commits(one, how, send.replace, revisions);
     Update files(*session_, state_, *snapshot_, std::move(how), revisions,
                  source_ ? &*source_ : nullptr, *report_);
-    if (!files.run(meter_)) {
+    if (!files.run(push, meter_)) {
       if (push.sends()) offer_history(*session_, state_.marker, push, *report_);
       return false;
     }
     if (!source_ && !report_->revision && (first || (top != nullptr && top->plan.moves_head())))
       revisions.record(snapshot_->found.entries);
+    if (!files.sent_history()) send_history(*session_, state_.marker, push, *report_);
     snapshot_->found.entries = Manifest();  // Frees its memory before the state is written.
-    send_history(*session_, state_.marker, push, *report_);
     finish(push, revisions, first, files.changed_state());
     return true;
   }
@@ -339,7 +339,12 @@ inline void stage(Session& session, const StageOptions& options, const SnapshotS
     throw Error(Errc::invalid_argument, "a stage cannot both attach and replace");
   if (options.from && options.assets_only)
     throw Error(Errc::invalid_argument, "a stage of assets alone cannot be from a revision");
-  if (!options.assets_only && !Stage(session, options, report).run(source)) return;
+  try {
+    if (!options.assets_only && !Stage(session, options, report).run(source)) return;
+  } catch (const GitArrived&) {
+    report = {};
+    if (!Stage(session, options, report).run(source)) return;
+  }
   if (options.assets.empty() && options.projects.empty()) return;
   auto remembered = read_note_text(session.saved.folder(), ExtrasLedger::file_name);
   const auto remember = [&] {

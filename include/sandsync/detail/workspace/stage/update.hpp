@@ -11,6 +11,7 @@
 #include "sandsync/detail/workspace/stage/observe.hpp"
 #include "sandsync/detail/workspace/stage/plan.hpp"
 #include "sandsync/detail/workspace/stage/revisions.hpp"
+#include "sandsync/detail/workspace/stage/shortcuts.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -30,8 +31,9 @@ class Update {
         report_(&report),
         tracker_(session, state, report.warnings) {}
 
-  /// False if conflicts stopped it. Otherwise the state in memory is up to date.
-  bool run(TransferMeter& meter) {
+  /// False if conflicts stopped it. Otherwise the state in memory is up to date, and `history` is
+  /// to be sent next, unless it went along.
+  bool run(const HistoryPush& history, TransferMeter& meter) {
     constexpr int most_tries = 6;
     // A refused upload is wasted, so a large one waits for a survey.
     constexpr std::uint64_t most_on_trust = 4 << 20;
@@ -49,18 +51,18 @@ class Update {
 
       auto plan = plan_stage(std::move(changes.entries), *state_, snapshot_->scope,
                              host_wins ? Winner::sender : Winner::receiver, now_nanoseconds());
-      if (!session_->sandbox->reads_are_cheap())
-        find_shortcuts(plan.updates, *state_, snapshot_->blocks, can_patch(plan));
-      if (!survey &&
-          (plan.needs_survey() || plan.payload() > most_on_trust || sends_database(plan)))
-        continue;
+      if (!survey && (plan.needs_survey() || sends_database(plan))) continue;
       if (how_.on_conflict == OnConflict::keep_both && !host_wins &&
           !plan.won_by(Winner::receiver).paths().empty()) {
         report_clashes(plan, "", false);
         return false;
       }
 
-      if (!commit(plan, survey.has_value(), meter)) continue;
+      if (takes_shortcuts_) find_copies(plan.updates, *state_);
+      if (source_ != nullptr) provide(plan);
+      if (takes_shortcuts_) find_patches(*session_, *state_, *snapshot_, plan.updates);
+      if (!survey && plan.payload() > most_on_trust) continue;
+      if (!commit(plan, history, survey.has_value(), meter)) continue;
       for (auto& path : changes.unreadable)
         report_->skipped.push_back(make_skip(std::move(path), SkipCode::unreadable));
       return true;
@@ -75,13 +77,9 @@ class Update {
 
   /// Whether the state differs from the one that was loaded.
   [[nodiscard]] bool changed_state() const { return changed_state_; }
+  [[nodiscard]] bool sent_history() const { return sent_history_; }
 
  private:
-  [[nodiscard]] bool can_patch(const StagePlan& plan) const {
-    const auto is_large = [](const FileUpdate& update) { return has_blocks(update.before); };
-    return std::ranges::any_of(plan.updates, is_large) && session_->sandbox->can_patch();
-  }
-
   /// The sandbox may have a log for it that no listing has shown yet.
   [[nodiscard]] bool sends_database(const StagePlan& plan) const {
     Walker walker(snapshot_->host());
@@ -91,8 +89,7 @@ class Update {
   }
 
   /// False if the sandbox was not as the plan believes.
-  bool commit(StagePlan& plan, bool surveyed, TransferMeter& meter) {
-    if (source_ != nullptr) provide(plan);
+  bool commit(StagePlan& plan, const HistoryPush& history, bool surveyed, TransferMeter& meter) {
     const auto shelf = save_losers(plan);
     if (!shelf || !revisions_->save_displaced(plan.updates, surveyed)) return false;
     const bool records = source_ == nullptr && !plan.updates.empty();
@@ -108,15 +105,18 @@ class Update {
                       .keep = tracker_.committed(),
                       .updates = std::move(plan.updates),
                       .snapshot = snapshot_,
-                      .on_bytes = [&](std::uint64_t bytes) { meter.advance(bytes); }};
+                      .on_bytes = [&](std::uint64_t bytes) { meter.advance(bytes); },
+                      .history = &history};
     std::optional<Receipt> receipt{{.listing = state_->marker.listing}};
     if (!delivery.updates.empty()) {
       PendingUpload::add(session_->saved.folder(), delivery.updates);
       receipt = session_->sandbox->deliver(state_->marker, delivery);
-    } else if (!surveyed) {
+      takes_shortcuts_ = takes_shortcuts_ && !delivery.shortcut_failed;
+    } else if (!surveyed && !history.sends()) {
       session_->sandbox->check(state_->marker);
     }
     if (!receipt) return false;
+    sent_history_ = receipt->has_history;
     if (!shelf->empty() && !how_.rescue) report_->warnings.pop_back();
     if (records) record_late_edits(delivery.updates);
     report_updates(delivery.updates);
@@ -216,6 +216,8 @@ class Update {
   SandboxChangeTracker tracker_;
   std::string unsaved_;  ///< A loser that the last try could not read.
   bool changed_state_ = false;
+  bool sent_history_ = false;
+  bool takes_shortcuts_ = !session_->sandbox->reads_are_cheap();
 };
 
 }  // namespace sandsync::detail::workspace
