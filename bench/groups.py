@@ -1,56 +1,23 @@
 """Each group of measurements yields the rows of one table."""
 
-import contextlib
 import os
 import random
 import re
 import shlex
 import subprocess
-import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import edits
 import movers
+import repository
 import trees
+from bench import Bench
 from measure import Contender, Word, race, remove, sh, time_and_memory, verify
 from report import Ratio, Row, size
 from work import first_stage, later
-
-
-@dataclass
-class Bench:
-    programs: Path
-    places: dict[str, Path]  # A scratch directory on each kind of filesystem.
-    ssh_config: Path
-    stack: contextlib.ExitStack
-    runs: int
-    only: str
-
-    def wants(self, *names: str) -> bool:
-        return self.only in " ".join(names)
-
-    @contextlib.contextmanager
-    def tree(self, fill: trees.Edit, place: str = "tmpfs") -> Iterator[Path]:
-        at = self.places[place] / "tree"
-        at.mkdir()
-        fill(at)
-        yield at
-        remove(at)
-
-    def command(self, target: str = "", *options: Word) -> movers.Command:
-        return movers.Command(self.programs, target, *options)
-
-    def over_ssh(
-        self, host: str = "near", reused: bool = False
-    ) -> tuple[movers.Command, movers.Ssh]:
-        """sandsync, and the connection for its peers."""
-        ssh = movers.Ssh(self.ssh_config, host, reused)
-        if reused:
-            return movers.Library(self.stack, self.programs, host, self.ssh_config), ssh
-        return self.command(f"{host}:", "-F", self.ssh_config), ssh
 
 
 def rows_over_ssh(
@@ -87,23 +54,8 @@ def pipe_rows(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
             yield Ratio(name, f"tar | {compressor} | ssh", *costs)
 
 
-def git_row(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
-    if not bench.wants("git"):
-        return
-    sh(f"""cd {tree}; git init -q -b main; git add -A
-        git -c user.name=bench -c user.email=bench@localhost -c gc.auto=0 commit -qm all; git gc -q""")
-    trees.append_to(tree, trees.choose_files(tree))
-    sh(f"sleep 1; git -C {tree} status --porcelain")
-    ours, ssh = bench.over_ssh(reused=reused)
-    costs = first_stage(tree, [ours, movers.CloneAndRsync(ssh)], bench.runs)
-    yield Ratio("first stage of a git workspace over SSH", "git clone --depth 1, rsync", *costs)
-
-
 def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
-    pair: list[movers.Mover] = [
-        bench.command("exec:", "--exec", shlex.join(movers.SLOW_CALL)),
-        movers.WholeTreeInBase64(),
-    ]
+    pair: list[movers.Mover] = [bench.through_base64(), movers.WholeTreeInBase64()]
     if not bench.wants("base64"):
         return
     peer = "plain tar in base64"
@@ -112,20 +64,18 @@ def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
         yield Ratio("restore of 20 edits, base64 at 100 ms a call", peer, *costs)
 
 
-def headline(bench: Bench) -> Iterator[Ratio]:
+def plain(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
         yield from rows_over_ssh(bench, tree, "near", False, bench.runs)
         yield from pipe_rows(bench, tree, False)
         yield from local_rows(bench, tree, bench.runs)
         yield from base64_rows(bench, tree)
-        yield from git_row(bench, tree, False)
 
 
 def reused(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
         yield from rows_over_ssh(bench, tree, "near", True, bench.runs)
         yield from pipe_rows(bench, tree, True)
-        yield from git_row(bench, tree, True)
 
 
 def distant(bench: Bench) -> Iterator[Ratio]:
@@ -141,38 +91,6 @@ def other_trees(bench: Bench, place: str) -> Iterator[Ratio]:
         with bench.tree(fill, place) as tree:
             yield from rows_over_ssh(bench, tree, "near", False, bench.runs, f"{name}: ")
             yield from local_rows(bench, tree, bench.runs, f"{name}: ")
-
-
-def large_file(bench: Bench) -> Iterator[Ratio]:
-    chance = random.Random(1)
-
-    def overwrite(side: Path) -> None:
-        # rsync overlooks an edit that keeps the size within the same second.
-        time.sleep(1)
-        with open(side / "file", "r+b") as file:
-            file.seek(chance.randrange(1000 * trees.MB))
-            file.write(chance.randbytes(trees.MB))
-
-    def append(side: Path) -> None:
-        with open(side / "file", "ab") as file:
-            file.write(chance.randbytes(trees.MB))
-
-    with bench.tree(lambda at: sh(f"head -c 1G /dev/urandom > {at}/file")) as tree:
-        ours, ssh = bench.over_ssh()
-        costs = later(
-            tree,
-            [ours, movers.Rsync(ssh)],
-            bench.runs,
-            ("stage", "restore"),
-            (overwrite, append),
-        )
-        names = [
-            f"1 MB {edit}, {way}"
-            for way in ("inward", "outward")
-            for edit in ("overwritten", "appended")
-        ]
-        for name, pair in zip(names, list(costs)):
-            yield Ratio(name, "rsync -az", *pair)
 
 
 def revisions(bench: Bench) -> Iterator[Ratio]:
@@ -380,12 +298,15 @@ def fleet(bench: Bench) -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "headline": headline,
+    "repository": repository.against_peers,
+    "turns": repository.through_exec,
+    "plain": plain,
     "reused": reused,
     "distant": distant,
     "tmpfs": lambda bench: other_trees(bench, "tmpfs"),
     "disk": lambda bench: other_trees(bench, "disk"),
-    "large-file": large_file,
+    "edits": edits.small_edits,
+    "large-file": edits.large_file,
     "revisions": revisions,
     "hard-cases": lambda bench: chain(after_interruption(bench), at_depth(bench)),
     "transports": transports,

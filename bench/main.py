@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 import report
-from groups import GROUPS, Bench
+from bench import Bench
+from groups import GROUPS
 from servers import start_servers
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -16,7 +17,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help="default: " + " ".join(GROUPS))
-    parser.add_argument("--runs", type=int, default=3, help="for each median; default 3")
+    parser.add_argument("--runs", type=int, default=5, help="for each median; default 5")
     parser.add_argument(
         "--only",
         default="",
@@ -51,7 +52,7 @@ def main() -> None:
             if arguments.only:
                 continue
             report.write_table(DOCS / "performance.md", group, rows)
-            if group == "headline":
+            if group == "repository":
                 ratios = [row for row in rows if isinstance(row, report.Ratio)]
                 report.write_chart(DOCS / "performance.svg", ratios)
 

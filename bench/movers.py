@@ -28,6 +28,11 @@ class Command:
         state = ["--state", f"{box}.state", "--quiet"]
         return [self.program, verb, host, f"{self.target}{box}", *state, *self.options]
 
+    def turn(self, host: Path, box: Path, script: str) -> Cost:
+        words = [*self.words("run", host, box), "--json", "--", "sh", "-ec", script]
+        report = json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+        return Cost(wire=report["bytes_sent"] + report["bytes_received"], calls=report["calls"])
+
     def run(self, verb: str, host: Path, box: Path) -> Cost:
         words = [*self.words(verb, host, box), "--json"]
         output = subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
@@ -77,6 +82,21 @@ class Rsync:
         return self.copy(f"{self.there}{box}", host)
 
 
+class Unison:
+    """It keeps its own record of both sides, for which it is started afresh with each sandbox."""
+
+    def __init__(self, ssh: Ssh) -> None:
+        self.ssh = ssh
+
+    def stage(self, host: Path, box: Path) -> None:
+        client = self.ssh.client.removeprefix("ssh ")
+        there = f"env UNISON={box}.state/there unison"
+        sh(f"""mkdir -p {box}.state; UNISON={box}.state/here unison {host} ssh://{self.ssh.host}/{box} \\
+            -batch -silent -log=false -times -sshargs '{client}' -servercmd '{there}' 2>/dev/null""")
+
+    restore = stage
+
+
 class Cp:
     def stage(self, host: Path, box: Path) -> None:
         sh(f"cp -a {host} {box}")
@@ -93,8 +113,8 @@ class TarPipe:
         )
 
 
-class CloneAndRsync:
-    """The clone crosses the same link. rsync is told which files changed, and so walks no tree."""
+class Clone:
+    """It crosses the same link, and brings no uncommitted edit."""
 
     def __init__(self, ssh: Ssh) -> None:
         self.ssh = ssh
@@ -103,8 +123,6 @@ class CloneAndRsync:
         sh(
             f"GIT_SSH_COMMAND='{self.ssh.client}' git clone -q --depth 1 {self.ssh.host}:{host} {box}"
         )
-        changed = f"--files-from=<(git -C {host} diff --name-only)"
-        Rsync(self.ssh).copy(host, f"{self.ssh.host}:{box}", changed)
 
 
 class WholeTreeInBase64:

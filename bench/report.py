@@ -66,13 +66,13 @@ def write_table(page: Path, group: str, rows: list[Row]) -> None:
 
 
 def write_chart(path: Path, rows: list[Ratio]) -> None:
-    left, unit, step, top = 470, 240, 26, 56
+    left, unit, step, top = 330, 240, 26, 56
     width = left + round(unit * max(1, *(row.value for row in rows))) + 60
     bottom = top + step * len(rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 12}" font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        '<text x="12" y="22" font-weight="bold">sandsync\'s time over its peer\'s, on Boost\'s headers (shorter is better)</text>',
+        '<text x="12" y="22" font-weight="bold">sandsync\'s time over its peer\'s, on Boost\'s headers in a repository (shorter is better)</text>',
         f'<path d="M{left + unit} {top - 8}V{bottom}" stroke="#888" stroke-dasharray="4"/>',
         f'<text x="{left + unit}" y="{top - 14}" text-anchor="middle" fill="#666">the peer</text>',
     ]

@@ -55,10 +55,13 @@ def start_sshd(stack: contextlib.ExitStack, at: Path, path: Word) -> int:
 def start_servers(stack: contextlib.ExitStack, at: Path) -> Path:
     """Returns a client's configuration file with the hosts `near`, `far` and `no-zstd`.
 
-    With `-o ControlPath=FILE-%n`, a client uses a connection that is already open.
+    With `-o ControlPath=FILE-%n`, a client uses a connection that is already open. Beside the
+    file are two directories for a PATH: `no-zstd`, and `no-git`, which lacks both.
     """
-    (at / "bin").mkdir(parents=True)
-    sh(f"""cd {at}; ln -s /usr/bin/* bin; rm bin/*zstd*
+    at.mkdir()
+    sh(f"""cd {at}; for image in no-zstd no-git; do
+            mkdir $image; ln -s /usr/bin/* $image; rm $image/*zstd*
+        done; rm no-git/git
         for key in id host; do ssh-keygen -q -N '' -t ed25519 -f $key; done
         echo "bench $(cat host.pub)" > known
         [ $(id -u) != 0 ] || mkdir -p -m 755 /run/sshd""")
@@ -67,7 +70,7 @@ def start_servers(stack: contextlib.ExitStack, at: Path) -> Path:
     )
     ports = {
         "near": start_sshd(stack, at, "/usr/bin"),
-        "no-zstd": start_sshd(stack, at, at / "bin"),
+        "no-zstd": start_sshd(stack, at, at / "no-zstd"),
     }
     link: list[Word] = [sys.executable, Path(__file__).with_name("link.py"), str(ports["near"])]
     ports["far"] = int(start_piped(stack, link)[1].readline())

@@ -14,6 +14,13 @@ def boost(at: Path) -> None:
     sh(f"cp -a /usr/include/boost {at}/")
 
 
+def commit(at: Path) -> None:
+    """Makes it a repository with one commit, in one pack."""
+    sh(f"""cd {at}; git init -q -b main; git config user.name bench
+        git config user.email bench@localhost; git config gc.auto 0
+        git add -A; git commit -qm all; git gc -q; sleep 1; git status --porcelain""")
+
+
 def linux(at: Path) -> None:
     archive = max(Path("/usr/src").glob("linux-source-*.tar.xz"))
     sh(f"tar -xf {archive} -C {at} --strip-components=1 --no-same-owner")
@@ -34,10 +41,17 @@ def tiny(at: Path, count: int = 40_000) -> None:
         )
 
 
-def incompressible(at: Path) -> None:
+def incompressible(at: Path, count: int = 256) -> None:
     chance = random.Random(1)
-    for number in range(256):
+    for number in range(count):
         (at / f"blob-{number}").write_bytes(chance.randbytes(MB))
+
+
+def many_directories(at: Path) -> None:
+    chance = random.Random(1)
+    for number in range(3000):
+        (at / f"part-{number}").mkdir()
+        (at / f"part-{number}/file").write_text(chance.randbytes(1000).hex())
 
 
 TREES: dict[str, Edit] = {

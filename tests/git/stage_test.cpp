@@ -4,7 +4,7 @@ BOOST_AUTO_TEST_SUITE(git_stage)
 using namespace sandsync;
 using namespace sandsync::test;
 
-EVERY_TRANSPORT_CASE(a_repository_arrives_as_a_clone_of_depth_one_with_the_hosts_status) {
+GIT_CASE(a_repository_arrives_as_a_clone_of_depth_one_with_the_hosts_status, TransportsWithGit) {
   GitWorld world(
       transport,
       two_commits + R"(echo dirty > a; rm b; echo u > untracked; echo staged > c; git add c

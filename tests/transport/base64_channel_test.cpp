@@ -143,6 +143,26 @@ BOOST_AUTO_TEST_CASE(a_command_that_deletes_its_own_record_is_not_repeated) {
   BOOST_TEST(read_file(root / "log") == "ran\n");
 }
 
+BOOST_AUTO_TEST_CASE(an_expected_command_takes_one_call_and_runs_once_whatever_is_lost) {
+  const auto run = [&](const testing::Faults& faults, const std::string& command) {
+    const FaultyRunner runner(QuirkyRunner{{.temp = temp}}, faults);
+    const auto channel = text_channel(runner);
+    channel->expect_command();
+    exchange(*channel, {{.script = ":"}});
+    channel->run(command, {.cwd = root.path()});
+    exchange(*channel, {{.script = ":"}});
+    return runner.calls();
+  };
+  BOOST_TEST(run({}, "echo 1 >>log") == 4U);  // With the probe.
+  BOOST_TEST(run({.fail_call = 3, .loss = Loss::request}, "echo 2 >>log") == 5U);
+  BOOST_TEST(run({.fail_call = 3, .loss = Loss::reply}, "echo 3 >>log") == 5U);
+  BOOST_TEST(litter() == "");
+  const auto error =
+      error_of([&] { run({.fail_call = 3, .loss = Loss::reply}, "echo 4 >>log; rm -rf tmp/*"); });
+  BOOST_TEST(error.errc() == Errc::outcome_unknown);
+  BOOST_TEST(read_file(root / "log") == "1\n2\n3\n4\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_command_whose_job_is_killed_has_an_unknown_outcome) {
   const auto kill_job = [&] {
     quirky()->run("kill -KILL -$(cat $TMPDIR/sandsync-job-*/group)", {});

@@ -243,6 +243,8 @@ ss_spool() {
   cat >/dev/null
 }
 
+ss_note_end() { [ -s "$ss_dir/status" ] || echo 0 1<>"$ss_dir/status"; }
+
 # ss_job_command FUNCTION
 # The status follows the output. If something that the command left running holds that open, it comes
 # a moment after the function's end, and the marks may still be on their way to the spool.
@@ -252,8 +254,8 @@ ss_job_command() {
   {
     {
       (umask "$ss_umask"; "$1")
-      { sleep 0.2; [ -s "$ss_dir/status" ] || echo 0 >>"$ss_dir/status"; } >/dev/null 2>&1 3>&- &
+      { sleep 0.2; ss_note_end; } >/dev/null 2>&1 3>&- &
     } 2>&1 >&3 3>&- | ss_spool err >/dev/null 3>&-
   } 3>&1 | ss_spool out
-  echo 0 >>"$ss_dir/status"
+  ss_note_end
 }
