@@ -60,7 +60,7 @@ inline Inputs listing_seeds() {
       "3|#hashes|";
   std::replace(records.begin(), records.end(), '|', '\0');
   const auto digest = to_hex(sha256("a"));
-  return {records + digest + "  ./a\n=\n" + digest + "  -\n#\n"};
+  return {records + digest + "  ./a\n=\n" + digest + "  0.a\n#\n"};
 }
 
 inline void read_listing(std::string_view input) {
@@ -72,7 +72,8 @@ inline void read_listing(std::string_view input) {
     });
     reply.skips_overlong = input.size() % 2 == 0;
     in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });
-    return seen + std::to_string(reply.listing()) + std::to_string(reply.digests.size());
+    return seen + std::to_string(reply.listing()) + std::to_string(reply.digests.size()) +
+           std::to_string(reply.blocks.size());
   });
 }
 

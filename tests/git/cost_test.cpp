@@ -37,8 +37,8 @@ BOOST_AUTO_TEST_CASE(files_that_git_can_give_are_not_sent_and_arrive_exactly) {
     \c'; chmod 755 d/fab; chmod 400 d/fac; touch -d 2001-02-03 d/fad
   )";
   for (const std::string format : {"sha1", "sha256"}) {
-    GitWorld world(OnStream().make(), "git init -q --object-format=" + format + "\n" +
-                                          new_repository + noise + attributes + commit_all +
+    GitWorld world(OnStream().make(), "export GIT_DEFAULT_HASH=" + format + "\n" + new_repository +
+                                          noise + attributes + commit_all +
                                           "echo edit >> d/fae; rm d/faf; echo new > new");
     BOOST_TEST(world.stage().traffic.bytes_sent < 1'150'000U);
     check_exact(world);

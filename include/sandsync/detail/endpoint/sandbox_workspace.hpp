@@ -73,8 +73,9 @@ struct ContentQuery {
 /// Whatever could not be read is left out.
 struct ContentAnswer {
   std::vector<std::string> gone{};
-  Manifest digests{};             ///< Only paths and digests.
-  std::vector<Blocks> blocks{};   ///< Each ends with the digest of its seam, if it has one.
+  Manifest digests{};  ///< Only paths and digests.
+  /// By their file's place in the query. Each ends with the digest of its seam, if it has one.
+  std::map<std::size_t, Blocks> blocks{};
   Manifest files{};               ///< Their bytes are in the spool.
   std::vector<Content> ranges{};  ///< The same, in the order of the query; absent where one failed.
 };
@@ -120,6 +121,13 @@ struct HistoryPush {
     return !repositories.empty() && repositories.front().history.directory().empty()
                ? &repositories.front()
                : nullptr;
+  }
+
+  /// Throws if a payload could not be made. It comes before any change to the sandbox.
+  void wait_for_payloads() const {
+    for (const auto& one : repositories) {
+      if (one.sends()) static_cast<void>(one.plan.payload->root());
+    }
   }
 
   [[nodiscard]] bool sends() const {

@@ -9,9 +9,17 @@
 check_out() (
   cd "$1" || exit
   isolate_git
+  umask 022
   git_dir=$checkout/$2
   export GIT_OBJECT_DIRECTORY="$PWD/.git/objects" GIT_INDEX_FILE="$PWD/.git/index"
   repo -c checkout.workers=4 checkout-index -f -z --stdin <"$git_dir/paths"
+)
+
+# Whether `check_out` gives the usual modes. A default ACL would override the umask.
+heeds_umask() (
+  umask 022
+  : >"$checkout/mode"
+  case $(ls -l "$checkout/mode") in -rw-r--r--[\ .]*) ;; *) false ;; esac
 )
 
 # copy_lfs_object OBJECT PATH

@@ -10,4 +10,4 @@ copy_range() { { dd bs=1 skip="$2" seek="$5" count=0 conv=notrunc 2>/dev/null &&
 
 # The host sees in the listing what did not take.
 try_chmod() { chmod "$@" 2>/dev/null || :; }
-try_touch() { TZ=UTC0 touch "$@" 2>/dev/null || :; }
+try_touch() { TZ=UTC0 touch -c "$@" 2>/dev/null || :; }

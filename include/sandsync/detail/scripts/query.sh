@@ -6,40 +6,66 @@
 . ./userland.sh
 . ./workspace.sh
 
-# hash_run PATH BLOCK-SIZE FIRST END: a line for each of those blocks. Up to sixteen are cut out at a
+# The blocks of the file that the host numbers N are cut into files named N.LETTER, and hashed many at a
 # time, since starting the hasher takes longer than hashing one.
-hash_run() {
-  at=$3 piece=$work/block$3.
-  while [ "$at" -lt "$4" ]; do
-    for name in a b c d e f g h i j k l m n o p; do
-      [ "$at" -lt "$4" ] || break
-      dd if="$1" bs="$2" skip="$at" count=1 >"$piece$name"
-      at=$((at + 1))
-    done
-    digest "$piece"?
-    rm -f "$piece"?
+
+# cut_run PATH BLOCK-SIZE FIRST END PREFIX: at most twenty. It writes over earlier ones, which is
+# quicker than making new files.
+cut_run() {
+  at=$3 pages=$(($2 / 32768))
+  for letter in a b c d e f g h i j k l m n o p q r s t; do
+    [ "$at" -lt "$4" ] || break
+    dd if="$1" of="$5$letter" bs=32768 skip=$((at * pages)) count="$pages" conv=notrunc
+    at=$((at + 1))
   done
 } 2>/dev/null
 
-# hash_blocks PATH BLOCK-SIZE COUNT OFFSET SIZE: a line "=", a line for each block, and one for that
-# range unless it is empty. Four processes share a large file.
+# hash_pieces DIRECTORY
+hash_pieces() (cd "$1" && digest [0-9]*) 2>/dev/null
+
+hash_cut() {
+  hash_pieces "$work/cut"
+  rm -rf "$work/cut"
+  cut_size=0
+}
+
+# hash_run PATH BLOCK-SIZE FIRST END N DIRECTORY: the last blocks get new files, as one may be short.
+hash_run() {
+  first=$3
+  while [ "$first" -lt "$4" ]; do
+    end=$((first + 8))
+    if [ "$end" -ge "$4" ]; then end=$4 && rm -rf "$6"; fi
+    [ -d "$6" ] || mkdir "$6" || return
+    cut_run "$1" "$2" "$first" "$end" "$6/$5."
+    hash_pieces "$6"
+    first=$end
+  done
+  rm -rf "$6"
+}
+
+# hash_blocks PATH BLOCK-SIZE COUNT OFFSET SIZE N: a line for each block, and then one for that range
+# unless it is empty. They may come only with `hash_cut`. Four processes share a large file.
 hash_blocks() {
-  echo '='
-  if [ "$3" -le 32 ]; then
-    hash_run "$1" "$2" 0 "$3"
-  else
-    for part in 0 1 2 3; do hash_run "$1" "$2" $(($3 * part / 4)) $(($3 * (part + 1) / 4)) >"$work/part$part" & done
+  [ -d "$work/cut" ] || mkdir "$work/cut" || return
+  if [ "$3" -gt 20 ]; then
+    for part in 0 1 2 3; do
+      hash_run "$1" "$2" $(($3 * part / 4)) $(($3 * (part + 1) / 4)) "$6" "$work/run$part" >"$work/part$part" &
+    done
     wait
     cat "$work"/part?
+  else
+    split -a 1 -b "$2" "$1" "$work/cut/$6." 2>/dev/null || cut_run "$1" "$2" 0 "$3" "$work/cut/$6."
+    cut_size=$((${cut_size:-0} + $2 * $3))
   fi
-  [ "$5" = 0 ] || { dd bs=1 skip="$4" count=0 && head -c "$5" | digest; } 2>/dev/null <"$1"
+  [ "$5" = 0 ] || copy_range "$1" "$4" "$5" "$work/cut/$6.zz" 0
+  [ "${cut_size:-0}" -lt 33554432 ] || hash_cut
 }
 
 # fetch_range PATH OFFSET SIZE NUMBER
 fetch_range() { copy_range "$1" "$2" "$3" "$work/range.$4" 0 && say "$work/range.$4" >>"$work/fetch"; }
 
 # query_workspace HASHER: the upload has lists named confirm, hash and fetch, and a script named
-# blocks that calls the two functions above.
+# blocks that calls the functions above.
 query_workspace() {
   hasher=$1
   check_marker

@@ -13,10 +13,14 @@ look() { describe "$@" -maxdepth 0 2>/dev/null || [ $? = 1 ]; }
 writable() { for path; do [ -w "$path" ] || chmod u+w "$path" || return; done; }
 try_rmdir() { rmdir "$@" 2>/dev/null || :; }
 
-# finish_patch FILE SIZE DIGEST
-finish_patch() {
-  dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null
-  case $(digest <"$1") in "$3"*) ;; *) false ;; esac
+# cut_to FILE SIZE
+cut_to() { dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null; }
+
+# verify DIGESTS [FILE...]: whether the files, or else the input, have those digests, in order.
+verify() {
+  expected=$1
+  shift
+  [ "$(digest "$@" | while read -r sum _; do printf %s "${sum#\\}"; done)" = "$expected" ]
 }
 
 # Many copies take few processes: `gather` copies their sources under s/, and `name_copies` unpacks an

@@ -42,8 +42,9 @@ class Copier {
     parallel_runs(entries.size(), [&](std::size_t first, std::size_t last) {
       Walker from(*from_);
       Walker to(*to_);
+      std::string buffer;
       for (auto& entry : entries.subspan(first, last - first)) {
-        if (entry.content.is_file()) copy_file(entry, from, to);
+        if (entry.content.is_file()) copy_file(entry, from, to, buffer);
         if (entry.content.is_link()) copy_link(entry, from, to);
       }
     });
@@ -60,7 +61,7 @@ class Copier {
     if (entry.content.exists()) parent_in(to, entry.path).make_link(base_name(entry.path), target);
   }
 
-  void copy_file(Entry& entry, Walker& from, Walker& to) {
+  void copy_file(Entry& entry, Walker& from, Walker& to, std::string& whole) {
     std::optional<Dir::OpenFile> source;
     read_or_mark(entry, [&] {
       source = from.open_file(entry.path);
@@ -79,16 +80,17 @@ class Copier {
     const bool is_sparse = entry.content.size >= smallest_hole && may_have_holes(source->fd);
     const auto limit = shared ? status_of(target, path).size : entry.content.size;
     Sha256 hash;
-    std::string whole;
+    const bool is_watched = watcher_ != nullptr && limit <= SentFiles::largest;
+    whole.clear();
     const auto size = read_range(shared ? target : source->fd, 0, limit, path, [&](auto bytes) {
       throw_if_stopped(stop_);
       hash.update(bytes);
-      if (watcher_ != nullptr && bytes.size() == limit) whole = bytes;
+      if (is_watched) whole += bytes;
       if (!shared) (is_sparse ? write_with_holes : write_all)(target, bytes, path);
       if (on_progress_) on_progress_(bytes.size());
     });
     entry.content.set_bytes(size, hash.finish());
-    if (watcher_ != nullptr && whole.size() == size) watcher_->see(entry, whole);
+    if (is_watched) watcher_->see(entry, whole);
     set_mode(target, entry.content.mode, path);
     set_mtime(target, entry.mtime, path);
   }

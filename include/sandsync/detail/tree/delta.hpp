@@ -82,9 +82,6 @@ inline Delta delta_between(std::string_view old, std::string_view now) {
   };
   std::uint64_t oldest_weight = 1;
   for (std::size_t n = 1; n < window; ++n) oldest_weight *= factor;
-  std::unordered_map<std::uint64_t, std::size_t> starts;
-  for (std::size_t at = 0; at + window <= old.size(); at += window)
-    starts.emplace(hash_of(old.substr(at, window)), at);
 
   Delta delta;
   std::size_t done = 0;
@@ -101,6 +98,10 @@ inline Delta delta_between(std::string_view old, std::string_view now) {
     return ahead;
   };
   auto at = take_run(0, 0);
+  std::unordered_map<std::uint64_t, std::size_t> starts;
+  for (std::size_t from = 0; at + window <= now.size() && from + window <= old.size();
+       from += window)
+    starts.emplace(hash_of(old.substr(from, window)), from);
   for (auto hash = hash_of(now.substr(at, window)); at + window <= now.size();) {
     if (const auto found = starts.find(hash); found != starts.end()) {
       at = std::max(take_run(found->second, at), at + 1);
@@ -123,7 +124,7 @@ struct HashedVersion {
 
   /// With blocks that are small enough for an edit to cost little, and few enough for a shell.
   static HashedVersion to_ask_for(std::uint64_t size) {
-    return {size, std::clamp<std::uint64_t>(std::bit_ceil(size / 16), 32 * 1024, block_size)};
+    return {size, std::clamp<std::uint64_t>(std::bit_ceil(size / 20 + 1), 32 * 1024, block_size)};
   }
   [[nodiscard]] std::uint64_t count() const { return (size + block - 1) / block; }
   [[nodiscard]] std::uint64_t size_of(std::uint64_t index) const {

@@ -33,6 +33,8 @@ class SentFiles {
   SentFiles& operator=(const SentFiles&) = delete;
   virtual ~SentFiles() = default;
 
+  static constexpr std::uint64_t largest = 2 << 20;
+
   /// Called from several threads.
   virtual void see(const Entry& entry, std::string_view bytes) = 0;
   /// The same for a file that was found to be this object of git's.
@@ -65,16 +67,21 @@ class Packer {
 
   void write(std::span<Entry> entries) {
     std::vector<std::span<Entry>> batches;
+    std::uint64_t held = 0;
     while (!entries.empty()) {
       throw_if_stopped(options_.stop);
       std::size_t count = 0;
-      for (std::uint64_t size = 0; count < entries.size() && size < batch_size; ++count) {
-        if (entries[count].content.size > batch_size) break;
+      std::uint64_t size = 0;
+      for (; count < entries.size() && size < batch_size; ++count) {
+        if (entries[count].content.size > SentFiles::largest) break;
         size += entries[count].content.size + cost_of_opening;
       }
       if (count != 0) batches.push_back(entries.first(count));
-      if (count == 0 || count == entries.size() || batches.size() == 4 * worker_count()) {
+      held += size;
+      if (count == 0 || count == entries.size() ||
+          (batches.size() >= worker_count() && held >= 4 * worker_count() * batch_size)) {
         write_batches(std::exchange(batches, {}));
+        held = 0;
       }
       if (count == 0) write_large(entries.front());
       entries = entries.subspan(std::max<std::size_t>(count, 1));
@@ -86,7 +93,7 @@ class Packer {
   static constexpr std::uint64_t cost_of_opening = 1024;
 
   void write_batches(const std::vector<std::span<Entry>>& batches) {
-    buffers_.resize(std::max(buffers_.size(), batches.size()));
+    buffers_.resize(batches.size());
     std::vector<std::vector<Entry*>> grown(batches.size());
     parallel_for(batches.size(), [&](std::size_t index) {
       Walker walker(*root_);
@@ -101,12 +108,13 @@ class Packer {
       out_(buffers_[index]);
       std::uint64_t size = 0;
       for (const auto& entry : batches[index]) size += entry.content.size;
+      for (const Entry* entry : grown[index]) size -= entry->content.size;
       advance(size);
       for (Entry* entry : grown[index]) write_large(*entry);
     }
   }
 
-  /// False for a file that has grown too large for a batch since the scan.
+  /// False for a file that has grown too large for a batch since the scan, or has holes to keep.
   bool append(Entry& entry, Walker& walker, std::string& out) const {
     if (entry.content.is_directory()) {
       append_header(out, entry, TarKind::directory);
@@ -117,7 +125,9 @@ class Packer {
     } else if (entry.content.is_file()) {
       const auto planned = entry.content.size;
       const auto file = walker.open_file(entry.path);
-      if (file && file->status.size > planned + cost_of_opening) return false;
+      if (file && (file->status.size > planned + cost_of_opening ||
+                   (options_.keeps_holes && planned > batch_size && may_have_holes(file->fd))))
+        return false;
       entry = entry_of(entry.path, file ? file->status : Status{});
       if (file) append_file(entry, file->fd, out);
     }

@@ -219,7 +219,7 @@ class ContentReader {
     for (const auto& range : answer.ranges) spend(range.size);
     for (const auto& [path, patch] : std::exchange(patches_, {}))
       patch.assemble(*find_entry(entries, path), answer.ranges);
-    for (std::size_t at = 0; at < std::min(query.hash_blocks.size(), answer.blocks.size()); ++at) {
+    for (std::size_t at = 0; at < query.hash_blocks.size(); ++at) {
       const auto& asked = query.hash_blocks[at];
       auto& content = find_entry(entries, asked.path)->content;
       const auto base = content_at(state_->baseline, asked.path);

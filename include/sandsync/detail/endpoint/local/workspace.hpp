@@ -44,6 +44,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   std::optional<Receipt> fill(Marker& marker, HostSnapshot& snapshot, const HistoryPush& push,
                               const ByteCounter& on_bytes) override {
     if (inspect(true)->occupied) return std::nullopt;
+    push.wait_for_payloads();
     const auto box = Dir::create(options_->sandbox_dir);
     claim(box, marker);
     push_git(marker, push);

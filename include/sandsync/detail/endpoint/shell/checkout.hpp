@@ -37,7 +37,7 @@ class Checkout {
         const auto mark = sent.marks.find(path);
         if (entry != nullptr && entry->content.is_file() && git::is_regular(in_index) &&
             (mark == sent.marks.end() || !mark->second.skipped))
-          files_.push_back({entry, n, git::object_of(in_index)});
+          files_.push_back({entry, n, in_index});
       }
     }
     keep_worthwhile();
@@ -84,7 +84,7 @@ class Checkout {
   struct File {
     Entry* entry = nullptr;
     std::size_t repository = 0;
-    std::string object{};
+    std::string_view in_index{};
     Source source = Source::none;
   };
 
@@ -142,7 +142,7 @@ class Checkout {
         });
     if (count != size) return;
     entry.content.set_bytes(size, whole.finish());
-    if (object == file.object) {
+    if (object == git::object_of(file.in_index)) {
       file.source = Source::object;
     } else if (history.sent().uses_lfs &&
                Walker(plan.payload->root())
@@ -167,7 +167,7 @@ class Checkout {
   [[nodiscard]] std::string plan(const std::string& directory) const {
     std::map<std::size_t, std::string> lists;
     CommandBatches lines;
-    for (const auto& [entry, repository, object, source] : files_) {
+    for (const auto& [entry, repository, in_index, source] : files_) {
       const auto& top = push_->repositories[repository].history.directory();
       if (source == Source::object) {
         lists[repository].append(relative_to(entry->path, top)) += '\0';
@@ -183,15 +183,23 @@ class Checkout {
       append_bare_repository(archive, join_path(directory, number), history.repository(), paths);
       lines.add_alone("check_out " + placed(history.directory()) + ' ' + number);
     }
-    for (const auto& file : files_) {
-      lines.add(chmod_command(file.entry->content.mode), placed(file.entry->path));
-      lines.add(touch_command(seconds_of(*file.entry)), placed(file.entry->path));
+    CommandBatches usual_modes;
+    for (const auto& [entry, repository, in_index, source] : files_) {
+      const auto mode = entry->content.mode;
+      const bool is_usual =
+          source == Source::object && mode == (git::mode_of(in_index) == "100755" ? 0755 : 0644);
+      (is_usual ? usual_modes : lines).add(chmod_command(mode), placed(entry->path));
+      lines.add(touch_command(seconds_of(*entry)), placed(entry->path));
     }
+    using namespace sh::checkout;
     Script script;
-    for (const auto* used : {&sh::checkout::check_out, &sh::checkout::copy_lfs_object,
-                             &sh::files::try_chmod, &sh::files::try_touch})
+    for (const auto* used :
+         {&check_out, &heeds_umask, &copy_lfs_object, &sh::files::try_chmod, &sh::files::try_touch})
       script.define(*used);
-    script.add(std::move(lines).function("make_files")).add("make_files\n");
+    script.add(std::move(lines).function("make_files"))
+        .add("make_files || exit\nif heeds_umask; then exit 0; fi\n")
+        .add(std::move(usual_modes).function("set_modes"))
+        .add("set_modes\n");
     append_tar_file(archive, join_path(directory, "plan"), script.text());
     return archive;
   }

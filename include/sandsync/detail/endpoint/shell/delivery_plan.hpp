@@ -51,7 +51,7 @@ class DeliveryPlan {
          {&present, &writable, &try_rmdir, &sh::files::try_chmod, &sh::files::try_touch})
       script.define(*used);
     if (std::ranges::any_of(updates_, [](const FileUpdate* p) { return p->patch.has_value(); }))
-      script.define(sh::files::copy_range).define(finish_patch);
+      script.define(sh::files::copy_range).define(cut_to).define(verify);
     if (!gathered_.empty()) script.define(gather).define(name_copies);
     if (links_files()) script.define(link_in);
     return script.add(prepare() + before() + commit() + after());
@@ -122,7 +122,7 @@ class DeliveryPlan {
   }
 
   /// More commands than this are worth saving by a detour.
-  static constexpr std::size_t many_commands = 32;
+  static constexpr std::size_t many_commands = 8;
 
   /// Small copies are gathered where `cp` would have to start for each. GNU tar would take a
   /// backslash in a name for an escape.
@@ -168,6 +168,7 @@ class DeliveryPlan {
     for (const FileUpdate* update : built) {
       if (update->patch) patch(lines, *update);
     }
+    verify_patches(lines, built);
     lines.barrier();
     for (const FileUpdate* update : built) {
       const auto& path = update->entry.path;
@@ -205,8 +206,25 @@ class DeliveryPlan {
       if (!old_offset) used += size;
       at += size;
     }
-    lines.add_alone("finish_patch " + file + ' ' + std::to_string(at) + ' ' +
-                    to_hex(update.after.digest));
+    if (at < update.before.size) lines.add_alone("cut_to " + file + ' ' + std::to_string(at));
+  }
+
+  /// Many files share a hasher, but for those whose names it would print on several lines.
+  static void verify_patches(CommandBatches& lines, const std::vector<const FileUpdate*>& built) {
+    constexpr std::size_t longest = 16 * 1024;
+    std::string digests;
+    std::string files;
+    for (const FileUpdate* update : built) {
+      const auto& path = update->entry.path;
+      if (update->patch && path.find('\n') != std::string::npos) {
+        lines.add_alone("verify " + to_hex(update->after.digest) + " <" + staged(path));
+      } else if (update->patch) {
+        digests += to_hex(update->after.digest);
+        files += ' ' + staged(path);
+      }
+      if (!files.empty() && (update == built.back() || digests.size() + files.size() > longest))
+        lines.add_alone("verify " + std::exchange(digests, {}) + std::exchange(files, {}));
+    }
   }
 
   /// `look` cannot tell of what is missing, so presence is checked on both sides of it.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -157,8 +158,8 @@ class ListingReader {
   bool has_history = false;
   std::optional<KeptModes> modes;
   std::vector<std::string> warnings;
-  Manifest digests;            ///< Only paths and digests.
-  std::vector<Blocks> blocks;  ///< For each file that was asked for, in order.
+  Manifest digests;                      ///< Only paths and digests.
+  std::map<std::size_t, Blocks> blocks;  ///< By the number of their file in the query.
 
  private:
   enum class Section : std::uint8_t { records, digests, tar };
@@ -225,12 +226,14 @@ class ListingReader {
   void line(std::string_view text) {
     constexpr std::size_t digits = 64;
     if (text == "#") section_ = Section::records;
-    if (text == "=") blocks.emplace_back();
+    if (text == "=") reads_blocks_ = true;
     const auto digest = parse_digest(text.substr(0, digits));
-    if (!digest) return;
-    if (!blocks.empty()) {
-      blocks.back().push_back(*digest);
-    } else if (text.size() > digits + 4) {
+    if (!digest || text.size() <= digits + 4) return;
+    if (reads_blocks_) {
+      auto name = text.substr(digits + 2);
+      if (const auto number = parse_number<std::size_t>(take_until(name, '.')))
+        blocks[*number].push_back(*digest);
+    } else {
       digests.push_back({.path = std::string(text.substr(digits + 4)),
                          .content = {.hashed = true, .digest = *digest}});
     }
@@ -240,6 +243,7 @@ class ListingReader {
   std::function<void(ListedEntry)> on_entry_;
   std::optional<Unpacker> unpacker_;
   Section section_ = Section::records;
+  bool reads_blocks_ = false;
   std::string partial_;
   std::size_t record_size_ = 0;
   std::optional<std::uint64_t> listing_;

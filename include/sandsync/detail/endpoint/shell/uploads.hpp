@@ -22,12 +22,14 @@ inline std::string query_archive(const ContentQuery& query) {
   for (const auto& path : query.confirm) add(confirm, path);
   for (const auto& file : query.hash) add(hash, file.path);
   for (const auto& file : query.fetch) add(fetch, file.path);
-  for (const auto& [path, version, old_size] : query.hash_blocks) {
+  if (!query.hash_blocks.empty()) blocks.add("echo =\n");
+  for (std::size_t number = 0; const auto& [path, version, old_size] : query.hash_blocks) {
     const auto [offset, size] = seam_of(version, old_size);
     blocks.run(sh::query::hash_blocks,
                {"./" + path, std::to_string(version.block), std::to_string(version.count()),
-                std::to_string(offset), std::to_string(size)});
+                std::to_string(offset), std::to_string(size), std::to_string(number++)});
   }
+  if (!query.hash_blocks.empty()) blocks.run(sh::query::hash_cut);
   for (std::size_t number = 0; const auto& [path, offset, size] : query.fetch_ranges) {
     blocks.run(sh::query::fetch_range, {"./" + path, std::to_string(offset), std::to_string(size),
                                         std::to_string(number++)});

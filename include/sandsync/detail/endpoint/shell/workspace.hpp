@@ -84,7 +84,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     snapshot.keeps_holes = !tools().tar_kind().empty();
     Checkout checkout(snapshot, push, stop_);
     bool checks_out = tools().has("git") && !checkout.empty();
-    // The files are read while the history is on its way.
+    // The files are read while the history is packed and sent.
     const std::shared_future<void> reading =
         checks_out
             ? std::async(std::launch::async | std::launch::deferred, [&] { checkout.read(); })
@@ -104,6 +104,7 @@ class ShellWorkspace final : public SandboxWorkspace {
                      .upload = upload(produce),
                      .open_reply = open_reply};
     steps.push_back(files);
+    push.wait_for_payloads();
     int status = exchange(std::move(steps));
     if (status == status_unbuilt && std::exchange(checks_out, false)) status = exchange({files});
     if (status != 0) return std::nullopt;

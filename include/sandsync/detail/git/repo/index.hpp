@@ -82,13 +82,13 @@ inline Changes read_changes(const Git& git, const Args& args, std::string_view i
 
 inline constexpr Limits no_limits{.max_files = UINT64_MAX};
 
-/// What differs between two commits or trees.
+/// What differs between two commits or trees; at `paths` alone, if there are any.
 inline Changes diff_trees(const Git& git, const std::string& from, const std::string& to,
-                          const Limits& limits = no_limits) {
+                          const Limits& limits = no_limits, const Args& paths = {}) {
   if (from == to) return {};
-  return read_changes(
-      git, {"diff-tree", "-r", "-t", "-z", "--raw", "--ignore-submodules=none", from, to, "--"}, {},
-      limits);
+  Args command{"diff-tree", "-r", "-t", "-z", "--raw", "--ignore-submodules=none", from, to, "--"};
+  append(command, paths);
+  return read_changes(git, command, {}, limits);
 }
 
 struct Index {

@@ -54,10 +54,15 @@ inline std::string blob_id(bool uses_sha256, std::uint64_t size,
 /// The files of one commit, for asking whether it holds exactly some bytes.
 class CommittedFiles {
  public:
-  CommittedFiles(const Repository& repository, const std::string& commit)
-      : uses_sha256_(repository.uses_sha256()),
-        prefix_(repository.prefix()),
-        files_(diff_trees(repository.git(), repository.tree_of(""), repository.tree_of(commit))) {}
+  /// Where it will be asked only about a few `paths`, naming them saves listing the others.
+  CommittedFiles(const Repository& repository, const std::string& commit, Args paths = {})
+      : uses_sha256_(repository.uses_sha256()), prefix_(repository.prefix()) {
+    constexpr std::size_t few = 100;
+    if (paths.size() > few) paths.clear();
+    for (auto& path : paths) path = join_path(prefix_, path);
+    files_ = diff_trees(repository.git(), repository.tree_of(""), repository.tree_of(commit),
+                        no_limits, paths);
+  }
 
   /// The object at `path`, if it is the `size` bytes that `produce` writes; otherwise "".
   [[nodiscard]] std::string object_with(const std::string& path, std::uint64_t size,

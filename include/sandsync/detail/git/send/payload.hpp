@@ -1,8 +1,10 @@
 #pragma once
 
+#include <future>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sandsync/detail/git/repo/lfs.hpp"
@@ -20,36 +22,19 @@ class GitPayload {
   GitPayload(const Repository& repository, const std::string& scratch)
       : repository_(repository), temp_(scratch), root_(Dir::open(temp_.path())) {}
 
-  [[nodiscard]] const Dir& root() const { return root_; }
+  /// Waits until it is whole, and throws if it could not be made.
+  [[nodiscard]] const Dir& root() const {
+    if (making_.valid()) making_.get();
+    return root_;
+  }
 
   /// The sections of an update's settings.
   [[nodiscard]] const std::vector<std::string>& sections() const { return sections_; }
 
-  /// Makes it a standalone `.git`.
-  void make_clone(const Position& now, const Offer& offer, std::string_view runtime_dir) {
-    Entries staged;
-    for (const auto& [path, mark] : now.marks) {
-      if (mark.staged) staged[path] = mark.entry;
-    }
-    const auto edges = add_objects(now, offer, staged);
-    if (!edges.empty()) write("shallow", joined(edges, '\n'));
-    for (const char* path : {"refs/heads", "refs/tags", "hooks"})
-      static_cast<void>(root_.make(path));
-    const auto& [commit, ref] = now.head;
-    write("HEAD", (ref.empty() ? commit : "ref: " + ref) + "\n");
-    if (!ref.empty() && !commit.empty()) write(ref, commit + "\n");
-    std::string refs;
-    for (const auto& [name, id] : offer.refs) refs.append(id).append(" ").append(name) += '\n';
-    write("packed-refs", refs);
-    write("sandsync.tags", refs);
-    auto config = sandbox_config(repository_);
-    for (const auto& section : sections_) {
-      if (config.find(section) == std::string::npos) config += section;
-    }
-    write("config", config);
-    make_index(now, staged);
-    write("info/exclude", sandbox_excludes(repository_, runtime_dir));
-    write("info/attributes", sandbox_attributes(repository_));
+  /// Starts to make it a standalone `.git`, so that a first stage can read its files meanwhile.
+  void start_clone(Position now, Offer offer, std::string runtime_dir) {
+    making_ = std::async(std::launch::async | std::launch::deferred, &GitPayload::make_clone, this,
+                         std::move(now), std::move(offer), std::move(runtime_dir));
   }
 
   /// Makes it the input of `add_history`, and of `move_head` for an index that changes at `paths`.
@@ -76,6 +61,32 @@ class GitPayload {
   }
 
  private:
+  void make_clone(const Position& now, const Offer& offer, const std::string& runtime_dir) {
+    Entries staged;
+    for (const auto& [path, mark] : now.marks) {
+      if (mark.staged) staged[path] = mark.entry;
+    }
+    const auto edges = add_objects(now, offer, staged);
+    if (!edges.empty()) write("shallow", joined(edges, '\n'));
+    for (const char* path : {"refs/heads", "refs/tags", "hooks"})
+      static_cast<void>(root_.make(path));
+    const auto& [commit, ref] = now.head;
+    write("HEAD", (ref.empty() ? commit : "ref: " + ref) + "\n");
+    if (!ref.empty() && !commit.empty()) write(ref, commit + "\n");
+    std::string refs;
+    for (const auto& [name, id] : offer.refs) refs.append(id).append(" ").append(name) += '\n';
+    write("packed-refs", refs);
+    write("sandsync.tags", refs);
+    auto config = sandbox_config(repository_);
+    for (const auto& section : sections_) {
+      if (config.find(section) == std::string::npos) config += section;
+    }
+    write("config", config);
+    make_index(now, staged);
+    write("info/exclude", sandbox_excludes(repository_, runtime_dir));
+    write("info/attributes", sandbox_attributes(repository_));
+  }
+
   static std::string paths_with(const IndexMarks& marks, bool IndexMark::* flag) {
     std::string paths;
     for (const auto& [path, mark] : marks) {
@@ -160,6 +171,7 @@ class GitPayload {
   TempDir temp_;
   Dir root_;
   std::vector<std::string> sections_;
+  std::shared_future<void> making_;  // Last, so that its thread ends before what it uses.
 };
 
 }  // namespace sandsync::detail::git

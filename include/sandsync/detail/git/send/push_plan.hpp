@@ -213,7 +213,7 @@ class PushPlanner {
     auto push = stay(next);
     push.offered_state = is_first_ ? "" : state_.serialize();
     const auto offer = prepare(push, PushPlan::Kind::clone, {}, false);
-    push.payload->make_clone(now_, offer, runtime_dir_);
+    push.payload->start_clone(now_, offer, runtime_dir_);
     return push;
   }
 

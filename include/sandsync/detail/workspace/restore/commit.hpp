@@ -132,6 +132,10 @@ inline Recorded record_restore(Session& session, State& state, const SandboxWork
   }
   if (journal.actions.empty() && (refs == nullptr || refs->before == refs->after)) return recorded;
   auto snapshot = scan_host(session, state, state.selection);
+  for (const auto& action : journal.actions) {
+    const Entry read{.content = action.before, .stamp = action.stamp};
+    if (Entry* entry = find_entry(snapshot.found.entries, action.path)) reuse_digest(*entry, &read);
+  }
   HostChange change{.selection = state.selection,
                     .tree = host_tree(session, state, snapshot),
                     .before = refs != nullptr ? refs->before : host_head(session),

@@ -58,6 +58,7 @@ class DisplacedFiles {
       : walker_(session.host) {
     auto& content = session.revisions().content;
     const auto& repository = session.repository();
+    for (const Action* action : actions) paths_.push_back(action->path);
     Suspects suspects;
     for (const Action* action : actions) {
       const auto& before = action->before;
@@ -142,7 +143,7 @@ class DisplacedFiles {
     const auto& repository = session.repository().value();
     if (!committed_) {
       commit_ = repository.is_top() ? change.before.commit : repository.head().commit;
-      committed_.emplace(repository, commit_);
+      committed_.emplace(repository, commit_, paths_);
     }
     return *committed_;
   }
@@ -189,6 +190,7 @@ class DisplacedFiles {
   Walker walker_;
   std::map<std::string_view, std::string_view> tops_;  ///< Parts of the actions' paths.
   std::string commit_;
+  git::Args paths_;  ///< Of the actions.
   std::optional<git::CommittedFiles> committed_;
   int questions_ = 0;
   std::optional<PathSet> clean_;

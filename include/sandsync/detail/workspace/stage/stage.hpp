@@ -227,6 +227,7 @@ class Stage {
     send.attach = !send.replace;
     send.overrule = policy == OnConflict::host;
     auto push = plan_history(send);
+    push.wait_for_payloads();
     if (report_refusals(push, policy == OnConflict::sandbox, *report_) &&
         policy != OnConflict::sandbox) {
       offer_history(*session_, state_.marker, push, *report_);
