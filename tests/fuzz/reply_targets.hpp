@@ -60,7 +60,8 @@ inline Inputs listing_seeds() {
       "3|#hashes|";
   std::replace(records.begin(), records.end(), '|', '\0');
   const auto digest = to_hex(sha256("a"));
-  return {records + digest + "  ./a\n=\n" + digest + "  0.a\n#\n"};
+  return {records + digest + "  ./a\n=\n" + digest +
+          "  0.a\n 0a 3d 3d 3e 20 30 2e 61 20 3c 3d 3d 0a 61\n#\n"};
 }
 
 inline void read_listing(std::string_view input) {
@@ -73,7 +74,7 @@ inline void read_listing(std::string_view input) {
     reply.skips_overlong = input.size() % 2 == 0;
     in_pieces(input, piece, [&](std::string_view part) { reply.write(part); });
     return seen + std::to_string(reply.listing()) + std::to_string(reply.digests.size()) +
-           std::to_string(reply.blocks.size());
+           std::to_string(std::move(reply.blocks).finish()[0].starts.size());
   });
 }
 

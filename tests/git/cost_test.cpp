@@ -55,6 +55,7 @@ BOOST_AUTO_TEST_CASE(nested_repositories_and_lfs_objects_travel_once_too) {
                  new_repository + "git lfs install --local >/dev/null; git lfs track 'd/*'\n" +
                      noise + commit_all + "mkdir in; cd in\n" + new_repository + noise +
                      commit_all);
+  world.host("f=$(find .git/lfs/objects -type f | head -1); rm $f; head -c 50000 /dev/zero > $f");
   BOOST_TEST(world.stage().traffic.bytes_sent < 2'150'000U);
   check_exact(world);
 }
@@ -89,15 +90,35 @@ BOOST_AUTO_TEST_CASE(a_sandbox_gets_history_only_once_it_has_git) {
   world.check_alike();
 }
 
-BOOST_AUTO_TEST_CASE(a_repository_that_an_agent_began_without_history_is_not_replaced) {
+BOOST_AUTO_TEST_CASE(a_repository_that_an_agent_began_without_history_holds_no_file_back) {
   const WithoutGit sandbox;
+  sandbox.install("exit 1");
   GitWorld world(sandbox.transport);
-  world.stage();
+  BOOST_TEST(warns(world.stage(), "has no git"));
   sandbox.install();
-  const auto own = world.box(new_repository + commit_all + "git rev-parse HEAD");
+  const auto own = world.box(new_repository + "echo 2 > a\n" + commit_all + "git rev-parse HEAD");
+  const auto report = world.restore();
+  BOOST_TEST(summary(report) == "~a");
+  BOOST_TEST(paths_in(report.left_behind) == ".git");
+  world.host("echo 3 > b");
+  BOOST_TEST(warns(world.stage(), "a repository of its own"));
+  BOOST_TEST(world.box("cat b; git rev-parse HEAD") == "3\n" + own);
+  world.stage({.replace = true});
+  world.check_alike();
+  BOOST_TEST(world.host("git cat-file -t " + own) == "commit");
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_of_a_small_edit_is_small) {
+  GitWorld world(OnStream().make(),
+                 new_repository + "head -c 1000000 /dev/urandom > big\n" + commit_all);
   world.stage();
-  BOOST_TEST(world.box("git cat-file -t " + own) == "commit");
-  BOOST_TEST(world.box("git rev-parse HEAD") == world.host("git rev-parse HEAD"));
+  for (const char* agent : {":", "git commit -qm agent --allow-empty"}) {
+    world.box(agent);
+    world.restore();
+    world.host("echo more >> big\n" + commit_all);
+    BOOST_TEST(world.stage().traffic.bytes_sent < 40'000U);
+    world.check_alike();
+  }
 }
 
 BOOST_AUTO_TEST_CASE(each_turn_takes_three_calls_and_leaves_no_job) {

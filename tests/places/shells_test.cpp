@@ -37,6 +37,19 @@ BOOST_AUTO_TEST_CASE(a_bsd_userland_works) {
     BOOST_TEST(std::ranges::count(tools, name) == 0, name);
 }
 
+BOOST_AUTO_TEST_CASE(bsdtar_keeps_names_that_look_like_windows_paths) {
+  if (!have_tool("bsdtar")) return;
+  const auto bsd = Userland::bsd();
+  const Staged w(
+      StreamTransport(bsd.runner()),
+      R"(echo 1 > y; echo 2 > z:y; echo 3 > '\b'; mkdir D:d; truncate -s 3M D:d/sparse)");
+  w.stage();
+  w.check_same();
+  w.box(R"(echo 4 | tee -a z:y '\b')");
+  BOOST_TEST(summary(w.restore()) == R"(~\b ~z:y)");
+  w.check_same();
+}
+
 BOOST_AUTO_TEST_CASE(gnu_tar_and_find_work_beside_an_old_busybox) {
   const Userland mixed("refusing comm -z; refusing uniq -z");
   check_turns(Staged(StreamTransport(mixed.runner())));

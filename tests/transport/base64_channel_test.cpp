@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(an_expected_command_takes_one_call_and_runs_once_whatever_i
   const auto run = [&](const testing::Faults& faults, const std::string& command) {
     const FaultyRunner runner(QuirkyRunner{{.temp = temp}}, faults);
     const auto channel = text_channel(runner);
-    channel->expect_command();
+    channel->expect_command(true);
     exchange(*channel, {{.script = ":"}});
     channel->run(command, {.cwd = root.path()});
     exchange(*channel, {{.script = ":"}});

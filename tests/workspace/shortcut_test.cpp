@@ -85,6 +85,40 @@ BOOST_AUTO_TEST_CASE(a_patch_gives_the_sandboxs_version_although_the_hosts_has_c
   w.sides.sh("cmp mine host/f; cmp box/f host/f.*");
 }
 
+BOOST_AUTO_TEST_CASE(distant_insertions_and_swaps_come_back_small) {
+  std::vector<Transport> transports{OnStream().make()};
+  if (OnBusyBox::present()) transports.push_back(OnBusyBox().make());
+  for (const auto& transport : transports) {
+    const Staged w(transport, "for f in a b c; do head -c 800000 /dev/urandom | base64 > $f; done");
+    w.stage();
+    w.box("sed -i -e '1i first' -e '7000i middle' -e '$a last' a; mv b x; mv c b; mv x c");
+    BOOST_TEST(moved(w.restore()) < 250'000U);
+    w.check_same();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_block_that_cannot_be_read_is_not_taken_for_an_earlier_one) {
+  const WithProgram sandbox;
+  const Staged w(sandbox.transport, "truncate -s 140M f");
+  w.stage();
+  sandbox.replace("dd", R"(case $* in *' skip=512 '*) exit 1 ;; esac; exec "$real" "$@")");
+  w.box("echo edit | dd of=f bs=1 seek=17000000 conv=notrunc status=none");
+  BOOST_TEST(summary(w.restore()) == "~f");
+  w.sides.sh("cmp host/f box/f");
+}
+
+BOOST_AUTO_TEST_CASE(a_patch_fills_no_holes) {
+  const Staged w(OnStream().make(), "truncate -s 3M f; echo x >> f");
+  w.stage();
+  for (const char* edit :
+       {"echo x | dd of=f bs=1 seek=1000000 conv=notrunc status=none", "truncate -s 5M f"}) {
+    w.host(edit);
+    w.stage();
+    w.check_same();
+    BOOST_TEST(std::stoi(w.box("du -k f")) < 200);
+  }
+}
+
 const std::string many_directories = R"(
   for n in $(seq 60); do mkdir d$n; seq $n 500 > d$n/a; seq $n 900 > d$n/b; done; chmod 755 d1/b)";
 const std::string change_each = R"(

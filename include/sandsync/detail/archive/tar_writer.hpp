@@ -85,9 +85,15 @@ inline std::size_t tar_prefix_length(std::string_view path) {
   return slash < tar_field::prefix.size && slash + 1 < path.size() ? slash : 0;
 }
 
+/// bsdtar strips what looks like the start of a Windows path, on every system.
+inline std::string tar_name(const std::string& path) {
+  return path.starts_with('\\') || (path.size() > 1 && path[1] == ':') ? "./" + path : path;
+}
+
 /// Appends an entry's header, owned by root. A file's content and `tar_padding` come next.
 inline void append_tar_header(std::string& out, const TarEntry& entry) {
-  const std::string_view path = entry.path;
+  const auto name = tar_name(entry.path);
+  const std::string_view path = name;
   const std::uint64_t size = entry.kind == TarKind::file ? entry.size : 0;
   if (path.empty() || path.find('\0') != std::string::npos ||
       entry.link.find('\0') != std::string::npos ||
@@ -123,7 +129,7 @@ void append_sparse_tar_header(std::string& out, const TarEntry& entry, Extents e
     }
     if (next != extents.end()) block.text({flag, 1}, "\1");
   };
-  append_tar_long_text(out, 'L', entry.path);
+  append_tar_long_text(out, 'L', tar_name(entry.path));
   TarHeaderWriter header(out, 'S');
   header.text(tar_field::magic, {"ustar  \0", 8});
   header.text(tar_field::name, "long-name");

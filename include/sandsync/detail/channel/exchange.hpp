@@ -120,9 +120,9 @@ class Channel {
   virtual RunResult run_after(const std::string& setup, const std::string& command,
                               const RunOptions& options) = 0;
 
-  /// Says that a command is about to follow the next exchanges, and that another exchange follows
-  /// it. A channel may use those to set the command up and to clear it away.
-  virtual void expect_command() {}
+  /// While this is on, each exchange may be the last before a command, which another exchange then
+  /// follows. A channel may use those two to set the command up and to clear it away.
+  virtual void expect_command(bool /*is_expected*/) {}
 
   /// Names a directory for the channel's own files, should no temporary one be writable.
   virtual void offer_room(const std::string& directory) = 0;

@@ -59,6 +59,11 @@ class ProbedChannel : public Channel {
           found.has("gzip") ? "Install zstd in the sandbox: it is several times faster than gzip."
                             : "Install zstd or gzip in the sandbox: downloads are not compressed.");
     }
+    if (!found.has("dd") || (!found.has("openssl") && !found.has("sha256sum"))) {
+      diagnosis.advice.emplace_back(
+          "Install dd and openssl in the sandbox, so that a small edit does not move a whole "
+          "file.");
+    }
     if (!found.has("gnu-find")) {
       diagnosis.advice.emplace_back("Install GNU findutils in the sandbox to list files faster.");
     }

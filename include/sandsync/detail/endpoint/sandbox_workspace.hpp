@@ -75,7 +75,7 @@ struct ContentAnswer {
   std::vector<std::string> gone{};
   Manifest digests{};  ///< Only paths and digests.
   /// By their file's place in the query. Each ends with the digest of its seam, if it has one.
-  std::map<std::size_t, Blocks> blocks{};
+  std::map<std::size_t, HashedVersion> blocks{};
   Manifest files{};               ///< Their bytes are in the spool.
   std::vector<Content> ranges{};  ///< The same, in the order of the query; absent where one failed.
 };
@@ -108,6 +108,9 @@ struct RepositoryPush {
   git::PushPlan plan{};
 
   [[nodiscard]] bool sends() const { return plan.kind != git::PushPlan::Kind::nothing; }
+  void wait_for_payload() const {
+    if (sends()) static_cast<void>(plan.payload->root());
+  }
 };
 
 /// History on its way to the sandbox.
@@ -125,9 +128,7 @@ struct HistoryPush {
 
   /// Throws if a payload could not be made. It comes before any change to the sandbox.
   void wait_for_payloads() const {
-    for (const auto& one : repositories) {
-      if (one.sends()) static_cast<void>(one.plan.payload->root());
-    }
+    std::ranges::for_each(repositories, &RepositoryPush::wait_for_payload);
   }
 
   [[nodiscard]] bool sends() const {

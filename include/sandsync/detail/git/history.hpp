@@ -87,6 +87,11 @@ class History {
   /// Whether the last answer, which may have broken off, named more than HEAD.
   [[nodiscard]] bool has_tips() const { return status_ && status_->has_tips(); }
 
+  /// By the last answer.
+  [[nodiscard]] bool has_git_directory() const {
+    return status_.value().status().found != SandboxRepoStatus::Found::absent;
+  }
+
   /// Whether the last answer names something that only a pack can bring.
   [[nodiscard]] bool needs_pack() const {
     const auto& seen = status_.value().status();

@@ -167,7 +167,7 @@ add_history() {
   for pack in "$incoming"/objects/pack/*.pack; do
     [ -f "$pack" ] || continue
     if [ -f "${pack%.pack}.promisor" ]; then promised=--promisor; else promised=; fi
-    repo index-pack --stdin $promised <"$pack" >/dev/null
+    repo index-pack --stdin --fix-thin $promised <"$pack" >/dev/null
   done
   if [ -n "$1" ] && [ -f "$common/shallow" ]; then cat "$common/shallow" >>"$incoming/edges"; fi
   if [ -s "$incoming/edges" ]; then mark_edges <"$incoming/edges"; fi

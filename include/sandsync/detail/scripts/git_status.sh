@@ -8,6 +8,7 @@
 #   tip ID [REF], broken-tip a branch or a stash; of those at an old commit, only one is named
 #   has ID, ancestor ID      for a stage: a shared commit; one that leads to HEAD
 #   busy REF, shallow        for a stage: another worktree is on that branch; history is cut
+#   partial                  for a stage: it may lack files of its own commits
 #   earlier ID               for a restore: where the branch is that HEAD has left
 #   tag ID REF               for a restore: a tag that was made here
 #   fetched ID, filter NAME  for a restore: a tip that a remote has; a content filter that git knows
@@ -24,6 +25,7 @@ is_midway() {
 
 report_position() {
   if [ -s "$(repo rev-parse --git-path shallow)" ]; then echo shallow; fi
+  if repo config --get-regexp '\.(promisor|partialclone)$' >/dev/null; then echo partial; fi
   for id in $shared; do echo "$id"; done | repo cat-file --batch-check='has %(objectname)' | sed -n '/^has /p'
   if [ -n "$head" ] && [ "$head" != "$base" ]; then
     { repo rev-list -100 HEAD -- && repo rev-list --max-parents=0 HEAD --; } | sed 's/^/ancestor /'

@@ -37,10 +37,14 @@ ss_create() {
   mkdir "$ss_dir" || [ -d "$ss_dir" ] || exit
 }
 
-# Makes the directory of a command that is yet to come, if there is room for that.
-ss_reserve() (ss_create && printf '%65536s' '' >"$ss_new" && rm "$ss_new" && echo reserved || rm -rf "$ss_dir")
+# Makes the directory of a command that is yet to come, if there is room for that. Whatever deletes
+# the job's claim later deletes the file `reserved` too.
+ss_reserve() (
+  ss_create && printf '%65536s' '' >"$ss_dir/reserved" && true >"$ss_dir/reserved" && echo reserved && exit
+  rm -rf "$ss_dir"
+)
 
-ss_require_directory() { [ -d "$ss_dir" ] || { echo missing; exit; }; }
+ss_require_reservation() { [ -f "$ss_dir/reserved" ] || { echo missing; exit; }; }
 
 ss_print_directory() { printf %s "$ss_dir" | base64; }
 

@@ -8,8 +8,8 @@ namespace sandsync::detail::sh::job {
 inline constexpr ShellFunction ss_job{"ss_job", "ss_job() {\nss_dir=$1/sandsync-job-$2 ss_sum=$3 ss_umask=$(umask)\nss_new=$ss_dir/new$ss_nonce\numask 077\n}\n", {}};
 inline constexpr ShellFunction ss_job_in_temp{"ss_job_in_temp", "ss_job_in_temp() {\nfor ss_base in \"${TMPDIR:-/tmp}\" /tmp /var/tmp /dev/shm \"${3-$PWD}\"; do\n[ -d \"$ss_base\" ] && [ -w \"$ss_base\" ] && touch -c \"$ss_base\" 2>/dev/null && break\ndone\nss_job \"$ss_base\" \"$@\"\n}\n", {&ss_job}};
 inline constexpr ShellFunction ss_create{"ss_create", "ss_create() {\n[ -d \"${ss_dir%/*}\" ] || (umask \"$ss_umask\" && mkdir -p \"${ss_dir%/*}\") || exit\nmkdir \"$ss_dir\" || [ -d \"$ss_dir\" ] || exit\n}\n", {}};
-inline constexpr ShellFunction ss_reserve{"ss_reserve", "ss_reserve() (ss_create && printf '%65536s' '' >\"$ss_new\" && rm \"$ss_new\" && echo reserved || rm -rf \"$ss_dir\")\n", {&ss_create}};
-inline constexpr ShellFunction ss_require_directory{"ss_require_directory", "ss_require_directory() { [ -d \"$ss_dir\" ] || { echo missing; exit; }; }\n", {}};
+inline constexpr ShellFunction ss_reserve{"ss_reserve", "ss_reserve() (\nss_create && printf '%65536s' '' >\"$ss_dir/reserved\" && true >\"$ss_dir/reserved\" && echo reserved && exit\nrm -rf \"$ss_dir\"\n)\n", {&ss_create}};
+inline constexpr ShellFunction ss_require_reservation{"ss_require_reservation", "ss_require_reservation() { [ -f \"$ss_dir/reserved\" ] || { echo missing; exit; }; }\n", {}};
 inline constexpr ShellFunction ss_print_directory{"ss_print_directory", "ss_print_directory() { printf %s \"$ss_dir\" | base64; }\n", {}};
 inline constexpr ShellFunction ss_keep{"ss_keep", "ss_keep() {\nss_digest \"$ss_sum\" \"$ss_new\"\n[ \"$ss_is\" = \"$2\" ] || { rm -f \"$ss_new\"; echo damaged; exit; }\n[ -d \"$ss_dir/claim\" ] || mv -f \"$ss_new\" \"$ss_dir/$1\" || exit\n}\n", {&step::ss_digest}};
 inline constexpr ShellFunction ss_put{"ss_put", "ss_put() {\nss_why=$(shift 2; \"$@\" | base64 -d 2>&1 >\"$ss_new\")\ncase $ss_why in *space* | *uota* | *large* | *write*) echo \"$ss_why\" >&2; exit 1 ;; esac\nss_keep \"$@\"\n}\n", {&ss_keep}};

@@ -32,6 +32,7 @@ ss_works() {
     uniq) uniq -z || command -v tr ;;
     comm) comm -z - /dev/null ;;
     dd) dd iflag=fullblock ;;
+    git) git --version ;;
     base64) [ "$(echo eQ== | base64 -d)" = y ] ;;
   esac
 } </dev/null >/dev/null 2>&1

@@ -10,18 +10,23 @@
 # time, since starting the hasher takes longer than hashing one.
 
 # cut_run PATH BLOCK-SIZE FIRST END PREFIX: at most twenty. It writes over earlier ones, which is
-# quicker than making new files.
+# quicker than making new files; one that keeps its old bytes must not be hashed.
 cut_run() {
   at=$3 pages=$(($2 / 32768))
   for letter in a b c d e f g h i j k l m n o p q r s t; do
     [ "$at" -lt "$4" ] || break
-    dd if="$1" of="$5$letter" bs=32768 skip=$((at * pages)) count="$pages" conv=notrunc
+    dd if="$1" of="$5$letter" bs=32768 skip=$((at * pages)) count="$pages" conv=notrunc || rm -f "$5$letter"
     at=$((at + 1))
   done
 } 2>/dev/null
 
 # hash_pieces DIRECTORY
-hash_pieces() (cd "$1" && digest [0-9]*) 2>/dev/null
+# Also prints their first bytes in hex, by which the host finds a block that has moved.
+hash_pieces() (
+  cd "$1" || exit
+  digest [0-9]*
+  head -c 48 /dev/null [0-9]* | od -An -v -tx1
+) 2>/dev/null
 
 hash_cut() {
   hash_pieces "$work/cut"

@@ -25,7 +25,9 @@ verify() {
 
 # Many copies take few processes: `gather` copies their sources under s/, and `name_copies` unpacks an
 # archive of hard links to those.
-gather() { mkdir -p "$work/s" && tar -cf - "$@" | unpack -C "$work/s"; }
+gather() {
+  mkdir -p "$work/s" && { tar -cf - "$@" || : >"$work/unread"; } | unpack -C "$work/s" && [ ! -e "$work/unread" ]
+}
 name_copies() { unpack -C "$work" <"$work/links" && rm -rf "$work/s"; }
 
 # link_in PATH...: does for many directories at once what mv does for one. GNU's cp replaces a file with

@@ -13,7 +13,7 @@ inline constexpr ShellFunction writable{"writable", "writable() { for path; do [
 inline constexpr ShellFunction try_rmdir{"try_rmdir", "try_rmdir() { rmdir \"$@\" 2>/dev/null || :; }\n", {}};
 inline constexpr ShellFunction cut_to{"cut_to", "cut_to() { dd if=/dev/null of=\"$1\" bs=1 seek=\"$2\" 2>/dev/null; }\n", {}};
 inline constexpr ShellFunction verify{"verify", "verify() {\nexpected=$1\nshift\n[ \"$(digest \"$@\" | while read -r sum _; do printf %s \"${sum#\\\\}\"; done)\" = \"$expected\" ]\n}\n", {&files::digest}};
-inline constexpr ShellFunction gather{"gather", "gather() { mkdir -p \"$work/s\" && tar -cf - \"$@\" | unpack -C \"$work/s\"; }\n", {&userland::unpack}};
+inline constexpr ShellFunction gather{"gather", "gather() {\nmkdir -p \"$work/s\" && { tar -cf - \"$@\" || : >\"$work/unread\"; } | unpack -C \"$work/s\" && [ ! -e \"$work/unread\" ]\n}\n", {&userland::unpack}};
 inline constexpr ShellFunction name_copies{"name_copies", "name_copies() { unpack -C \"$work\" <\"$work/links\" && rm -rf \"$work/s\"; }\n", {&userland::unpack}};
 inline constexpr ShellFunction link_in{"link_in", "link_in() {\n(top=$PWD && cd \"$work/t\" && cp -lf --parents \"$@\" \"$top\") 2>/dev/null && return\nfor path; do\n[ \"$work/t/$path\" -ef \"$path\" ] || mv -f \"$work/t/$path\" \"${path%/*}/\" || return\ndone\n}\n", {}};
 inline constexpr ShellFunction refuse_as_stale{"refuse_as_stale", "refuse_as_stale() {\nrm -rf \"$work\"\nexit 88\n}\n", {}};

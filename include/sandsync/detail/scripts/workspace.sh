@@ -30,7 +30,7 @@ open_workspace() {
   last_step=$2 steps="2 $*"
 }
 
-require_no_git() { ! command -v git >/dev/null || exit 84; }
+require_no_git() { ! git --version >/dev/null 2>&1 || exit 84; }
 
 read_marker() {
   found='' taken=0 descends='' place=

@@ -1,11 +1,13 @@
 #pragma once
 // A file's new version as pieces of its old one, and the bytes that are new.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -20,7 +22,7 @@ namespace sandsync::detail {
 inline bool is_worth_a_delta(const Content& before, const Content& after) {
   constexpr std::uint64_t smallest = 128 * 1024;
   return before.is_file() && before.hashed && after.is_file() &&
-         std::min(before.size, after.size) >= smallest;
+         std::min(before.size, after.size) >= smallest && before.size >= after.size / 2;
 }
 
 struct Delta {
@@ -56,6 +58,16 @@ struct Delta {
   [[nodiscard]] std::uint64_t new_bytes() const {
     std::uint64_t total = 0;
     each_new_range([&](std::uint64_t /*offset*/, std::uint64_t size) { total += size; });
+    return total;
+  }
+
+  /// How much of a copy of the old version must be written over.
+  [[nodiscard]] std::uint64_t written_bytes() const {
+    std::uint64_t total = 0;
+    for (std::uint64_t at = 0; const auto& [size, old_offset] : pieces) {
+      if (old_offset != at) total += size;
+      at += size;
+    }
     return total;
   }
 
@@ -104,7 +116,9 @@ inline Delta delta_between(std::string_view old, std::string_view now) {
     starts.emplace(hash_of(old.substr(from, window)), from);
   for (auto hash = hash_of(now.substr(at, window)); at + window <= now.size();) {
     if (const auto found = starts.find(hash); found != starts.end()) {
-      at = std::max(take_run(found->second, at), at + 1);
+      // What stays in its place need not be written, so a hole there stays one.
+      const bool stays = at < old.size() && old.substr(at, window) == now.substr(at, window);
+      at = std::max(take_run(stays ? at : found->second, at), at + 1);
       hash = hash_of(now.substr(at, window));
       continue;
     }
@@ -121,6 +135,8 @@ struct HashedVersion {
   std::uint64_t size = 0;
   std::uint64_t block = block_size;
   Blocks digests{};
+  std::vector<std::string>
+      starts{};  ///< Hints: the first bytes of each block, where they are known.
 
   /// With blocks that are small enough for an edit to cost little, and few enough for a shell.
   static HashedVersion to_ask_for(std::uint64_t size) {
@@ -154,34 +170,73 @@ struct OpenVersion {
   }
 };
 
-/// Where `other` has each block of `hashed`: as far from its start, or as far from its end. That
-/// finds all around one insertion or deletion, and around any number of overwritten ranges.
-inline std::vector<std::optional<std::uint64_t>> find_blocks(const HashedVersion& hashed,
-                                                             const OpenVersion& other) {
-  // Offsets wrap around, and `has` refuses one that lies before the start.
-  std::uint64_t likely = 0;
-  std::uint64_t unlikely = other.size - hashed.size;
-  std::vector<std::optional<std::uint64_t>> found(hashed.digests.size());
-  for (std::uint64_t at = 0; at < found.size(); ++at) {
-    const auto is_at = [&](std::uint64_t shift) {
-      return other.has(at * hashed.block + shift, hashed.size_of(at), hashed.digests[at]);
-    };
-    if (!is_at(likely)) {
-      if (unlikely == likely || !is_at(unlikely)) continue;
-      std::swap(likely, unlikely);
+/// Finds where a version that can be read has the blocks of another: as far from its start, as far
+/// from its end, or nearby where their first bytes are.
+class BlockFinder {
+ public:
+  BlockFinder(const HashedVersion& hashed, const OpenVersion& other)
+      : hashed_(&hashed), other_(&other), budget_(2 * hashed.size) {}
+
+  /// Is asked for the blocks in order.
+  std::optional<std::uint64_t> find(std::uint64_t index) {
+    const auto offset = index * hashed_->block;
+    // Offsets wrap around, and `has` refuses one that lies before the start.
+    const std::array<std::uint64_t, 3> shifts{shift_, 0, other_->size - hashed_->size};
+    for (const auto* shift = shifts.data(); shift != shifts.data() + shifts.size(); ++shift) {
+      if (std::find(shifts.data(), shift, *shift) != shift || !is_at(index, offset + *shift))
+        continue;
+      shift_ = *shift;
+      return offset + shift_;
     }
-    found[at] = at * hashed.block + likely;
+    const auto found =
+        index < hashed_->starts.size() ? search(index, offset + shift_) : std::nullopt;
+    if (found) shift_ = *found - offset;
+    return found;
   }
-  return found;
-}
+
+ private:
+  [[nodiscard]] bool is_at(std::uint64_t index, std::uint64_t offset) const {
+    return other_->has(offset, hashed_->size_of(index), hashed_->digests[index]);
+  }
+
+  /// Tries the nearest places first. In repetitive text there are many, so the work is bounded.
+  std::optional<std::uint64_t> search(std::uint64_t index, std::uint64_t expected) {
+    constexpr std::uint64_t reach = 64 * 1024;
+    constexpr std::size_t most_tries = 8;
+    const auto& start = hashed_->starts[index];
+    if (expected > other_->size || hashed_->size_of(index) < reach / 4) return std::nullopt;
+    const auto first = expected - std::min(expected, reach);
+    std::string around(2 * reach, '\0');
+    around.resize(read_at(*other_->file, around, first, other_->path));
+    const auto middle = static_cast<std::size_t>(expected - first);
+    auto after = around.find(start, middle);
+    auto before = around.rfind(start, middle);
+    for (std::size_t tries = 0; tries < most_tries && budget_ >= hashed_->block; ++tries) {
+      const bool goes_back = before != std::string::npos &&
+                             (after == std::string::npos || middle - before < after - middle);
+      const auto at = goes_back ? before : after;
+      if (at == std::string::npos) break;
+      budget_ -= hashed_->block;
+      if (is_at(index, first + at)) return first + at;
+      if (!goes_back) after = around.find(start, at + 1);
+      if (before == at) before = at == 0 ? std::string::npos : around.rfind(start, at - 1);
+    }
+    return std::nullopt;
+  }
+
+  const HashedVersion* hashed_;
+  const OpenVersion* other_;
+  std::uint64_t budget_;     ///< The bytes that searches may still hash.
+  std::uint64_t shift_ = 0;  ///< Of the last block that was found.
+};
 
 /// For sending, where the old version's bytes are no longer at hand.
 inline Delta delta_between(const HashedVersion& old, const OpenVersion& now) {
   Delta delta;
   std::uint64_t done = 0;
-  const auto found = find_blocks(old, now);
-  for (std::uint64_t at = 0; at < found.size(); ++at) {
-    const auto offset = found[at];
+  BlockFinder finder(old, now);
+  for (std::uint64_t at = 0; at < old.digests.size(); ++at) {
+    const auto offset = finder.find(at);
     if (!offset || *offset < done) continue;
     delta.add(*offset - done);
     delta.add(old.size_of(at), at * old.block);
@@ -201,13 +256,14 @@ inline std::pair<std::uint64_t, std::uint64_t> seam_of(const HashedVersion& now,
 /// For fetching. `seam` is the digest of the range that `seam_of` gives.
 inline Delta delta_between(const OpenVersion& old, const HashedVersion& now, const Digest& seam) {
   Delta delta;
-  const auto found = find_blocks(now, old);
+  BlockFinder finder(now, old);
   const auto [seam_offset, seam_size] = seam_of(now, old.size);
-  for (std::uint64_t at = 0; at < found.size(); ++at) {
-    const bool has_seam = !found[at] && at * now.block == seam_offset && seam_size != 0 &&
+  for (std::uint64_t at = 0; at < now.digests.size(); ++at) {
+    const auto found = finder.find(at);
+    const bool has_seam = !found && at * now.block == seam_offset && seam_size != 0 &&
                           old.has(seam_offset, seam_size, seam);
     if (has_seam) delta.add(seam_size, seam_offset);
-    delta.add(now.size_of(at) - (has_seam ? seam_size : 0), found[at]);
+    delta.add(now.size_of(at) - (has_seam ? seam_size : 0), found);
   }
   return delta;
 }

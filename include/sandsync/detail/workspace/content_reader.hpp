@@ -37,6 +37,8 @@ class ContentReader {
       throw_if_stopped(session_->stop);
       supply_from_revisions(entries);
       supply_from_host(entries);
+      std::erase_if(patches_,
+                    [&](const auto& one) { return is_settled(*find_entry(entries, one.first)); });
       const auto query = ask(entries, round == 0);
       if (query.empty() && patches_.empty()) return;
       const bool only_fetches = query.hash.empty() && query.hash_blocks.empty() && patches_.empty();
@@ -84,6 +86,7 @@ class ContentReader {
         patch->second.ask(query);
       } else if (may_patch(entry) && !(hashes_first && keeps_size(entry))) {
         ask_for_blocks(entry, query);
+        if (first && !has_blocks(entry.content) && may_be_known(entry)) lookalikes.push_back(entry);
       } else {
         (first && may_be_known(entry) ? lookalikes : query.fetch).push_back(entry);
       }
@@ -224,7 +227,7 @@ class ContentReader {
       auto& content = find_entry(entries, asked.path)->content;
       const auto base = content_at(state_->baseline, asked.path);
       const Blocks* before = blocks_of(state_->blocks, base);
-      if (before != nullptr && *before == answer.blocks[at] && need_ != Need::all_bytes) {
+      if (before != nullptr && *before == answer.blocks[at].digests && need_ != Need::all_bytes) {
         content.set_bytes(base.size, base.digest);
       } else if (auto patch =
                      IncomingPatch::plan(*session_, *state_, asked, std::move(answer.blocks[at]))) {

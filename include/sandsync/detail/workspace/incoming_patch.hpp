@@ -17,7 +17,8 @@ class IncomingPatch {
  public:
   /// Nothing if the file is better fetched whole.
   static std::optional<IncomingPatch> plan(Session& session, State& state,
-                                           const BlockRequest& asked, Blocks digests) {
+                                           const BlockRequest& asked, HashedVersion answer) {
+    auto& digests = answer.digests;
     IncomingPatch patch(session, state, asked);
     auto& now = patch.now_;
     const bool has_seam = seam_of(now, asked.old_size).second != 0;
@@ -26,6 +27,7 @@ class IncomingPatch {
     const auto seam = digests.back();
     digests.resize(now.count());
     now.digests = std::move(digests);
+    now.starts = std::move(answer.starts);
     const auto base = content_at(state.baseline, asked.path);
     const auto size = file->status.size;
     patch.delta_ =

@@ -53,6 +53,22 @@ class RunNote {
   std::optional<DirLock> lock_;
 };
 
+/// Has a channel, if there is one, expect a command for as long as this lives.
+class ExpectedCommand {
+ public:
+  explicit ExpectedCommand(Channel* channel) : channel_(channel) {
+    if (channel_ != nullptr) channel_->expect_command(true);
+  }
+  ExpectedCommand(const ExpectedCommand&) = delete;
+  ExpectedCommand& operator=(const ExpectedCommand&) = delete;
+  ~ExpectedCommand() {
+    if (channel_ != nullptr) channel_->expect_command(false);
+  }
+
+ private:
+  Channel* channel_;
+};
+
 /// The numbers of a run's processes, each after a space. Nothing if the sandbox cannot tell.
 inline std::optional<std::string> processes_of_run(Channel& channel, const std::string& id,
                                                    const std::stop_token& stop) {

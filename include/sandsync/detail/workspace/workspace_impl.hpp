@@ -102,8 +102,9 @@ class WorkspaceImpl {
   Report stage(const StageOptions& given, const SnapshotSource& source = {}) {
     check_extras(given.assets, given.projects);
     if (given.from) require_any_revision();
-    if (given.then_run) endpoint_of(transport).channel->expect_command();
+
     return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
+      const ExpectedCommand expected(given.then_run ? session.endpoint.channel.get() : nullptr);
       workspace::stage(session, given, source, report);
       assets_ = with_assets(given.assets);
       append(report.warnings, find_left_running(session.endpoint, options, given.stop));

@@ -35,7 +35,7 @@ class Base64Channel : public ProbedChannel {
     return run_as({}, setup, command, options);
   }
 
-  void expect_command() override { reservation_.request(); }
+  void expect_command(bool is_expected) override { reservation_.request(is_expected); }
 
  protected:
   /// Whether a failure is not a step's own, but may come from a full disk under the channel's

@@ -270,7 +270,7 @@ class Job {
   /// The start of a call that may be the first.
   [[nodiscard]] Script created() const {
     auto script = selected();
-    if (is_reserved()) return script.run(sh::job::ss_require_directory);
+    if (is_reserved()) return script.run(sh::job::ss_require_reservation);
     const auto& programs = spec_.unconfirmed_programs;
     if (!programs.empty()) script.run(sh::probe::ss_check_tools, programs);
     return script.run(sh::job::ss_create);

@@ -15,10 +15,10 @@ namespace sandsync::detail {
 /// one after it removes that. Members may be called from several threads.
 class Reservation {
  public:
-  void request() {
+  /// Until it is called with false, each exchange makes the directory, or makes sure of it.
+  void request(bool is_wanted) {
     const std::lock_guard lock(mutex_);
-    wanted_ = random_id();
-    made_.clear();
+    wanted_ = !is_wanted ? "" : made_.empty() ? random_id() : made_;
   }
 
   /// Carries out `steps` through `run`, with whatever is due before and after them. `command` has
@@ -26,6 +26,8 @@ class Reservation {
   void around(std::vector<Step> steps, const JobSpec& command,
               const std::function<void(std::span<const Step>)>& run) {
     std::unique_lock lock(mutex_);
+    if (wanted_.empty() && !made_.empty() && !is_fresh())
+      removal_ += select_job(command, std::exchange(made_, {})).run(sh::job::ss_discard).text();
     const auto id = wanted_;
     const auto removal = removal_;
     lock.unlock();
@@ -48,8 +50,7 @@ class Reservation {
   std::string take() {
     const std::lock_guard lock(mutex_);
     wanted_.clear();
-    auto id = std::exchange(made_, {});
-    return Clock::now() - made_at_ < std::chrono::seconds(10) ? id : "";
+    return is_fresh() ? std::exchange(made_, {}) : "";
   }
 
   void remove_later(Job& job) {
@@ -59,6 +60,8 @@ class Reservation {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool is_fresh() const { return Clock::now() - made_at_ < std::chrono::seconds(10); }
 
   std::mutex mutex_;
   std::string wanted_;

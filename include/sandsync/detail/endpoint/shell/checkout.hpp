@@ -116,6 +116,13 @@ class Checkout {
                   [&](const File& file) { return by_repository[file.repository] < least_for_git; });
   }
 
+  /// The host's store may be damaged, and nothing else would notice.
+  static bool has_lfs_object(const git::GitPayload& payload, const Content& content) {
+    Walker walker(payload.root());
+    const auto stored = read_entry(walker, "lfs/" + git::lfs_object_path(content), EntryKind::file);
+    return same_bytes(stored.content, content);
+  }
+
   void read(File& file, Walker& walker) {
     const auto& path = file.entry->path;
     const auto open = walker.open_file(path);
@@ -144,11 +151,7 @@ class Checkout {
     entry.content.set_bytes(size, whole.finish());
     if (object == git::object_of(file.in_index)) {
       file.source = Source::object;
-    } else if (history.sent().uses_lfs &&
-               Walker(plan.payload->root())
-                       .status("lfs/" + git::lfs_object_path(entry.content))
-                       .size == size &&
-               size != 0) {
+    } else if (history.sent().uses_lfs && has_lfs_object(*plan.payload, entry.content)) {
       file.source = Source::lfs;
     } else {
       return;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/endpoint/shell/block_lines.hpp"
 #include "sandsync/detail/inbound/unpack.hpp"
 #include "sandsync/detail/scripts/any_find.sh.hpp"
 #include "sandsync/detail/scripts/gnu_find.sh.hpp"
@@ -158,8 +158,8 @@ class ListingReader {
   bool has_history = false;
   std::optional<KeptModes> modes;
   std::vector<std::string> warnings;
-  Manifest digests;                      ///< Only paths and digests.
-  std::map<std::size_t, Blocks> blocks;  ///< By the number of their file in the query.
+  Manifest digests;  ///< Only paths and digests.
+  BlockLines blocks;
 
  private:
   enum class Section : std::uint8_t { records, digests, tar };
@@ -227,13 +227,9 @@ class ListingReader {
     constexpr std::size_t digits = 64;
     if (text == "#") section_ = Section::records;
     if (text == "=") reads_blocks_ = true;
+    if (reads_blocks_) return blocks.take(text);
     const auto digest = parse_digest(text.substr(0, digits));
-    if (!digest || text.size() <= digits + 4) return;
-    if (reads_blocks_) {
-      auto name = text.substr(digits + 2);
-      if (const auto number = parse_number<std::size_t>(take_until(name, '.')))
-        blocks[*number].push_back(*digest);
-    } else {
+    if (digest && text.size() > digits + 4) {
       digests.push_back({.path = std::string(text.substr(digits + 4)),
                          .content = {.hashed = true, .digest = *digest}});
     }

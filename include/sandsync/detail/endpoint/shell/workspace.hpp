@@ -53,6 +53,7 @@ class ShellWorkspace final : public SandboxWorkspace {
         open({}, "").call(sh::workspace::inspect_workspace, {fast::boot_id()}).text();
     auto answer = insist ? std::nullopt : channel_->probe(question, stop_);
     if (!answer && !insist) return std::nullopt;
+    if (answer) tools_.reset();
     if (answer) tools();  // So that a sandbox is refused before anything is made in it.
     if (!answer) {
       exchange({{.script = question,
@@ -207,7 +208,7 @@ class ShellWorkspace final : public SandboxWorkspace {
       allowance.known_records += query.confirm.size();
       for (const auto& path : query.confirm) allowance.known_bytes += path.size();
       for (const auto& file : query.hash_blocks)
-        allowance.known_records += file.version.count() + 2;
+        allowance.known_records += 8 * (file.version.count() + 2);
       const auto on_entry = [&](ListedEntry listed) {
         if (!listed.entry.content.exists()) answer.gone.push_back(std::move(listed.entry.path));
       };
@@ -225,7 +226,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     });
     answer.digests = std::move(reply.value().digests);
     sort_manifest(answer.digests);
-    answer.blocks = std::move(reply->blocks);
+    answer.blocks = std::move(reply->blocks).finish();
     answer.files = reply->take_files();
     sort_out_ranges(query, answer);
     return answer;

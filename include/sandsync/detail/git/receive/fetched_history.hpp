@@ -152,7 +152,7 @@ class FetchedHistory {
     outcome.plan.other = decision.left_branch;
     outcome.state = next_state(decision, outcome.plan).serialize();
     report(outcome, state_.base, decision.head);
-    if (!has_repository() && seen_.found != SandboxRepoStatus::Found::no_git && !state_.is_withheld)
+    if (!has_repository() && seen_.found != SandboxRepoStatus::Found::no_git)
       warn(outcome, "the sandbox's git repository is gone or unreadable, so no commit came back");
     return outcome;
   }

@@ -29,6 +29,7 @@ struct SandboxRepoStatus {
   bool has_worktrees = false;  ///< Others are linked to it.
   bool is_midway = false;      ///< A merge, a rebase or the like is under way.
   bool is_shallow = false;
+  bool is_partial = false;
   Head head{};
   std::string earlier_tip{};  ///< Of the branch that it was on at the last sync.
   std::vector<Tip> tips{};
@@ -141,6 +142,8 @@ class SandboxRepoStatusReader {
       seen_.has_worktrees = true;
     } else if (word == "shallow") {
       seen_.is_shallow = true;
+    } else if (word == "partial") {
+      seen_.is_partial = true;
     } else if (word == "midway") {
       seen_.is_midway = true;
     } else if (word == "broken-tip") {

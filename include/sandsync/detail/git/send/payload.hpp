@@ -123,8 +123,12 @@ class GitPayload {
         if (repository_.is_partial()) write("objects/pack/pack-" + name + ".promisor", "");
       }
     };
-    // Within one commit a search for new deltas finds few, and takes longer than sending them.
-    if (!wanted.empty()) {
+    if (!wanted.empty() && !offer.delta_base.empty()) {
+      // As a shallow commit, the base stands for its own files alone.
+      const auto& base = offer.delta_base;
+      pack_thin(git, "--shallow " + base + "\n" + shallow + "^" + base + "\n" + present + wanted);
+    } else if (!wanted.empty()) {
+      // Within one commit a search for new deltas finds few, and takes longer than sending them.
       pack({"--revs", offer.graph.size() > 1 ? "--window=10" : "--window=0"},
            shallow + present + wanted);
     }
@@ -136,6 +140,16 @@ class GitPayload {
     if (now.uses_lfs && offer.is_first) add_lfs(range_of({now.head.commit}, {}) + wanted);
     if (now.uses_lfs && !offer.is_first) add_lfs(wanted.empty() ? "" : present + wanted);
     return edges;
+  }
+
+  /// A pack with deltas against objects that it lacks, which `add_history` completes.
+  void pack_thin(const Git& git, const std::string& input) const {
+    const auto folder = root_.make("objects/pack");
+    const Fd file = folder.create_file("pack-thin.pack");
+    git.stream({"pack-objects", "-q", "--revs", "--thin", "--shallow", "--stdout", "--window=10",
+                "--delta-base-offset", "--compression=1"},
+               source_of(input),
+               [&](std::string_view bytes) { write_all(file, bytes, folder.path()); });
   }
 
   /// The objects that the host has for the pointers in `range`, so that no server is needed.

@@ -24,6 +24,7 @@ struct SendOptions {
   std::string pinned{};        ///< For a submodule, the commit that its parent records.
   IsExcluded is_excluded{};    ///< Empty where nothing is.
   bool lacks_git = false;      ///< The sandbox could do nothing with a new repository.
+  bool saves_bytes = false;    ///< Searching for deltas is worth its time.
 };
 
 /// What a stage means for one repository of the sandbox.
@@ -99,11 +100,16 @@ class PushPlanner {
   [[nodiscard]] PushPlan plan(const SandboxRepoStatus* seen) const {
     using Found = SandboxRepoStatus::Found;
     if (!needs_status())
-      return is_first_ ? start() : offer(commits_if_needed(state_.shared), false);
+      return is_first_ ? start() : offer(commits_if_needed(state_.shared), nullptr);
     if (seen->found == Found::absent) return start();
     if (options_.replace && !seen->linked && !seen->has_worktrees &&
         (is_first_ || seen->found != Found::repository))
       return clone();
+    if (is_withheld_ && !options_.replace && !seen->commits().empty()) {
+      return withhold(
+          "the sandbox has begun a repository of its own, so it got no history; to replace that, "
+          "restore and then use StageOptions::replace");
+    }
     if (seen->found == Found::repository) return update(*seen);
     auto push = stay(is_first_ ? sent(now_.head.ref) : state_);
     if (seen->found == Found::broken)
@@ -164,9 +170,12 @@ class PushPlanner {
     return next;
   }
 
-  Offer prepare(PushPlan& push, PushPlan::Kind kind, Args present, bool is_shallow) const {
+  /// `seen` is null where the sandbox was not asked.
+  Offer prepare(PushPlan& push, PushPlan::Kind kind, Args present,
+                const SandboxRepoStatus* seen) const {
     push.kind = kind;
-    push.deepens = is_shallow && (deepens() || (is_first_ && options_.depth != 1));
+    push.deepens =
+        seen != nullptr && seen->is_shallow && (deepens() || (is_first_ && options_.depth != 1));
     push.payload = std::make_shared<GitPayload>(repository_, scratch_);
     auto offer = Offer::make(repository_, names_,
                              {.head = now_.head,
@@ -178,6 +187,11 @@ class PushPlanner {
                               .pinned = options_.pinned,
                               .is_excluded = options_.is_excluded});
     offer.is_first = state_.names.empty();
+    if (options_.saves_bytes && seen != nullptr && !seen->is_partial && !repository_.is_partial()) {
+      for (const auto& id : {state_.base, seen->head.commit}) {
+        if (holds(offer.present, id)) offer.delta_base = id;
+      }
+    }
     if (offer.is_first && !now_.filtered.empty()) {
       push.warnings.push_back("the sandbox lacks the host's filter for " +
                               name_some(now_.filtered) +
@@ -196,14 +210,16 @@ class PushPlanner {
   /// For a directory that has no repository.
   [[nodiscard]] PushPlan start() const {
     if (!options_.lacks_git) return clone();
+    return withhold(is_withheld_ ? ""
+                                 : "the sandbox has no git, so it got the files alone; once it has "
+                                   "git, a stage sends the history");
+  }
+
+  [[nodiscard]] PushPlan withhold(const std::string& warning) const {
     auto next = sent(now_.head.ref);
     next.is_withheld = true;
     auto push = stay(next);
-    if (!is_withheld_) {
-      push.warnings.emplace_back(
-          "the sandbox has no git, so it got the files alone; once it has git, a stage sends the "
-          "history");
-    }
+    add_once(push.warnings, warning);
     return push;
   }
 
@@ -212,15 +228,15 @@ class PushPlanner {
     next.tags.clear();
     auto push = stay(next);
     push.offered_state = is_first_ ? "" : state_.serialize();
-    const auto offer = prepare(push, PushPlan::Kind::clone, {}, false);
+    const auto offer = prepare(push, PushPlan::Kind::clone, {}, nullptr);
     push.payload->start_clone(now_, offer, runtime_dir_);
     return push;
   }
 
-  [[nodiscard]] PushPlan offer(Args present, bool is_shallow) const {
+  [[nodiscard]] PushPlan offer(Args present, const SandboxRepoStatus* seen) const {
     if (!has_news()) return stay(state_);
     auto push = stay(offered());
-    const auto offer = prepare(push, PushPlan::Kind::offer, std::move(present), is_shallow);
+    const auto offer = prepare(push, PushPlan::Kind::offer, std::move(present), seen);
     push.payload->make_update(now_, offer, {});
     return push;
   }
@@ -238,9 +254,9 @@ class PushPlanner {
 
     const bool reset = is_first_ || options_.replace;
     const bool has_moved = seen.is_midway || seen.head != Head{state_.base, state_.sandbox_ref};
-    if (!reset && has_moved && commit == state_.base) return offer(present, seen.is_shallow);
+    if (!reset && has_moved && commit == state_.base) return offer(present, &seen);
     if (!reset && !options_.overrule && (seen.is_midway || !displaced.empty())) {
-      auto push = offer(present, seen.is_shallow);
+      auto push = offer(present, &seen);
       if (seen.is_midway || !holds(seen.ancestors, commit)) push.refusal = refusal(store, seen);
       return push;
     }
@@ -262,7 +278,7 @@ class PushPlanner {
     push.report.base = state_.base;
     const auto kept = options_.replace && !seen.has_worktrees ? Args{} : displaced;
     for (const auto& id : kept) push.report.refs_kept.push_back("refs/sandsync/" + id);
-    const auto offer = prepare(push, PushPlan::Kind::update, present, seen.is_shallow);
+    const auto offer = prepare(push, PushPlan::Kind::update, present, &seen);
     push.payload->make_update(now_, offer, paths_to_set(seen, push.resets));
     push.move = {seen.head.commit, commit, ref, push.resets ? "yes" : "", joined(kept, ' ')};
     if (is_first_) adopt(push, seen, present);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -41,21 +42,11 @@ class SandboxHistories {
     if (!is_answered && sources_.size() > 1)
       is_answered = !git::unless_unacceptable([&] { ask(first_questions()); });
     for (auto& source : sources_) {
-      std::optional<git::FetchedHistory> fetched;
-      const auto failure = git::unless_unacceptable([&] {
-        if (!is_answered || (&source != &sources_.front() && source.needs_pack()))
-          ask({{&source, git::Ask::all}});
-        fetched = source.receive();
-      });
-      if (failure && source.has_tips()) {
-        git::unless_unacceptable([&] {
-          ask({{&source, git::Ask::head}});
-          fetched = source.receive();
-        });
+      if (source.is_unsent()) {
+        pass_over(source, is_answered, ask, report);
+      } else {
+        take(source, is_answered, ask, report);
       }
-      if (failure) report_failure(source, *failure, fetched.has_value(), report);
-      all.push_back({fetched ? std::move(*fetched) : source.without_commits()});
-      report_unseen(all.back().history, report);
     }
     TransferMeter(session.progress, Phase::export_history, exporting).finish();
   }
@@ -104,11 +95,46 @@ class SandboxHistories {
   }
 
  private:
+  using Asker = std::function<void(const std::vector<git::Question>&)>;
+
+  void take(git::History& source, bool is_answered, const Asker& ask, Report& report) {
+    std::optional<git::FetchedHistory> fetched;
+    const auto failure = git::unless_unacceptable([&] {
+      if (!is_answered || (&source != &sources_.front() && source.needs_pack()))
+        ask({{&source, git::Ask::all}});
+      fetched = source.receive();
+    });
+    if (failure && source.has_tips()) {
+      git::unless_unacceptable([&] {
+        ask({{&source, git::Ask::head}});
+        fetched = source.receive();
+      });
+    }
+    if (failure) report_failure(source, *failure, fetched.has_value(), report);
+    all.push_back({fetched ? std::move(*fetched) : source.without_commits()});
+    report_unseen(all.back().history, report);
+  }
+
+  /// For one that the sandbox never got. Whatever it has in that place, it began itself.
+  void pass_over(git::History& source, bool is_answered, const Asker& ask, Report& report) {
+    bool is_work = true;
+    git::unless_unacceptable([&] {
+      if (!is_answered) ask({{&source, git::Ask::names}});
+      is_work = source.has_git_directory();
+    });
+    if (is_work) {
+      leave_behind(source.directory(), SkipCode::git_directory, "no history is on record for it",
+                   report);
+    }
+    all.push_back({source.without_commits()});
+  }
+
   std::vector<git::Question> first_questions() {
     std::vector<git::Question> questions;
-    for (auto& source : std::views::reverse(sources_))
-      questions.push_back(
-          {&source, &source == &sources_.front() ? git::Ask::all : git::Ask::names});
+    for (auto& source : std::views::reverse(sources_)) {
+      const bool wants_pack = &source == &sources_.front() && !source.is_unsent();
+      questions.push_back({&source, wants_pack ? git::Ask::all : git::Ask::names});
+    }
     return questions;
   }
 

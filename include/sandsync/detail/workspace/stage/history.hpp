@@ -48,7 +48,11 @@ class HistoryPlanner {
     const bool is_marked = !state_->history.empty() || !state_->nested.empty();
     if (!questions.empty())
       session_->sandbox->read_git_status(is_marked ? &state_->marker : nullptr, questions);
-    for (std::size_t n = 0; n < all.size(); ++n) all[n].plan = all[n].history.plan_push(sends_[n]);
+    for (std::size_t n = 0; n < all.size(); ++n) {
+      all[n].plan = all[n].history.plan_push(sends_[n]);
+      // Only the first is packed in the background, since there may be hundreds.
+      if (n != 0) all[n].wait_for_payload();
+    }
     return std::move(push_);
   }
 
@@ -59,6 +63,7 @@ class HistoryPlanner {
     auto send = directory.empty() ? options_ : nested_options(*history);
     send.attach = options_.attach && history->is_unsent();
     send.lacks_git = session_->sandbox->lacks_git();
+    send.saves_bytes = !session_->sandbox->reads_are_cheap();
     if (!scope_->selection.exclude.empty() || !scope_->selection.paths.empty()) {
       send.is_excluded = [this, directory](const std::string& path) {
         const auto skip = chosen_.check(join_path(directory, path), false).skip;

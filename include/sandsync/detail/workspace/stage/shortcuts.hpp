@@ -61,23 +61,19 @@ inline std::optional<std::string> stored_version(Session& session, const FileUpd
 }
 
 /// Without the old bytes, the digests of a large file's blocks serve, or else that of the whole.
-inline std::optional<Delta> delta_for(Session& session, const State& state,
-                                      const HostSnapshot& snapshot, const FileUpdate& update) {
+inline Delta delta_for(Session& session, const State& state, const HostSnapshot& snapshot,
+                       const FileUpdate& update, const Fd& file) {
   const auto& [before, after] = std::tie(update.before, update.after);
   const auto path = snapshot.host().path(update.entry.path);
-  std::optional<Dir::OpenFile> file;
-  unless_refused([&] { file = Walker(snapshot.host()).open_file(update.entry.path); });
-  if (!file || file->status.size != after.size) return std::nullopt;
   if (const auto old = stored_version(session, update)) {
     std::string now(after.size, '\0');
-    read_at(file->fd, now, 0, path);
+    read_at(file, now, 0, path);
     return delta_between(*old, now);
   }
   const Blocks* old = blocks_of(state.blocks, before);
-  return delta_between(
-      old != nullptr ? HashedVersion{before.size, block_size, *old}
-                     : HashedVersion{before.size, before.size, {before.digest}},
-      {&file->fd, path, after.size, blocks_of(snapshot.blocks, after), session.stop});
+  return delta_between(old != nullptr ? HashedVersion{before.size, block_size, *old}
+                                      : HashedVersion{before.size, before.size, {before.digest}},
+                       {&file, path, after.size, blocks_of(snapshot.blocks, after), session.stop});
 }
 
 inline void find_patches(Session& session, const State& state, const HostSnapshot& snapshot,
@@ -87,8 +83,15 @@ inline void find_patches(Session& session, const State& state, const HostSnapsho
         !is_worth_a_delta(update.before, update.after) || !session.sandbox->can_patch())
       continue;
     throw_if_stopped(session.stop);
-    update.patch = delta_for(session, state, snapshot, update);
-    if (update.patch && !update.patch->is_worthwhile(update.after.size)) update.patch.reset();
+    const auto size = update.after.size;
+    std::optional<Dir::OpenFile> file;
+    unless_refused([&] { file = Walker(snapshot.host()).open_file(update.entry.path); });
+    if (!file || file->status.size != size) continue;
+    auto delta = delta_for(session, state, snapshot, update, file->fd);
+    // A patch would fill the holes that it writes over.
+    std::uint64_t data = 0;
+    for (const auto& extent : data_extents(file->fd, size)) data += extent.size;
+    if (delta.is_worthwhile(size) && delta.written_bytes() <= data) update.patch = std::move(delta);
   }
 }
 
