@@ -9,9 +9,9 @@ from pathlib import Path
 
 import movers
 import trees
-from bench import Bench
 from measure import Contender, race, remove, sh, verify
 from report import Ratio
+from setting import Bench
 from work import later
 
 CHANCE = random.Random(1)
@@ -72,7 +72,9 @@ def in_many_directories(bench: Bench) -> Iterator[Ratio]:
             lambda: verify(tree, fresh),
         )
         again = [
-            Contender(partial(change, tree), lambda: ours.stage(tree, box), lambda: verify(tree, box))
+            Contender(
+                partial(change, tree), lambda: ours.stage(tree, box), lambda: verify(tree, box)
+            )
             for change in (edit, rename)
         ]
         whole, *costs = race([first, *again], bench.runs)

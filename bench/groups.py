@@ -14,9 +14,9 @@ import edits
 import movers
 import repository
 import trees
-from bench import Bench
 from measure import Contender, Word, race, remove, sh, time_and_memory, verify
 from report import Ratio, Row, size
+from setting import Bench
 from work import first_stage, later
 
 

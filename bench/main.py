@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import report
-from bench import Bench
 from groups import GROUPS
 from servers import start_servers
+from setting import Bench
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import movers
 import trees
-from bench import Bench
 from measure import Contender, Cost, race, remove, sh, verify
 from report import Ratio, Row, size
+from setting import Bench
 from work import first_stage, later
 
 
@@ -31,6 +31,10 @@ def against_peers(bench: Bench) -> Iterator[Ratio]:
             ours, ssh = bench.over_ssh("no-zstd")
             pair = first_stage(tree, [ours, movers.Rsync(ssh)], bench.runs)
             yield Ratio("first stage, logging in", "rsync -az", *pair)
+        if bench.wants("50 ms"):
+            ours, ssh = bench.over_ssh("far", reused=True)
+            pair = first_stage(tree, [ours, movers.Rsync(ssh)], bench.runs)
+            yield Ratio("first stage, over 50 ms and 100 Mbit/s", "rsync -az", *pair)
 
 
 def through_exec(bench: Bench) -> Iterator[Row]:
