@@ -43,8 +43,9 @@ endfunction()
 sandsync_tests(unit FOLDERS harness protocol archive os tree json LIBRARIES sandsync::json_compiled)
 sandsync_tests(transport FOLDERS shell transport LIBRARIES sandsync::core_compiled)
 sandsync_tests(git FOLDERS git LIBRARIES sandsync::core_compiled EXCEPT git_recent)
+# A second time, one way of moving history is enough, except in the cases that need that git.
 add_test(NAME git_recent COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/git/with-recent-git $<TARGET_FILE:git_tests>
-                                 --report_level=short)
+                                 --report_level=short --run_test=* --run_test=!*/*OnLocal* --run_test=git_recent)
 set_tests_properties(git_recent PROPERTIES TIMEOUT 2400 COST 10 SKIP_RETURN_CODE 77)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core_compiled
                APART model interruptions)

@@ -58,8 +58,10 @@ struct OnOperationProvider {
   Transport make() const { return NativeTransport(provider); }
 };
 
+/// Two of them stand for `OnBase64` too: BusyBox's has its chunks, and the file provider's is the
+/// same with GNU's programs for all that fits in one call.
 using EveryTransport =
-    std::tuple<OnLocal, OnStream, OnBase64, OnBusyBox, OnFileProvider, OnOperationProvider>;
+    std::tuple<OnLocal, OnStream, OnBusyBox, OnFileProvider, OnOperationProvider>;
 
 /// Runs `body` on a fixture's transport, unless the fixture lacks a tool.
 template <class Fixture>

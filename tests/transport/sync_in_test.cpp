@@ -103,7 +103,7 @@ EVERY_TRANSPORT_CASE(a_failed_transfer_leaves_the_old_target_whole) {
   if (copies_itself(transport)) return;
   const TwoSides w(
       "mkdir host/t box/t; echo old > box/t/a; for n in 1 2 3; do "
-      "head -c 900000 /dev/urandom > host/t/$n; done");
+      "head -c 2500000 /dev/urandom > host/t/$n; done");
   const auto before = w.fingerprint("box");
   const auto error = error_of([&] {
     const FailingCalls fault("read", EIO, 10);
