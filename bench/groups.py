@@ -20,38 +20,37 @@ from setting import Bench
 from work import first_stage, later
 
 
-def rows_over_ssh(
-    bench: Bench, tree: Path, host: str, reused: bool, runs: int, label: str = ""
-) -> Iterator[Ratio]:
-    ours, ssh = bench.over_ssh(host, reused)
+def rows_over_ssh(bench: Bench, tree: Path) -> Iterator[Ratio]:
+    ours, ssh = bench.over_ssh()
     pair: list[movers.Mover] = [ours, movers.Rsync(ssh)]
-    if bench.wants(label, "first stage over SSH"):
-        yield Ratio(f"{label}first stage over SSH", "rsync -az", *first_stage(tree, pair, runs))
-    if bench.wants(label, "20 edits over SSH"):
-        for name, costs in zip(
-            ("restore", "second stage"), list(later(tree, pair, runs, ("restore", "stage")))
-        ):
-            yield Ratio(f"{label}{name} of 20 edits over SSH", "rsync -az --delete", *costs)
+    if bench.wants("first stage over SSH"):
+        yield Ratio("first stage over SSH", "rsync -az", *first_stage(tree, pair, bench.runs))
+    if bench.wants("20 edits over SSH"):
+        verbs = ("restore", "stage")
+        for verb, costs in zip(verbs, list(later(tree, pair, bench.runs, verbs))):
+            yield Ratio(f"{verb} of 20 edits over SSH", "rsync -az", *costs)
 
 
-def local_rows(bench: Bench, tree: Path, runs: int, label: str = "") -> Iterator[Ratio]:
-    if bench.wants(label, "first stage, local"):
-        costs = first_stage(tree, [bench.command(), movers.Cp()], runs)
-        yield Ratio(f"{label}first stage, local", "cp -a", *costs)
-    if bench.wants(label, "20 edits, local"):
-        for costs in later(tree, [bench.command(), movers.Rsync()], runs, ["restore"]):
-            yield Ratio(f"{label}restore of 20 edits, local", "rsync -a --delete", *costs)
+def local_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
+    if bench.wants("first stage, local"):
+        costs = first_stage(tree, [bench.command(), movers.Cp()], bench.runs)
+        yield Ratio("first stage, local", "cp -a", *costs)
+    if bench.wants("20 edits, local"):
+        for costs in later(tree, [bench.command(), movers.Rsync()], bench.runs, ["restore"]):
+            yield Ratio("restore of 20 edits, local", "rsync -a", *costs)
 
 
-def pipe_rows(bench: Bench, tree: Path, reused: bool) -> Iterator[Ratio]:
-    for host, compressor, name in (
-        ("near", "zstd -T0", "first stage over SSH"),
-        ("no-zstd", "gzip -1", "first stage over SSH, only gzip there"),
-    ):
-        if bench.wants(name, compressor):
-            ours, ssh = bench.over_ssh(host, reused)
-            costs = first_stage(tree, [ours, movers.TarPipe(ssh, compressor)], bench.runs)
-            yield Ratio(name, f"tar | {compressor} | ssh", *costs)
+def reused_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
+    name = "first stage over an open connection"
+    if bench.wants(name):
+        ours, ssh = bench.over_ssh(reused=True)
+        peers: dict[str, movers.Mover] = {
+            "rsync -az": movers.Rsync(ssh),
+            "tar | zstd -T0 | ssh": movers.TarPipe(ssh),
+        }
+        mine, *theirs = first_stage(tree, [ours, *peers.values()], bench.runs)
+        for peer, cost in zip(peers, theirs):
+            yield Ratio(name, peer, mine, cost)
 
 
 def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
@@ -66,31 +65,27 @@ def base64_rows(bench: Bench, tree: Path) -> Iterator[Ratio]:
 
 def plain(bench: Bench) -> Iterator[Ratio]:
     with bench.tree(trees.boost) as tree:
-        yield from rows_over_ssh(bench, tree, "near", False, bench.runs)
-        yield from pipe_rows(bench, tree, False)
-        yield from local_rows(bench, tree, bench.runs)
+        yield from rows_over_ssh(bench, tree)
+        yield from reused_rows(bench, tree)
+        yield from local_rows(bench, tree)
         yield from base64_rows(bench, tree)
 
 
-def reused(bench: Bench) -> Iterator[Ratio]:
-    with bench.tree(trees.boost) as tree:
-        yield from rows_over_ssh(bench, tree, "near", True, bench.runs)
-        yield from pipe_rows(bench, tree, True)
-
-
-def distant(bench: Bench) -> Iterator[Ratio]:
-    with bench.tree(trees.boost) as tree:
-        for label, is_reused in (("fresh: ", False), ("reused: ", True)):
-            yield from rows_over_ssh(bench, tree, "far", is_reused, bench.runs, label)
-
-
-def other_trees(bench: Bench, place: str) -> Iterator[Ratio]:
-    for name, fill in trees.TREES.items():
-        if (name, place) == ("Boost", "tmpfs") or not bench.wants(name):
+def other_trees(bench: Bench) -> Iterator[Ratio]:
+    for name, fill, place in (
+        ("Linux on disk", trees.linux, "disk"),
+        ("tiny files", trees.tiny, "tmpfs"),
+        ("incompressible", trees.incompressible, "tmpfs"),
+    ):
+        if not bench.wants(name):
             continue
         with bench.tree(fill, place) as tree:
-            yield from rows_over_ssh(bench, tree, "near", False, bench.runs, f"{name}: ")
-            yield from local_rows(bench, tree, bench.runs, f"{name}: ")
+            ours, ssh = bench.over_ssh()
+            costs = first_stage(tree, [ours, movers.Rsync(ssh)], bench.runs)
+            yield Ratio(f"{name}: first stage over SSH", "rsync -az", *costs)
+            if place == "tmpfs":
+                costs = first_stage(tree, [bench.command(), movers.Cp()], bench.runs)
+                yield Ratio(f"{name}: first stage, local", "cp -a", *costs)
 
 
 def revisions(bench: Bench) -> Iterator[Ratio]:
@@ -301,10 +296,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "repository": repository.against_peers,
     "turns": repository.through_exec,
     "plain": plain,
-    "reused": reused,
-    "distant": distant,
-    "tmpfs": lambda bench: other_trees(bench, "tmpfs"),
-    "disk": lambda bench: other_trees(bench, "disk"),
+    "other-trees": other_trees,
     "edits": edits.small_edits,
     "large-file": edits.large_file,
     "revisions": revisions,

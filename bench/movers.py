@@ -103,14 +103,12 @@ class Cp:
 
 
 class TarPipe:
-    def __init__(self, ssh: Ssh, compressor: str) -> None:
-        self.ssh, self.compressor = ssh, compressor
+    def __init__(self, ssh: Ssh) -> None:
+        self.ssh = ssh
 
     def stage(self, host: Path, box: Path) -> None:
-        unpack = f"mkdir {box} && {self.compressor.split()[0]} -d | tar -xf - -C {box}"
-        sh(
-            f"tar -cf - -C {host} . | {self.compressor} | {self.ssh.client} {self.ssh.host} '{unpack}'"
-        )
+        unpack = f"mkdir {box} && zstd -d | tar -xf - -C {box}"
+        sh(f"tar -cf - -C {host} . | zstd -T0 | {self.ssh.client} {self.ssh.host} '{unpack}'")
 
 
 class Clone:

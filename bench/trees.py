@@ -54,14 +54,6 @@ def many_directories(at: Path) -> None:
         (at / f"part-{number}/file").write_text(chance.randbytes(1000).hex())
 
 
-TREES: dict[str, Edit] = {
-    "Boost": boost,
-    "Linux": linux,
-    "tiny files": tiny,
-    "incompressible": incompressible,
-}
-
-
 def choose_files(tree: Path, count: int = 20) -> list[str]:
     paths = sh(f"find {tree} -name .git -prune -o -type f -printf '%P\\n'").splitlines()
     return random.Random(1).sample(sorted(paths), count)

@@ -121,6 +121,31 @@ BOOST_AUTO_TEST_CASE(a_commit_of_a_small_edit_is_small) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_commit_arrives_although_the_sandbox_has_lost_the_base_of_its_delta) {
+  GitWorld world(OnStream().make());
+  world.stage();
+  world.box("seq 2000 > lines; git commit -qam agent");
+  world.restore();
+  world.box("rm -f .git/objects/$(git rev-parse HEAD:lines | sed 's|..|&/|')");
+  world.host("echo more >> lines\n" + commit_all);
+  world.stage();
+  BOOST_TEST(world.box("git show HEAD:lines") == world.host("cat lines"));
+}
+
+BOOST_AUTO_TEST_CASE(withheld_history_that_arrived_unnoticed_is_not_taken_for_the_agents) {
+  const WithoutGit sandbox;
+  GitWorld world(sandbox.transport);
+  world.stage();
+  sandbox.install();
+  world.box("git init -q; git add a");
+  BOOST_TEST(warns(world.stage(), "a repository of its own"));
+  world.box("rm -rf .git; cp -r ../host/.git .");
+  BOOST_TEST(!warns(world.stage(), "a repository of its own"));
+  world.box("git commit -qm agent --allow-empty");
+  world.restore();
+  world.check_alike();
+}
+
 BOOST_AUTO_TEST_CASE(each_turn_takes_three_calls_and_leaves_no_job) {
   const TempDir temp;
   const ProcessRunner runner({.prefix = {"env", "TMPDIR=" + temp.path()}});

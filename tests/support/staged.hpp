@@ -41,6 +41,10 @@ struct Staged {
   void check_same() const { BOOST_TEST(fingerprint(sides.host) == fingerprint(sides.box)); }
 };
 
+inline std::uint64_t bytes_of(const Report& report) {
+  return report.traffic.bytes_sent + report.traffic.bytes_received;
+}
+
 /// "+added ~modified -deleted !conflict", each kind sorted.
 inline std::string summary(const Report& report) {
   std::string text;

@@ -157,10 +157,12 @@ BOOST_AUTO_TEST_CASE(an_expected_command_takes_one_call_and_runs_once_whatever_i
   BOOST_TEST(run({.fail_call = 3, .loss = Loss::request}, "echo 2 >>log") == 5U);
   BOOST_TEST(run({.fail_call = 3, .loss = Loss::reply}, "echo 3 >>log") == 5U);
   BOOST_TEST(litter() == "");
-  const auto error =
-      error_of([&] { run({.fail_call = 3, .loss = Loss::reply}, "echo 4 >>log; rm -rf tmp/*"); });
-  BOOST_TEST(error.errc() == Errc::outcome_unknown);
-  BOOST_TEST(read_file(root / "log") == "1\n2\n3\n4\n");
+  for (const char* wipe :
+       {"echo 4 >>log; rm -rf tmp/*", "rm -rf tmp/*/* tmp/*.turn-*; echo 5 >>log"}) {
+    const auto error = error_of([&] { run({.fail_call = 3, .loss = Loss::reply}, wipe); });
+    BOOST_TEST(error.errc() == Errc::outcome_unknown);
+  }
+  BOOST_TEST(read_file(root / "log") == "1\n2\n3\n4\n5\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_command_whose_job_is_killed_has_an_unknown_outcome) {

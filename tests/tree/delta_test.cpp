@@ -69,6 +69,26 @@ BOOST_AUTO_TEST_CASE(an_append_costs_itself_and_another_edit_at_most_its_block) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(first_bytes_find_moved_blocks_and_false_ones_do_no_harm) {
+  std::mt19937 chance(4);  // NOLINT(cert-msc*)
+  constexpr std::size_t block = 32 * 1024;
+  const auto old = noise(chance, 6 * block);
+  const auto now = "first" + old.substr(0, 100'000) + "middle" + old.substr(100'000) + "last";
+  const TempDir temp;
+  Dir::open(temp.path()).write("old", old);
+  const auto file = Dir::open(temp.path()).open_file("old").value();
+  const auto new_bytes = [&](const std::function<std::string(std::size_t)>& start_at) {
+    auto version = hashed(now, block);
+    for (std::size_t at = 0; at < now.size(); at += block) version.starts.push_back(start_at(at));
+    const auto delta = delta_between(OpenVersion{&file.fd, "old", old.size()}, version, Digest{});
+    BOOST_TEST((built(delta, old, now) == now));
+    return delta.new_bytes();
+  };
+  BOOST_TEST(new_bytes([&](std::size_t at) { return now.substr(at, 48); }) == 2 * block + 15);
+  BOOST_TEST(new_bytes([&](std::size_t) { return old.substr(7, 48); }) == now.size());
+  BOOST_TEST(new_bytes([&](std::size_t) { return ""; }) <= now.size());
+}
+
 BOOST_AUTO_TEST_CASE(with_both_versions_moved_parts_cost_nothing) {
   std::mt19937 chance(3);  // NOLINT(cert-msc*)
   const auto a = noise(chance, 20'001);

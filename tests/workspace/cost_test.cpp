@@ -6,10 +6,6 @@ BOOST_AUTO_TEST_SUITE(cost)
 using namespace sandsync;
 using namespace sandsync::test;
 
-std::uint64_t bytes_of(const Report& report) {
-  return report.traffic.bytes_sent + report.traffic.bytes_received;
-}
-
 const std::string random_tree = "mkdir d; head -c 3000000 /dev/urandom | split -b 10000 -a 3 - d/f";
 
 BOOST_AUTO_TEST_CASE(a_few_edits_take_one_call_each_way) {

@@ -7,10 +7,6 @@ BOOST_AUTO_TEST_SUITE(shortcuts)
 using namespace sandsync;
 using namespace sandsync::test;
 
-std::uint64_t moved(const Report& report) {
-  return report.traffic.bytes_sent + report.traffic.bytes_received;
-}
-
 const std::string odd_file = "f='a \"b'\\''\n\\c'\n";
 const std::string append_line = odd_file + R"(echo more >> "$f")";
 const std::string insert_line = odd_file + R"(
@@ -40,12 +36,12 @@ BOOST_AUTO_TEST_CASE(a_small_edit_of_a_mid_sized_file_is_small_both_ways) {
     for (const auto& edit : {append_line, insert_line, delete_line}) {
       w.host(edit);
       const auto sent = w.stage();
-      BOOST_TEST(moved(sent) < 20'000U);
+      BOOST_TEST(bytes_of(sent) < 20'000U);
       BOOST_TEST(sent.traffic.calls == 1U);
       w.check_same();
       w.box(edit);
       const auto fetched = w.restore();
-      BOOST_TEST(moved(fetched) < (edit == append_line ? 50'000U : 140'000U));
+      BOOST_TEST(bytes_of(fetched) < (edit == append_line ? 50'000U : 140'000U));
       BOOST_TEST(fetched.traffic.calls == 3U);
       w.check_same();
     }
@@ -57,7 +53,7 @@ BOOST_AUTO_TEST_CASE(without_revisions_appends_and_edits_of_large_files_are_stil
   w.options.revisions.off = true;
   w.stage();
   w.host(append_line + "; { head -c 3000000 big; echo x; tail -c +3000001 big; } > n; mv n big");
-  BOOST_TEST(moved(w.stage()) < 2'200'000U);
+  BOOST_TEST(bytes_of(w.stage()) < 2'200'000U);
   w.check_same();
 }
 
@@ -67,10 +63,10 @@ BOOST_AUTO_TEST_CASE(a_patch_that_comes_out_wrong_is_replaced_by_the_whole_file)
   w.stage();
   sandbox.replace("head", R"("$real" "$@" | tr a b)");
   w.host(insert_line);
-  BOOST_TEST(moved(w.stage()) > 1'000'000U);
+  BOOST_TEST(bytes_of(w.stage()) > 1'000'000U);
   w.check_same();
   w.box(insert_line);
-  BOOST_TEST(moved(w.restore()) > 1'000'000U);
+  BOOST_TEST(bytes_of(w.restore()) > 1'000'000U);
   w.check_same();
 }
 
@@ -80,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_patch_gives_the_sandboxs_version_although_the_hosts_has_c
   w.box("echo box >> f");
   w.host("echo host | dd of=f bs=1 seek=400000 conv=notrunc status=none; cp f ../mine");
   const auto report = w.restore();
-  BOOST_TEST(moved(report) < 140'000U);
+  BOOST_TEST(bytes_of(report) < 140'000U);
   BOOST_TEST(paths_in(report.conflicts) == "f");
   w.sides.sh("cmp mine host/f; cmp box/f host/f.*");
 }
@@ -92,7 +88,7 @@ BOOST_AUTO_TEST_CASE(distant_insertions_and_swaps_come_back_small) {
     const Staged w(transport, "for f in a b c; do head -c 800000 /dev/urandom | base64 > $f; done");
     w.stage();
     w.box("sed -i -e '1i first' -e '7000i middle' -e '$a last' a; mv b x; mv c b; mv x c");
-    BOOST_TEST(moved(w.restore()) < 250'000U);
+    BOOST_TEST(bytes_of(w.restore()) < 250'000U);
     w.check_same();
   }
 }

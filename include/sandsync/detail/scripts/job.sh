@@ -37,8 +37,9 @@ ss_create() {
   mkdir "$ss_dir" || [ -d "$ss_dir" ] || exit
 }
 
-# Makes the directory of a command that is yet to come, if there is room for that. Whatever deletes
-# the job's claim later deletes the file `reserved` too.
+# Makes the directory of a command that is yet to come, if there is room for that. A command that
+# empties the directory deletes the file `reserved`, so that no call starts the job again. Should it
+# delete the claim alone, the second start is refused its turn.
 ss_reserve() (
   ss_create && printf '%65536s' '' >"$ss_dir/reserved" && true >"$ss_dir/reserved" && echo reserved && exit
   rm -rf "$ss_dir"

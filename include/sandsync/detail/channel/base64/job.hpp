@@ -170,8 +170,8 @@ class Job {
 
   /// Sends the rest of the payload, starts the job unless it has started, and reports. A job that
   /// fits in this call both ways also removes itself in it, so it must be safe to run again. With
-  /// an empty `tail` or a reserved directory nothing is created, so a job whose claim was deleted
-  /// cannot start twice.
+  /// an empty `tail` or a reserved directory nothing is created, so a job that was deleted cannot
+  /// start twice.
   JobReport start(PayloadTail tail, std::size_t script_size, const JobQuery& query) {
     const auto payload_size = tail.offset + tail.bytes.size();
     bool removes_itself = false;

@@ -60,6 +60,13 @@ class GitPayload {
     write("assume-unchanged", paths_with(marks, &IndexMark::assumed));
   }
 
+  /// For a sandbox that has lost an object which a delta needs. False if there is no such delta.
+  bool pack_without_deltas() {
+    if (without_base_.empty()) return false;
+    pack_thin(std::exchange(without_base_, {}));
+    return true;
+  }
+
  private:
   void make_clone(const Position& now, const Offer& offer, const std::string& runtime_dir) {
     Entries staged;
@@ -126,7 +133,8 @@ class GitPayload {
     if (!wanted.empty() && !offer.delta_base.empty()) {
       // As a shallow commit, the base stands for its own files alone.
       const auto& base = offer.delta_base;
-      pack_thin(git, "--shallow " + base + "\n" + shallow + "^" + base + "\n" + present + wanted);
+      without_base_ = shallow + present + wanted;
+      pack_thin("--shallow " + base + "\n^" + base + "\n" + without_base_);
     } else if (!wanted.empty()) {
       // Within one commit a search for new deltas finds few, and takes longer than sending them.
       pack({"--revs", offer.graph.size() > 1 ? "--window=10" : "--window=0"},
@@ -143,13 +151,14 @@ class GitPayload {
   }
 
   /// A pack with deltas against objects that it lacks, which `add_history` completes.
-  void pack_thin(const Git& git, const std::string& input) const {
+  void pack_thin(const std::string& input) const {
     const auto folder = root_.make("objects/pack");
+    folder.remove_file("pack-thin.pack");
     const Fd file = folder.create_file("pack-thin.pack");
-    git.stream({"pack-objects", "-q", "--revs", "--thin", "--shallow", "--stdout", "--window=10",
-                "--delta-base-offset", "--compression=1"},
-               source_of(input),
-               [&](std::string_view bytes) { write_all(file, bytes, folder.path()); });
+    repository_.git().stream(
+        {"pack-objects", "-q", "--revs", "--thin", "--shallow", "--stdout", "--window=10",
+         "--delta-base-offset", "--compression=1"},
+        source_of(input), [&](std::string_view bytes) { write_all(file, bytes, folder.path()); });
   }
 
   /// The objects that the host has for the pointers in `range`, so that no server is needed.
@@ -185,6 +194,7 @@ class GitPayload {
   TempDir temp_;
   Dir root_;
   std::vector<std::string> sections_;
+  std::string without_base_;         ///< What a thin pack was asked for, but for its base.
   std::shared_future<void> making_;  // Last, so that its thread ends before what it uses.
 };
 

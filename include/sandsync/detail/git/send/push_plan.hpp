@@ -105,10 +105,10 @@ class PushPlanner {
     if (options_.replace && !seen->linked && !seen->has_worktrees &&
         (is_first_ || seen->found != Found::repository))
       return clone();
-    if (is_withheld_ && !options_.replace && !seen->commits().empty()) {
+    if (is_withheld_ && !options_.replace && is_begun_there(*seen)) {
       return withhold(
-          "the sandbox has begun a repository of its own, so it got no history; to replace that, "
-          "restore and then use StageOptions::replace");
+          "the sandbox has begun a repository of its own, so it got no history; to put the host's "
+          "in its place, restore the files and then use StageOptions::replace");
     }
     if (seen->found == Found::repository) return update(*seen);
     auto push = stay(is_first_ ? sent(now_.head.ref) : state_);
@@ -119,6 +119,15 @@ class PushPlanner {
   }
 
  private:
+  /// Whether it holds work and no commit of the host's. One that has some may be from a stage whose
+  /// reply was lost.
+  [[nodiscard]] bool is_begun_there(const SandboxRepoStatus& seen) const {
+    auto commits = seen.commits();
+    append(commits, seen.ancestors);
+    if (commits.empty()) return !seen.staged.empty();
+    return commits_among(repository_.git(), commits).empty();
+  }
+
   [[nodiscard]] bool head_moved() const { return now_.head != Head{state_.base, state_.host_ref}; }
 
   [[nodiscard]] bool deepens() const {

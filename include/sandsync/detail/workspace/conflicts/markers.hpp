@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "sandsync/workspace/options.hpp"
 
@@ -21,28 +22,28 @@ inline bool has_markers(std::string_view text) {
 inline std::optional<std::string> side_of_markers(std::string_view text, Side side,
                                                   bool ends_bare = false) {
   std::string chosen;
-  std::optional<Side> inside;
+  bool is_inside = false;
+  Side inside = Side::host;
   while (!text.empty()) {
     const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
     const auto words = line.substr(0, line.find_last_not_of("\r\n") + 1);
     if (words == "<<<<<<< host") {
-      if (inside) return std::nullopt;
+      if (std::exchange(is_inside, true)) return std::nullopt;
       inside = Side::host;
-    } else if (words == "=======" && inside) {
+    } else if (words == "=======" && is_inside) {
       if (inside != Side::host) return std::nullopt;
       inside = Side::sandbox;
     } else if (words == ">>>>>>> sandbox") {
-      if (inside != Side::sandbox) return std::nullopt;
-      inside.reset();
+      if (!std::exchange(is_inside, false) || inside != Side::sandbox) return std::nullopt;
       const auto ending = line.substr(words.size());
       if (text.empty() && ends_bare && chosen.ends_with(ending))
         chosen.resize(chosen.size() - ending.size());
-    } else if (!inside || inside == side) {
+    } else if (!is_inside || inside == side) {
       chosen += line;
     }
   }
-  return inside ? std::nullopt : std::optional(std::move(chosen));
+  return is_inside ? std::nullopt : std::optional(std::move(chosen));
 }
 
 }  // namespace sandsync::detail::workspace

@@ -167,6 +167,12 @@ inline void send_history(Session& session, Marker& marker, HistoryPush& push, Re
     session.sandbox->push_git(marker, push);
   } catch (const Error& error) {
     const auto code = error.errc();
+    bool is_repacked = false;
+    for (const auto& one : push.repositories) {
+      if (code == Errc::sandbox_failed && one.sends() && one.plan.payload->pack_without_deltas())
+        is_repacked = true;
+    }
+    if (is_repacked) return send_history(session, marker, push, report);
     const auto moves_head = [](const RepositoryPush& one) { return one.plan.moves_head(); };
     if ((code != Errc::sandbox_failed && code != Errc::git_failed && code != Errc::io_error) ||
         !push.deleted.empty() || std::ranges::any_of(push.repositories, moves_head)) {
