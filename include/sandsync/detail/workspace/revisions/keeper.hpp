@@ -50,7 +50,8 @@ class ContentKeeper {
 
   /// The same for a host file whose object is known.
   void refer_to_object(const Entry& entry, const std::string& object) {
-    if (!asked_ && (offered_ += entry.content.size) > worth_asking) ask_git();
+    offered_ += entry.content.size;
+    if (!asked_ && offered_ > worth_asking) ask_git();
     if (committed_ && committed_->has(entry.path, object))
       pack.add(entry.content.digest, object + " " + *commit_, revisions::Blob::Form::git, false);
   }
