@@ -162,8 +162,8 @@ class HostSnapshot {
   [[nodiscard]] bool has_holes() const {
     Walker walker(*host_);
     return std::ranges::any_of(found.entries, [&](const Entry& entry) {
-      std::optional<Dir::OpenFile> file;
-      if (has_blocks(entry.content)) unless_refused([&] { file = walker.open_file(entry.path); });
+      if (!has_blocks(entry.content)) return false;
+      const auto file = open_unless_refused(walker, entry.path);
       return file && may_have_holes(file->fd);
     });
   }

@@ -77,6 +77,13 @@ inline void read_or_mark(Entry& entry, Read read) {
   if (!unless_refused(read)) entry.content = make_content(EntryKind::special);
 }
 
+/// Nothing if there is no such file, or it may not be read.
+inline std::optional<Dir::OpenFile> open_unless_refused(Walker& walker, const std::string& path) {
+  std::optional<Dir::OpenFile> file;
+  unless_refused([&] { file = walker.open_file(path); });
+  return file;
+}
+
 /// Looks at single paths of a host tree. A name counts only if it matches byte for byte, so that a
 /// filesystem which folds case never passes one file off as another. Make a new view after
 /// changing the tree.

@@ -76,9 +76,8 @@ class IncomingPatch {
       : session_(&session), state_(&state), path_(asked.path), now_(asked.version) {}
 
   [[nodiscard]] std::optional<Dir::OpenFile> open() const {
-    std::optional<Dir::OpenFile> file;
-    unless_refused([&] { file = Walker(session_->host).open_file(path_); });
-    return file;
+    Walker walker(session_->host);
+    return open_unless_refused(walker, path_);
   }
 
   Session* session_;

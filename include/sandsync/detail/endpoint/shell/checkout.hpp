@@ -47,11 +47,9 @@ class Checkout {
 
   /// Hashes those files, and updates their entries as `Packer` does.
   void read() {
-    constexpr std::size_t batch = 64;
-    parallel_for((files_.size() + batch - 1) / batch, [&](std::size_t index) {
+    parallel_runs(files_.size(), [&](std::size_t first, std::size_t last) {
       Walker walker(snapshot_->host());
-      for (auto at = index * batch; at < std::min(files_.size(), (index + 1) * batch); ++at)
-        unless_refused([&] { read(files_[at], walker); });
+      for (auto at = first; at < last; ++at) unless_refused([&] { read(files_[at], walker); });
     });
     std::erase_if(files_, [](const File& file) { return file.source == Source::none; });
   }

@@ -60,8 +60,8 @@ inline void sort_out_ranges(const ContentQuery& query, ContentAnswer& answer) {
 inline bool write_patch(const FileUpdate& update, const Delivery& delivery, const Sink& out) {
   const auto& path = update.entry.path;
   const auto& host = delivery.snapshot->host();
-  std::optional<Dir::OpenFile> file;
-  unless_refused([&] { file = Walker(host).open_file(path); });
+  Walker walker(host);
+  const auto file = open_unless_refused(walker, path);
   if (!file) return false;
   const auto& patch = update.patch.value();
   std::string header;

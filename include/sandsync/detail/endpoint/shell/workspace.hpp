@@ -53,9 +53,10 @@ class ShellWorkspace final : public SandboxWorkspace {
         open({}, "").call(sh::workspace::inspect_workspace, {fast::boot_id()}).text();
     auto answer = insist ? std::nullopt : channel_->probe(question, stop_);
     if (!answer && !insist) return std::nullopt;
-    if (answer) tools_.reset();
-    if (answer) tools();  // So that a sandbox is refused before anything is made in it.
-    if (!answer) {
+    if (answer) {
+      tools_.reset();
+      tools();  // So that a sandbox is refused before anything is made in it.
+    } else {
       exchange({{.script = question,
                  .open_reply = collect_reply(answer.emplace(), longest_inspection)}});
     }

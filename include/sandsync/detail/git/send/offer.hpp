@@ -65,9 +65,8 @@ struct Offer {
   Args present{};
   std::map<std::string, std::string> refs{};
   Args tag_objects{};
-  std::string
-      delta_base{};  ///< A commit whose files the sandbox has, so that new ones may go as deltas.
-  bool is_first = false;  ///< The sandbox has had no offer yet.
+  std::string delta_base{};  ///< A commit of the sandbox's, against which files may go as deltas.
+  bool is_first = false;     ///< The sandbox has had no offer yet.
   bool lacks_trees =
       false;  ///< Older commits stay home, since a partial clone has not their files.
   std::optional<std::string> cut_at{};  ///< An excluded file that keeps older commits home.

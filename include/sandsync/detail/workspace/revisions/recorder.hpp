@@ -251,16 +251,15 @@ class Recorder {
   bool keep_blocks(const Entry& entry, bool spooled, bool from_sandbox) {
     const auto& content = entry.content;
     for (const BlockIndex* index : blocks) {
-      const auto known = index->find(content.digest);
-      if (known == index->end() || known->second.size() != block_count(content.size)) continue;
+      const Blocks* known = blocks_of(*index, content);
+      if (known == nullptr) continue;
       auto& spool = session_->spool();
       if (spooled) {
-        return keeper_.add_blocks(content, known->second, spool.file(), spool.offset_of(content),
+        return keeper_.add_blocks(content, *known, spool.file(), spool.offset_of(content),
                                   from_sandbox);
       }
-      std::optional<Dir::OpenFile> file;
-      unless_refused([&] { file = walker_.open_file(entry.path); });
-      return file && keeper_.add_blocks(content, known->second, file->fd, 0, false);
+      const auto file = open_unless_refused(walker_, entry.path);
+      return file && keeper_.add_blocks(content, *known, file->fd, 0, false);
     }
     return false;
   }

@@ -84,8 +84,8 @@ inline void find_patches(Session& session, const State& state, const HostSnapsho
       continue;
     throw_if_stopped(session.stop);
     const auto size = update.after.size;
-    std::optional<Dir::OpenFile> file;
-    unless_refused([&] { file = Walker(snapshot.host()).open_file(update.entry.path); });
+    Walker walker(snapshot.host());
+    const auto file = open_unless_refused(walker, update.entry.path);
     if (!file || file->status.size != size) continue;
     auto delta = delta_for(session, state, snapshot, update, file->fd);
     // A patch would fill the holes that it writes over.
