@@ -17,6 +17,10 @@ from work import later
 CHANCE = random.Random(1)
 
 
+def one_gigabyte(at: Path) -> None:
+    sh(f"head -c 1G /dev/urandom > {at}/blob-0")
+
+
 def append_line(side: Path) -> None:
     trees.append_to(side, [path.name for path in side.glob("blob-*")])
 
@@ -96,7 +100,7 @@ def small_edits(bench: Bench) -> Iterator[Ratio]:
 def large_file(bench: Bench) -> Iterator[Ratio]:
     yield from both_ways(
         bench,
-        lambda at: sh(f"head -c 1G /dev/urandom > {at}/blob-0"),
+        one_gigabyte,
         {
             "1 MB overwritten": overwrite_megabyte,
             "1 MB appended": append_megabyte,

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 import edits
+import floors
 import movers
 import repository
 import trees
@@ -299,6 +300,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "other-trees": other_trees,
     "edits": edits.small_edits,
     "large-file": edits.large_file,
+    "floors": floors.floors,
     "revisions": revisions,
     "hard-cases": lambda bench: chain(after_interruption(bench), at_depth(bench)),
     "transports": transports,

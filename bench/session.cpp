@@ -1,5 +1,6 @@
 // Holds one transport open, as a harness does. Each line of input is a verb, a host directory, a
 // sandbox directory and a state directory; each answer is calls, bytes sent and bytes received.
+// With `login HOST CONFIG`, it only logs in.
 #include <filesystem>
 #include <iostream>
 #include <sandsync/sandsync.hpp>
@@ -28,10 +29,17 @@ sandsync::Transport transport_for(const std::vector<std::string>& words) {
   return sandsync::SshTransport(sandsync::resolve_ssh(kind, {.config_file = words.at(1)}));
 }
 
+int log_in(const std::string& host, const std::string& config_file) {
+  sandsync::SshRunner runner(sandsync::resolve_ssh(host, {.config_file = config_file}));
+  return runner.exec({.command = ":"}).status;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const auto transport = transport_for({argv + 1, argv + argc});
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.at(0) == "login") return log_in(words.at(1), words.at(2));
+  const auto transport = transport_for(words);
   transport.run(":");
   std::cout << "ready\n" << std::flush;
   sandsync::WorkspaceOptions where;
