@@ -17,15 +17,6 @@ inline std::string counted(std::uint64_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
-inline std::string readable_size(std::uint64_t bytes) {
-  if (bytes < 1000) return std::to_string(bytes) + " B";
-  constexpr std::array units{" KB", " MB", " GB", " TB"};
-  std::size_t unit = 0;
-  for (; bytes >= 999'950 && unit + 1 < units.size(); ++unit) bytes /= 1000;
-  const auto tenths = (bytes + 50) / 100;
-  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units.at(unit);
-}
-
 inline std::string describe(const Change& change) {
   return change.path + (change.kind == EntryKind::directory ? "/" : "");
 }

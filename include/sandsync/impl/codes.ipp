@@ -54,6 +54,8 @@ constexpr CodeText text_of(SkipCode code) {
     case path_too_long: return {"path_too_long", "its path is too long or too deep"};
     case stored_form:
       return {"stored_form", "it is as git stores it, and not as it is checked out"};
+    case releases_excluded:
+      return {"releases_excluded", "it would let more of the host's files travel; review it first"};
   }
   return {"unknown", ""};
 }

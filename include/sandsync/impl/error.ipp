@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -64,7 +65,13 @@ inline std::string describe_error(std::string text, const ErrorDetails& details)
   std::string_view output = details.output;
   output = output.substr(0, output.find_last_not_of(" \r\n") + 1);
   if (output.size() > shown) output.remove_prefix(output.size() - shown);
-  if (!output.empty()) text.append(": ").append(output);
+  for (separator = ": "; !output.empty();) {
+    const auto line = output.substr(0, output.find_first_of("\r\n"));
+    output.remove_prefix(std::min(line.size() + 1, output.size()));
+    const auto start = line.find_first_not_of(" \t");
+    if (start != std::string_view::npos)
+      text.append(std::exchange(separator, " | ")).append(line.substr(start));
+  }
   return printable(text);
 }
 

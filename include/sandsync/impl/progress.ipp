@@ -22,12 +22,11 @@ constexpr std::string_view to_string(Phase phase) {
 
 inline std::string to_string(const ProgressEvent& event) {
   if (!event.transfer) return printable(event.label);
-  const auto megabytes = [](std::uint64_t bytes) {
-    const auto tenths = (bytes + 50'000) / 100'000;
-    return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
-  };
-  return printable(event.label) + ": " + std::to_string(event.transfer->percent()) + "% (" +
-         megabytes(event.transfer->done) + "/" + megabytes(event.transfer->total) + " MB)";
+  auto done = readable_size(event.transfer->done);
+  const auto total = readable_size(event.transfer->total);
+  if (const auto unit = done.find(' '); total.ends_with(done.substr(unit))) done.resize(unit);
+  return printable(event.label) + ": " + std::to_string(event.transfer->percent()) + "% (" + done +
+         "/" + total + ")";
 }
 
 }  // namespace sandsync

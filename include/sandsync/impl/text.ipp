@@ -36,6 +36,15 @@ inline std::string decode_text_file(std::string_view bytes) {
   return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
 }
 
+inline std::string readable_size(std::uint64_t bytes) {
+  if (bytes < 1000) return std::to_string(bytes) + " B";
+  constexpr std::array units{" KB", " MB", " GB", " TB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999'950 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  const auto tenths = (bytes + 50) / 100;
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + units.at(unit);
+}
+
 inline std::string utc_time(std::chrono::system_clock::time_point time) {
   const auto seconds = std::chrono::system_clock::to_time_t(time);
   std::tm parts{};

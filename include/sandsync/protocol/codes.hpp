@@ -38,6 +38,7 @@ enum class SkipCode : std::uint8_t {
   not_restored,   ///< Only in `left_behind`: nothing holds it back, but it has not come yet.
   path_too_long,  ///< It passes a limit on a path's length or depth.
   stored_form,    ///< It is as git stores it, such as an LFS pointer, and not as it is checked out.
+  releases_excluded,  ///< A `.sandsyncignore` that would let more of the host's files travel.
 };
 
 /// What two sides disagree about.

@@ -26,6 +26,9 @@ using Sink = std::function<void(std::string_view)>;
 /// Fills the start of a buffer and returns the count, blocking if it must; 0 means the end.
 using Source = std::function<std::size_t(std::span<char>)>;
 
+/// A `Source` for a user's command. Once the token is stopped, it must return soon, with any count.
+using Input = std::function<std::size_t(std::span<char>, const std::stop_token&)>;
+
 /// One call to the sandbox. Transports fold the directory and the environment into `command`, so
 /// an adapter may ignore everything else.
 struct ExecRequest {
@@ -48,6 +51,26 @@ struct ExecStreams {
   Source input{};
   Sink out{};
   Sink err{};
+};
+
+struct TerminalSize {
+  std::uint16_t rows = 24;
+  std::uint16_t columns = 80;
+
+  bool operator==(const TerminalSize&) const = default;
+};
+
+struct Terminal {
+  std::string type = "xterm";  ///< For `TERM`.
+  /// Asked at the start, and then several times a second, from any thread.
+  std::function<TerminalSize()> size = [] { return TerminalSize{}; };
+};
+
+/// The streams of one `exec_terminal` call. An empty `input` types nothing; an empty sink discards.
+struct TerminalStreams {
+  Terminal terminal{};
+  Input input{};
+  Sink out{};
 };
 
 /// What a runner knows about its channel. Whatever it leaves unset is found out by trying.
@@ -81,6 +104,14 @@ concept StreamRunner =
       { runner.exec_stream(request, streams) } -> std::convertible_to<int>;
     };
 
+/// A runner that can give a command a terminal. `exec_terminal` passes keys and sizes on as they
+/// come, delivers what the terminal shows, and returns the exit status.
+template <class R>
+concept TerminalRunner =
+    Runner<R> && requires(R& runner, const ExecRequest& request, const TerminalStreams& streams) {
+      { runner.exec_terminal(request, streams) } -> std::convertible_to<int>;
+    };
+
 /// How to run a user's command, which is never repeated.
 struct RunOptions {
   std::optional<std::string> cwd{};
@@ -91,6 +122,10 @@ struct RunOptions {
   /// The most that the result holds of each stream. Past it, the middle is dropped.
   std::size_t max_output_bytes = std::size_t{16} << 20U;
   std::stop_token stop{};
+  Input input{};  ///< The command's standard input, read on another thread. Without it, none.
+  /// Gives the command a terminal, which takes a `TerminalRunner`. `input` is then what is typed,
+  /// and all output counts as standard output.
+  std::optional<Terminal> terminal{};
 };
 
 struct RunResult {

@@ -16,6 +16,10 @@ struct ProcessRunnerOptions {
   RunnerLimits limits{};  ///< Unless these say otherwise, 16 calls may overlap.
   /// The most that `exec` holds of a command's output; more is `limit_exceeded`.
   std::size_t max_held_bytes = std::size_t{64} << 20U;
+  /// In place of `prefix` for a command with a terminal, such as `{"docker", "exec", "-it",
+  /// "box"}`. With a `prefix` and without this, there can be no terminal.
+  std::vector<std::string> terminal_prefix{};
+  std::optional<std::string> cwd{};  ///< Where on this machine either prefix is started.
 };
 
 /// Reaches a sandbox through a program on this machine. Calls may overlap. A timeout or a stop
@@ -27,6 +31,7 @@ class ProcessRunner {
   [[nodiscard]] RunnerLimits limits() const { return options_.limits; }
   SANDSYNC_DECL ExecResult exec(const ExecRequest& request) const;
   SANDSYNC_DECL int exec_stream(const ExecRequest& request, const ExecStreams& streams) const;
+  SANDSYNC_DECL int exec_terminal(const ExecRequest& request, const TerminalStreams& streams) const;
 
  private:
   ProcessRunnerOptions options_;

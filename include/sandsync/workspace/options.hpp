@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -51,10 +52,14 @@ struct WorkspaceOptions {
   /// How long to wait for another command on the same workspace, before failing with `busy`.
   Duration lock_timeout = std::chrono::minutes(10);
   RevisionOptions revisions{};
+  /// How to reach the sandbox, in your own words and without secrets. Each stage saves them, for
+  /// `find_saved_state`.
+  std::vector<std::string> connection{};
 };
 
 /// `paths` is literal, and the other four lists are in gitignore syntax. All five are remembered,
-/// for restores and for each later stage that leaves that list empty.
+/// for restores and for each later stage that leaves that list empty. The patterns in the host
+/// directory's `.sandsyncignore` always come before those of `exclude`.
 struct StageOptions {
   std::vector<std::string> exclude{};    ///< Neither travels nor gets deleted.
   std::vector<std::string> include{};    ///< Travels although git or a default ignores it.
@@ -80,6 +85,9 @@ struct StageOptions {
   /// Says that `run` follows at once, and then a restore. Where calls carry only text, a short
   /// command then takes one call and not three.
   bool then_run = false;
+  /// Lists the host's changes since the last sync, or all that a first stage sends. It changes
+  /// nothing, and makes no call to the sandbox.
+  bool dry_run = false;
 };
 
 struct RestoreOptions {
@@ -95,6 +103,27 @@ struct RestoreOptions {
   /// Globs, as `only`, for withheld paths that you have reviewed, such as a git hook. They come
   /// back with their commits. It never lets `.git` through, nor a link that leads out.
   std::vector<std::string> accept{};
+  /// A restore that would delete more of the host's files and links throws `limit_exceeded`, and
+  /// changes nothing.
+  std::optional<std::uint64_t> max_delete{};
+};
+
+/// One stage or one restore of a watch. What the round before said too is left out of its report.
+struct WatchRound {
+  Side from = Side::host;
+  Report report{};
+  std::optional<Error> error{};  ///< It failed, and will be tried again.
+};
+
+struct WatchOptions {
+  /// `replace` and `from` count for the first round alone. Its `stop` is not used.
+  StageOptions stage{};
+  RestoreOptions restore{};  ///< Without `to_dir` and `to_ref`. Its `stop` is not used.
+  /// Called on the watching thread for the first round, for each that has something to tell, and
+  /// for the one that follows a failure.
+  std::function<void(const WatchRound&)> on_round{};
+  std::stop_token stop{};     ///< Ends the watch, after a last round each way.
+  std::stop_token give_up{};  ///< Cancels that last round.
 };
 
 struct DiffOptions {
@@ -107,7 +136,7 @@ struct DiffOptions {
   std::optional<RevisionNumber> since{};
 };
 
-/// For `save`, `status` and `log`.
+/// For `save`, `status`, `log` and `clean`.
 struct CallOptions {
   std::stop_token stop{};
 };

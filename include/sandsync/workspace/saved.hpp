@@ -25,6 +25,7 @@ struct SavedState {
   std::uint64_t revision_bytes = 0;
   std::uint64_t keep_days = 0;
   std::uint64_t keep_bytes = 0;
+  std::vector<std::string> connection{};  ///< As the last stage was given it. `clean` empties it.
 };
 
 /// `sandsync` under `$XDG_STATE_HOME`, or under `~/.local/state`.
@@ -32,6 +33,11 @@ SANDSYNC_DECL std::string default_state_dir();
 
 /// Every sandbox that a state directory knows; by default `default_state_dir()`.
 SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_dir = {});
+
+/// The sandboxes of the nearest workspace that is `directory` or holds it. It is quick, and fills
+/// in only the first four members, `last_used` and `connection`.
+SANDSYNC_DECL std::vector<SavedState> find_saved_state(const std::string& directory,
+                                                       const std::string& state_dir = {});
 
 /// Forgets a sandbox, with its undo and the losers of its conflicts. The revisions go with the last
 /// sandbox of their host directory. An interrupted restore is finished first. Throws `busy` while a

@@ -77,6 +77,15 @@ class Workspace {
   /// Closes open conflicts, with no call to the sandbox, and lists them as settled.
   SANDSYNC_DECL Report resolve(const ResolveOptions& options);
 
+  /// Stages, and then keeps both sides in step until `options.stop`. Other commands may run between
+  /// its rounds. Returns the report of its last restore, with every conflict that is still open.
+  /// Throws if its first stage or that restore fails, and for a fault that cannot pass by itself.
+  SANDSYNC_DECL Report watch(const WatchOptions& options);
+
+  /// Removes sandsync's own files from the sandbox, assets and projects included. Throws
+  /// `conflict`, and changes nothing, while `status` finds work left behind.
+  SANDSYNC_DECL Report clean(const CallOptions& options = {});
+
   /// Runs a command in the sandbox's directory, which a relative `cwd` starts from.
   SANDSYNC_DECL RunResult run(const std::string& command, RunOptions options = {}) const;
 

@@ -39,6 +39,7 @@ class SshRunner {
 
   SANDSYNC_DECL ExecResult exec(const ExecRequest& request);
   SANDSYNC_DECL int exec_stream(const ExecRequest& request, const ExecStreams& streams);
+  SANDSYNC_DECL int exec_terminal(const ExecRequest& request, const TerminalStreams& streams);
 
  private:
   struct State;

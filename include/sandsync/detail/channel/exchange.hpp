@@ -136,6 +136,9 @@ class Channel {
   /// Probes afresh, and says what follows from the result.
   virtual Diagnosis diagnose(std::stop_token stop) = 0;
 
+  /// How many calls the provider lets overlap.
+  [[nodiscard]] virtual unsigned calls_at_once() const = 0;
+
   /// Totals since the channel was made.
   [[nodiscard]] virtual Traffic traffic() const = 0;
 };

@@ -42,6 +42,10 @@ class ProbedChannel : public Channel {
     spare_ = directory;
   }
 
+  [[nodiscard]] unsigned calls_at_once() const final {
+    return client_.limits().max_concurrent_calls.value_or(1);
+  }
+
   [[nodiscard]] Traffic traffic() const final { return client_.traffic(); }
 
   Diagnosis diagnose(std::stop_token stop) final {
@@ -52,8 +56,7 @@ class ProbedChannel : public Channel {
     describe(found, diagnosis);
     diagnosis.facts.emplace_back("upload compression", codec_name(codecs.upload));
     diagnosis.facts.emplace_back("download compression", codec_name(codecs.reply));
-    diagnosis.facts.emplace_back("calls at once",
-                                 std::to_string(client_.limits().max_concurrent_calls.value_or(1)));
+    diagnosis.facts.emplace_back("calls at once", std::to_string(calls_at_once()));
     if (!found.has("zstd")) {
       diagnosis.advice.emplace_back(
           found.has("gzip") ? "Install zstd in the sandbox: it is several times faster than gzip."

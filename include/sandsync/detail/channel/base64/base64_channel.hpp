@@ -177,7 +177,7 @@ class Base64Channel : public ProbedChannel {
       advice.emplace_back(
           "Pass standard input on to commands: uploads would take far fewer calls.");
     }
-    if (client().limits().max_concurrent_calls.value_or(1) <= 1) {
+    if (calls_at_once() <= 1) {
       advice.emplace_back("Let calls overlap if the provider allows it, to hide their latency.");
     }
     advice.emplace_back(

@@ -53,6 +53,7 @@ class ViaChannel final : public Channel {
   void offer_room(const std::string& directory) override { inner_->offer_room(directory); }
   [[nodiscard]] std::string learned() const override { return inner_->learned(); }
   void recall(std::string_view learned) override { inner_->recall(learned); }
+  [[nodiscard]] unsigned calls_at_once() const override { return inner_->calls_at_once(); }
   [[nodiscard]] Traffic traffic() const override { return inner_->traffic(); }
 
  private:
