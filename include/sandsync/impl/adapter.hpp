@@ -28,6 +28,11 @@ class AnyRunner {
         return runner->exec_stream(request, streams);
       };
     }
+    if constexpr (TerminalRunner<R>) {
+      exec_terminal_ = [runner](const ExecRequest& request, const TerminalStreams& streams) -> int {
+        return runner->exec_terminal(request, streams);
+      };
+    }
     if constexpr (requires { RunnerLimits(runner->limits()); }) limits_ = runner->limits();
   }
 
@@ -44,11 +49,20 @@ class AnyRunner {
     return exec_stream_(request, streams);
   }
 
+  [[nodiscard]] bool has_terminal() const { return static_cast<bool>(exec_terminal_); }
+
+  /// Needs `has_terminal()`.
+  [[nodiscard]] int exec_terminal(const ExecRequest& request,
+                                  const TerminalStreams& streams) const {
+    return exec_terminal_(request, streams);
+  }
+
   [[nodiscard]] const RunnerLimits& limits() const { return limits_; }
 
  private:
   std::function<ExecResult(const ExecRequest&)> exec_;
   std::function<int(const ExecRequest&, const ExecStreams&)> exec_stream_;
+  std::function<int(const ExecRequest&, const TerminalStreams&)> exec_terminal_;
   RunnerLimits limits_;
 };
 

@@ -1,10 +1,26 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "sandsync/detail/channel/exec_by_stream.hpp"
+#include "sandsync/detail/os/terminal_process.hpp"
 #include "sandsync/detail/scripts/command.hpp"
 #include "sandsync/transport/process_runner.hpp"
+
+namespace sandsync::detail {
+
+inline ProcessSpec behind_prefix(std::vector<std::string> prefix,
+                                 const std::optional<std::string>& cwd,
+                                 const ExecRequest& request) {
+  for (auto& word : sh_arguments(enter(request.cwd, request.env) + request.command))
+    prefix.push_back(std::move(word));
+  return {.argv = std::move(prefix), .cwd = cwd, .timeout = request.timeout, .stop = request.stop};
+}
+
+}  // namespace sandsync::detail
 
 namespace SANDSYNC_NAMESPACE {
 
@@ -19,13 +35,18 @@ SANDSYNC_DECL ExecResult ProcessRunner::exec(const ExecRequest& request) const {
 
 SANDSYNC_DECL int ProcessRunner::exec_stream(const ExecRequest& request,
                                              const ExecStreams& streams) const {
-  detail::ProcessSpec spec{
-      .argv = options_.prefix, .timeout = request.timeout, .stop = request.stop};
-  for (auto& word :
-       detail::sh_arguments(detail::enter(request.cwd, request.env) + request.command)) {
-    spec.argv.push_back(std::move(word));
+  return detail::run_process(detail::behind_prefix(options_.prefix, options_.cwd, request),
+                             streams);
+}
+
+SANDSYNC_DECL int ProcessRunner::exec_terminal(const ExecRequest& request,
+                                               const TerminalStreams& streams) const {
+  if (!options_.prefix.empty() && options_.terminal_prefix.empty()) {
+    throw Error(Errc::invalid_argument,
+                "a terminal needs a prefix of its own, such as 'docker exec -it box'");
   }
-  return detail::run_process(spec, streams);
+  return detail::run_in_terminal(
+      detail::behind_prefix(options_.terminal_prefix, options_.cwd, request), streams);
 }
 
 }  // namespace SANDSYNC_NAMESPACE

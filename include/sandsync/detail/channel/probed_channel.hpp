@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sandsync/detail/channel/exchange.hpp"
+#include "sandsync/detail/channel/terminal_run.hpp"
 #include "sandsync/detail/channel/text_client.hpp"
 
 namespace sandsync::detail {
@@ -26,6 +27,12 @@ class ProbedChannel : public Channel {
     Tools found = declared ? Tools{*declared, true} : *client_.facts().tools;
     require_tool(found, "tar");
     return found;
+  }
+
+  RunResult run_after(const std::string& setup, const std::string& command,
+                      const RunOptions& options) final {
+    if (!options.terminal) return run_without_terminal(setup, command, options);
+    return TerminalRun(client_, options, *options.terminal).run(setup, command);
   }
 
   [[nodiscard]] std::string learned() const final { return to_text(client_.facts()); }
@@ -76,6 +83,9 @@ class ProbedChannel : public Channel {
  protected:
   ProbedChannel(AnyRunner runner, TransportOptions options, bool text_only)
       : client_(std::move(runner), std::move(options), text_only) {}
+
+  virtual RunResult run_without_terminal(const std::string& setup, const std::string& command,
+                                         const RunOptions& options) = 0;
 
   /// Adds what is particular to this channel.
   virtual void describe(const Tools& tools, Diagnosis& diagnosis) = 0;

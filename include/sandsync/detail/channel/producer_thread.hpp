@@ -44,6 +44,14 @@ class ProducerThread {
     return count;
   }
 
+  /// Waits at most `time`, or until `wake` is stopped. True if `read` would not wait.
+  bool wait_for(Duration time, const std::stop_token& wake) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, wake, time, [&] {
+      return !unread_.empty() || !filling_.empty() || outcome_.valid();
+    });
+  }
+
  private:
   /// Enough to keep the compressor busy while a connection is being made.
   static constexpr std::size_t lead = std::size_t{2} << 20U;

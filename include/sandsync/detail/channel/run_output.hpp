@@ -50,6 +50,14 @@ inline Error unknown_outcome(std::string_view command, const Error& cause) {
           {.output = cause.details().output}};
 }
 
+/// For when the call that should end a command has failed.
+inline Error still_running(const Error& cause) {
+  return {Errc::outcome_unknown,
+          "a command may still be running in the sandbox: " +
+              (cause.errc() == Errc::cancelled ? "it does not answer" : cause.message()),
+          cause.details()};
+}
+
 using RunFunction = std::function<RunResult(const std::string&, const RunOptions&)>;
 
 /// Runs post-upload commands in order, and throws at the first that fails.

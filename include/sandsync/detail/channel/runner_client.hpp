@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -136,6 +137,18 @@ class RunnerClient {
       return runner_.exec_stream(request, {.input = streams.input ? input : Source(),
                                            .out = counted(streams.out),
                                            .err = counted(streams.err)});
+    });
+  }
+
+  [[nodiscard]] bool has_terminal() const { return runner_.has_terminal(); }
+
+  /// The caller counts the bytes of the streams.
+  int exec_terminal(const ExecRequest& request, const TerminalStreams& streams,
+                    const std::function<void()>& on_start) {
+    return call(request.stop, [&] {
+      on_start();
+      count(request.command.size(), 0);
+      return runner_.exec_terminal(request, streams);
     });
   }
 

@@ -12,6 +12,7 @@
 #include "sandsync/detail/channel/run_output.hpp"
 #include "sandsync/detail/scripts/command.hpp"
 #include "sandsync/detail/scripts/command.sh.hpp"
+#include "sandsync/detail/scripts/input.sh.hpp"
 
 namespace sandsync::detail {
 
@@ -40,15 +41,19 @@ class RunningCommand {
     return std::clamp(*options_->timeout, Duration::zero(), decade);
   }
 
-  /// Adds the command to a script that has taken a turn with the same nonce.
-  Script& add_to(Script& script, const std::string& command) const {
+  /// Adds the command to a script that has taken a turn with the same nonce. `feeder` prints its
+  /// input, if it has any.
+  Script& add_to(Script& script, const std::string& command, const ShellFunction& feeder) const {
     Script::Words words{enter(options_->cwd, options_->env) + command};
     if (const auto time = limit()) {
       const auto fraction = std::to_string(1000 + time->count() % 1000).substr(1);
       words.push_back(std::to_string(time->count() / 1000) +
                       (fraction == "000" ? "" : "." + fraction));
     }
-    return script.run(sh::command::ss_run_command, std::move(words));
+    if (!options_->input)
+      return script.add("exec </dev/null\n").run(sh::command::ss_run_command, std::move(words));
+    words.emplace(words.begin(), feeder.name);
+    return script.define(feeder).run(sh::input::ss_run_fed_command, std::move(words));
   }
 
   /// From now on time runs out, although the command may never be seen to begin.

@@ -16,6 +16,29 @@
 
 namespace sandsync::detail {
 
+inline pollfd readable(int fd) { return {.fd = fd, .events = POLLIN, .revents = 0}; }
+
+/// Of a program's time, as `poll` takes it.
+inline int milliseconds_left(const ProcessSpec& spec,
+                             std::chrono::steady_clock::time_point started) {
+  if (!spec.timeout) return -1;
+  const auto spent =
+      std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started);
+  return static_cast<int>(
+      std::clamp<Duration>(*spec.timeout - spent, Duration::zero(), std::chrono::hours(1)).count());
+}
+
+inline Error process_timeout(const ProcessSpec& spec) {
+  return {Errc::timed_out, in_quotes(spec.argv[0]) + " did not end within " +
+                               std::to_string(spec.timeout.value_or(Duration()).count()) + " ms"};
+}
+
+inline int reap_status(Child& child, const ProcessSpec& spec) {
+  if (const auto status = child.reap()) return *status;
+  throw Error(Errc::outcome_unknown, "the exit status of " + in_quotes(spec.argv[0]) +
+                                         " was lost; does this program ignore SIGCHLD?");
+}
+
 /// One child and the copying of its streams. Input has its own thread, because a source may block.
 class ProcessRun {
  public:
@@ -43,7 +66,7 @@ class ProcessRun {
     for (;;) {
       std::array<pollfd, 4> fds{readable(out_.read.get()), readable(err_.read.get()),
                                 readable(child_.exited_fd()), readable(interrupted_.fd())};
-      const int left = milliseconds_left();
+      const int left = milliseconds_left(spec_, started_);
       if (::poll(fds.data(), fds.size(), left) < 0) {
         if (errno == EINTR) continue;
         fail_io("wait for", spec_.argv[0]);
@@ -54,11 +77,7 @@ class ProcessRun {
         std::rethrow_exception(input_error_);
       }
       if (fds[2].revents != 0) return finish();
-      if (left == 0) {
-        throw Error(Errc::timed_out,
-                    in_quotes(spec_.argv[0]) + " did not end within " +
-                        std::to_string(spec_.timeout.value_or(Duration()).count()) + " ms");
-      }
+      if (left == 0) throw process_timeout(spec_);
       if (fds[0].revents != 0 && deliver(out_.read, streams_.out) != 0) child_.take_terminal_back();
       if (fds[1].revents != 0) deliver(err_.read, streams_.err);
     }
@@ -68,18 +87,8 @@ class ProcessRun {
   using Clock = std::chrono::steady_clock;
   using Buffer = std::array<char, 256 * 1024>;
 
-  static pollfd readable(int fd) { return {.fd = fd, .events = POLLIN, .revents = 0}; }
-
   /// Leaves the pages untouched, so that a quiet child costs no memory.
   static std::unique_ptr<Buffer> new_buffer() { return std::make_unique_for_overwrite<Buffer>(); }
-
-  [[nodiscard]] int milliseconds_left() const {
-    if (!spec_.timeout) return -1;
-    const auto spent = std::chrono::duration_cast<Duration>(Clock::now() - started_);
-    return static_cast<int>(
-        std::clamp<Duration>(*spec_.timeout - spent, Duration::zero(), std::chrono::hours(1))
-            .count());
-  }
 
   std::size_t deliver(Fd& pipe, const Sink& sink) {
     ssize_t count = 0;
@@ -103,9 +112,7 @@ class ProcessRun {
     drain(err_.read, streams_.err);
     if (feeder_.joinable()) feeder_.join();
     if (input_error_) std::rethrow_exception(input_error_);
-    if (const auto status = child_.reap()) return *status;
-    throw Error(Errc::outcome_unknown, "the exit status of " + in_quotes(spec_.argv[0]) +
-                                           " was lost; does this program ignore SIGCHLD?");
+    return reap_status(child_, spec_);
   }
 
   void feed() noexcept {

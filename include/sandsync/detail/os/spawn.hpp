@@ -36,6 +36,7 @@ struct ProcessSpec {
   std::function<bool(std::string_view name)> drop_env{};  ///< Which inherited variables to drop.
   std::optional<Duration> timeout{};
   std::stop_token stop{};
+  std::string terminal{};  ///< If set, its standard streams and the terminal of its own session.
 };
 
 inline std::vector<std::string> child_environment(const ProcessSpec& spec) {
@@ -99,13 +100,19 @@ inline pid_t spawn(const ProcessSpec& spec, const StandardFds& fds) {
   ::posix_spawnattr_init(&attributes);
   int error = 0;
   const auto note = [&](int result) { error = error != 0 ? error : result; };
-  for (int target = 0; target < 3; ++target) {
+  const bool has_terminal = !spec.terminal.empty();
+  if (has_terminal) {
+    note(::posix_spawn_file_actions_addopen(&actions, 0, spec.terminal.c_str(), O_RDWR, 0));
+    for (const int target : {1, 2}) note(::posix_spawn_file_actions_adddup2(&actions, 0, target));
+  }
+  for (int target = 0; target < 3 && !has_terminal; ++target) {
     note(fds[target] >= 0
              ? ::posix_spawn_file_actions_adddup2(&actions, fds[target], target)
              : ::posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0));
   }
   if (spec.cwd) note(::posix_spawn_file_actions_addchdir_np(&actions, spec.cwd->c_str()));
-  int flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+  int flags = (has_terminal ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP) | POSIX_SPAWN_SETSIGDEF |
+              POSIX_SPAWN_SETSIGMASK;
 #if defined(POSIX_SPAWN_CLOEXEC_DEFAULT)
   flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #elif defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)

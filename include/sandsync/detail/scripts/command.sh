@@ -40,7 +40,7 @@ ss_run_command() {
     trap : HUP
     # shellcheck disable=SC2016 # The inner shell expands these.
     (ss_in_new_group sh -c 'echo leader $$ >&7 && printf "~#%s begin %s;" "$1" $$ && exec sh -c "$2" 7>&-' \
-      sh "$ss_nonce" "$1" 7>&1 >&9 2>&8 8>&- 9>&- </dev/null)
+      sh "$ss_nonce" "$1" 7>&1 >&9 2>&8 8>&- 9>&-)
     echo $?
   } | ss_watch_command "${2-}" 8>&- 9>&-)
   [ -z "${ss_ended-}" ] || true >"$ss_ended"

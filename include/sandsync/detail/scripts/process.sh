@@ -7,7 +7,7 @@ ss_in_new_group() {
   command -v setsid >/dev/null 2>&1 && exec setsid "$@"
   [ "${BASH_VERSION-}" ] || exec "$@"
   set -m
-  "$@" &
+  "$@" <&0 &
   wait "$!" 2>/dev/null
 }
 
@@ -64,3 +64,15 @@ print_tagged() {
     esac
   done
 }
+
+# ss_end_tagged PATTERN
+# Ends those processes, with KILL after a second.
+ss_end_tagged() {
+  ss_targets=$(print_tagged "$1")
+  [ "$ss_targets" != '?' ] && ss_signal TERM "$ss_targets" || return 0
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    ss_signal 0 "$ss_targets" || break
+    sleep 0.1 || { sleep 1; break; }
+  done
+  ss_signal KILL "$ss_targets $(print_tagged "$1")" || :
+} 2>/dev/null

@@ -19,13 +19,18 @@ ss_open_stream() { exec 9<&0 </dev/null; }
 # ss_upload_from_input DECOMPRESSOR...
 ss_upload_from_input() { "$@" <&9; }
 
-# An upload that is not compressed, or whose end a provider would not pass on, comes in blocks that
-# each follow their length, up to a length of 0.
-ss_upload_from_blocks() {
+# Passes on blocks that each follow their length, up to a length of 0. An empty line is no block.
+ss_read_blocks() {
   while read -r ss_size; do
     [ "$ss_size" = 0 ] && return
-    dd "bs=$ss_size" count=1 iflag=fullblock 2>/dev/null || break
-  done <&9
+    [ -z "$ss_size" ] || dd "bs=$ss_size" count=1 iflag=fullblock 2>/dev/null || return
+  done
+  return 1
+}
+
+# For an upload that is not compressed, or whose end a provider would not pass on.
+ss_upload_from_blocks() {
+  ss_read_blocks <&9 && return
   echo 'the upload was cut short' >&2
   return 1
 }

@@ -45,4 +45,12 @@ SANDSYNC_DECL int SshRunner::exec_stream(const ExecRequest& request, const ExecS
                      {.stop = request.stop, .timeout = request.timeout.value_or(Duration::max())});
 }
 
+SANDSYNC_DECL int SshRunner::exec_terminal(const ExecRequest& request,
+                                           const TerminalStreams& streams) {
+  detail::throw_if_stopped(request.stop);
+  const auto script = detail::enter(request.cwd, request.env) + request.command;
+  return state_->run(script, streams,
+                     {.stop = request.stop, .timeout = request.timeout.value_or(Duration::max())});
+}
+
 }  // namespace SANDSYNC_NAMESPACE

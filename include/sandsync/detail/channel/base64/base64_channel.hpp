@@ -30,11 +30,6 @@ class Base64Channel : public ProbedChannel {
     }
   }
 
-  RunResult run_after(const std::string& setup, const std::string& command,
-                      const RunOptions& options) override {
-    return run_as({}, setup, command, options);
-  }
-
   void expect_command(bool is_expected) override { reservation_.request(is_expected); }
 
  protected:
@@ -61,6 +56,11 @@ class Base64Channel : public ProbedChannel {
   }
 
  private:
+  RunResult run_without_terminal(const std::string& setup, const std::string& command,
+                                 const RunOptions& options) override {
+    return run_as({}, setup, command, options);
+  }
+
   /// Declared tools are taken as a list of extras: these four are in every base system.
   void require_tools(const Tools& tools) {
     if (client().limits().tools) return;

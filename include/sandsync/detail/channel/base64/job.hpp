@@ -12,6 +12,7 @@
 #include "sandsync/detail/channel/facts.hpp"
 #include "sandsync/detail/channel/probed_channel.hpp"
 #include "sandsync/detail/channel/transit_check.hpp"
+#include "sandsync/detail/scripts/input.sh.hpp"
 #include "sandsync/detail/scripts/job.sh.hpp"
 
 namespace sandsync::detail {
@@ -136,13 +137,51 @@ class Job {
         const auto space = room(sizes, created());
         piece = bytes.substr(0, std::max<std::size_t>(space.bytes, 100));
         auto script = created();
-        auto input = add_piece(script, offset, piece, space.on_input);
+        auto input = add_piece(script, sh::job::ss_put, piece_name(offset), piece, space.on_input);
         return TextCall{script.text(), std::move(input)};
       };
       calls_.call(build, expect_stored, spec_.stop);
       offset += piece.size();
       bytes.remove_prefix(piece.size());
     }
+  }
+
+  struct Fed {
+    std::size_t bytes = 0;
+    unsigned waiting = 0;  ///< Pieces that the command has yet to be given.
+  };
+
+  /// Stores as much of a started command's input as one call carries.
+  Fed feed(std::uint64_t offset, std::string_view bytes) {
+    constexpr std::uint64_t so_that_they_sort = 1'000'000'000'000'000;
+    Fed fed;
+    const auto build = [&](const CallSizes& sizes) {
+      auto script = selected().define(sh::input::ss_feed);
+      const auto space = room(sizes, script);
+      const auto piece = bytes.substr(0, std::max<std::size_t>(space.bytes, 100));
+      fed.bytes = piece.size();
+      auto input =
+          add_piece(script, sh::input::ss_feed, "feed" + std::to_string(so_that_they_sort + offset),
+                    piece, space.on_input);
+      return TextCall{script.text(), std::move(input)};
+    };
+    calls_.call(
+        build, [&](std::string_view answer) { fed.waiting = waiting_in(answer); }, spec_.stop);
+    return fed;
+  }
+
+  unsigned count_feed() {
+    unsigned waiting = 0;
+    const auto build = [&](const CallSizes& /*sizes*/) {
+      return TextCall{.script = selected().run(sh::input::ss_count_feed).text()};
+    };
+    calls_.call(build, [&](std::string_view answer) { waiting = waiting_in(answer); }, spec_.stop);
+    return waiting;
+  }
+
+  void end_feed() {
+    if (client().ask(selected().run(sh::input::ss_end_feed), spec_.stop).starts_with("missing"))
+      throw JobLost();
   }
 
   /// Creates the job's directory, and returns its path.
@@ -189,7 +228,8 @@ class Job {
       }
       if (tail.bytes.empty()) return TextCall{.script = add_rest(selected()).text(), .waits = true};
       auto script = created();
-      auto input = add_piece(script, tail.offset, tail.bytes, space.on_input);
+      auto input =
+          add_piece(script, sh::job::ss_put, piece_name(tail.offset), tail.bytes, space.on_input);
       return TextCall{add_rest(std::move(script)).text(), std::move(input), true};
     });
     removed_ = removes_itself && report.status == 0 && report.out.size() == report.out_size &&
@@ -249,6 +289,16 @@ class Job {
     throw Error(Errc::corrupt_data, "an upload was damaged on its way to the sandbox");
   }
 
+  static unsigned waiting_in(std::string_view answer) {
+    expect_stored(answer);
+    auto line = take_line(answer);
+    const auto word = take_until(line, ' ');
+    if (word == "missing") throw JobLost();
+    const auto count = parse_number<unsigned>(line);
+    if (word == "waiting" && count) return *count;
+    throw Error(Errc::corrupt_data, "a reply was damaged on its way from the sandbox");
+  }
+
   /// For payload, in a call that holds `script` too. A long command also needs a few quotes.
   static Room room(const CallSizes& sizes, Script script) {
     constexpr std::size_t put_arguments = 150;
@@ -277,16 +327,16 @@ class Job {
   }
 
   /// Returns the call's input. That is read by its length, because its end may never come.
-  std::string add_piece(Script& script, std::uint64_t offset, std::string_view piece,
-                        bool on_input) const {
+  std::string add_piece(Script& script, const ShellFunction& store, const std::string& name,
+                        std::string_view piece, bool on_input) const {
     auto text = base64_encode(piece);
-    Script::Words words{piece_name(offset), check_.of(piece)};
+    Script::Words words{name, check_.of(piece)};
     if (on_input) {
       words.insert(words.end(), {"head", "-c", std::to_string(text.size())});
     } else {
       words.insert(words.end(), {"printf", "%s", std::exchange(text, {})});
     }
-    script.run(sh::job::ss_put, std::move(words));
+    script.run(store, std::move(words));
     return text;
   }
 

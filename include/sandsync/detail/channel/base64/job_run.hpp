@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "sandsync/detail/channel/base64/job_feed.hpp"
 #include "sandsync/detail/channel/base64/job_transfer.hpp"
 #include "sandsync/detail/channel/running_command.hpp"
 #include "sandsync/detail/channel/steps.hpp"
@@ -79,10 +80,10 @@ class CommandJob {
   /// command deleted. If it was reserved, the command goes with the start.
   void store(const std::string& command) {
     auto body = job_.begin_script();
-    auto script = compressed(Script()
-                                 .define("ss_command", running_.add_to(body, command).text())
-                                 .run(sh::job::ss_job_command, {"ss_command"}),
-                             job_.spec().codecs.upload);
+    running_.add_to(body, command, sh::input::ss_pass_feed);
+    auto script = compressed(
+        Script().define("ss_command", body.text()).run(sh::job::ss_job_command, {"ss_command"}),
+        job_.spec().codecs.upload);
     script_size_ = script.size();
     if (job_.is_reserved()) {
       unsent_ = {.bytes = std::move(script)};
@@ -101,16 +102,18 @@ class CommandJob {
                             {Errc::outcome_unknown,
                              "its process or its record is gone, or the disk for that is full"});
     } catch (const Error& error) {
-      if (!is_transient(error) || running_.is_delivering()) throw;
+      if (!is_transient(error) || running_.is_delivering() || (feed_ && feed_->has_failed())) throw;
       throw unknown_outcome(command, error);
     }
   }
 
  private:
   void follow() {
+    if (options_.input) feed_.emplace(job_, options_.input);
     auto report = job_.start(unsent_, script_size_, query(next_wait()));
     for (take(report); !running_.has_all_output(); take(report)) {
       if (running_.time_left() <= Duration::zero()) return end_overdue();
+      if (feed_ && !report.status) feed_->advance();
       report = job_.poll(query(follower_.has_all(report) ? next_wait() : Duration()));
     }
   }
@@ -142,7 +145,8 @@ class CommandJob {
   /// Polls are frequent while there is output to show, and rarer while there is none.
   Duration next_wait() {
     constexpr Duration longest = std::chrono::seconds(2);
-    const auto wait = options_.on_out || options_.on_err ? poll_wait_ : longest;
+    auto wait = options_.on_out || options_.on_err ? poll_wait_ : longest;
+    if (feed_) wait = std::min(wait, feed_->next_wait());
     poll_wait_ = std::min(poll_wait_ * 2, longest);
     return std::clamp(running_.time_left(), Duration::zero(), wait);
   }
@@ -153,6 +157,7 @@ class CommandJob {
   const RunOptions& options_;
   RunningCommand running_;
   JobFollower follower_;
+  std::optional<JobFeed> feed_;
   std::size_t script_size_ = 0;
   PayloadTail unsent_;
   Duration poll_wait_ = std::chrono::seconds(1);  // So that a short command needs no poll.

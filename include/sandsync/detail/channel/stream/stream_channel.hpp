@@ -52,17 +52,31 @@ class StreamChannel final : public ProbedChannel {
     }
   }
 
-  RunResult run_after(const std::string& setup, const std::string& command,
-                      const RunOptions& options) override {
-    return StreamRun(client(), options).run(setup, command);
-  }
-
  private:
   struct PendingSteps {
     std::span<const Step> left;
     std::string_view owner;
     Lane* lane;
   };
+
+  RunResult run_without_terminal(const std::string& setup, const std::string& command,
+                                 const RunOptions& options) override {
+    if (options.input) with_tools(options.stop, [&](const Tools& tools) { require_input(tools); });
+    return StreamRun(client(), options).run(setup, command);
+  }
+
+  void require_stdin() {
+    if (client().has_stdin().value_or(true)) return;
+    if (client().facts().recalled) throw StaleFacts();
+    throw Error(Errc::invalid_argument,
+                "standard input does not reach the sandbox, and a stream transport needs it");
+  }
+
+  void require_input(const Tools& tools) {
+    require_stdin();
+    if (!tools.has("dd") && client().facts().recalled) throw StaleFacts();
+    require_tool(tools, "dd");
+  }
 
   void describe(const Tools& /*tools*/, Diagnosis& diagnosis) override {
     diagnosis.facts.emplace_back("transport", "stream");
@@ -129,11 +143,7 @@ class StreamChannel final : public ProbedChannel {
 
   Producer producer_of(const Upload& upload, const Tools& tools, Codec codec,
                        const std::stop_token& stop) {
-    if (!client().has_stdin().value_or(true)) {
-      if (client().facts().recalled) throw StaleFacts();
-      throw Error(Errc::invalid_argument,
-                  "standard input does not reach the sandbox, and a stream transport needs it");
-    }
+    require_stdin();
     if (in_blocks(codec)) {
       require_tool(tools, "dd");
       return [&upload, codec, stop](const Sink& out) { produce_blocks(upload, codec, out, stop); };

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "sandsync/detail/channel/running_command.hpp"
+#include "sandsync/detail/channel/stream/input_blocks.hpp"
 #include "sandsync/detail/channel/stream/stream_call.hpp"
 
 namespace sandsync::detail {
@@ -19,7 +20,9 @@ namespace sandsync::detail {
 class StreamRun {
  public:
   StreamRun(TextClient& client, const RunOptions& options)
-      : client_(client), options_(options), lane_(client.turns()) {}
+      : client_(client), options_(options), lane_(client.turns()) {
+    if (options.input) input_.emplace(options.input);
+  }
 
   RunResult run(const std::string& setup, const std::string& command) {
     throw_if_stopped(options_.stop);
@@ -47,20 +50,37 @@ class StreamRun {
   StreamOutcome attempt(const std::string& nonce, RunningCommand& running,
                         const std::string& command) {
     Script script;
-    running.add_to(lane_.take_turn(script, nonce), command);
+    running.add_to(lane_.take_turn(script, nonce), command, sh::stream::ss_read_blocks);
     // A provider's timeout would also count the time that the user's sinks take.
     const auto limit = options_.on_out || options_.on_err ? std::nullopt : running.limit();
     std::stop_source end_call;
-    const std::jthread watch(
-        [&](const std::stop_token& over) { supervise(running, end_call, over); });
+    std::stop_source all_output;
+    const auto note_end = [&] {
+      if (input_ && running.has_all_output()) all_output.request_stop();
+    };
+    std::stop_source has_status;
+    const std::jthread watch([&](const std::stop_token& over) {
+      supervise(running, end_call, all_output.get_token(), over);
+    });
     try {
       return stream_call(
           client_, nonce,
           {.command = script.text(),
            .timeout = limit ? std::optional(*limit + 2 * RunningCommand::grace) : std::nullopt,
            .stop = end_call.get_token()},
-          {.out = [&](std::string_view bytes) { running.write_out(bytes); },
-           .err = [&](std::string_view bytes) { running.write_err(bytes); }},
+          {.input = input_ ? input_->for_try(running, end_call.get_token(), has_status.get_token())
+                           : Source(),
+           .out =
+               [&](std::string_view bytes) {
+                 running.write_out(bytes);
+                 if (running.has_status()) has_status.request_stop();
+                 note_end();
+               },
+           .err =
+               [&](std::string_view bytes) {
+                 running.write_err(bytes);
+                 note_end();
+               }},
           [&] { running.note_sent(); });
     } catch (...) {
       end(running);
@@ -68,12 +88,14 @@ class StreamRun {
     }
   }
 
-  /// Ends the call on a stop, or when the command outlasts its time.
+  /// Ends the call on a stop, or when the command outlasts its time. With input, also a moment
+  /// after `all_output`: something left in the background may hold the input and not read it.
   void supervise(const RunningCommand& running, std::stop_source& end_call,
-                 const std::stop_token& over) const {
+                 const std::stop_token& all_output, const std::stop_token& over) const {
     std::stop_source wake;
     const StopRelay on_stop(options_.stop, wake);
     const StopRelay on_over(over, wake);
+    const StopRelay on_all_output(all_output, wake);
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any never;
@@ -81,6 +103,8 @@ class StreamRun {
       const auto wait = std::clamp(running.time_left(), Duration(50), Duration(1000));
       never.wait_for(lock, wake.get_token(), wait, [] { return false; });
     }
+    if (all_output.stop_requested())
+      never.wait_for(lock, over, Duration(1000), [] { return false; });
     // A call that is cut before the command has named its group may leave it out of reach.
     for (int waits = 0; waits < 50 && !running.has_begun(); ++waits)
       never.wait_for(lock, over, Duration(10), [] { return false; });
@@ -97,16 +121,14 @@ class StreamRun {
       client_.ask(lane_.take_turn(script, random_id()), client_.grace_after(options_.stop).token());
     } catch (const Error& error) {
       if (!group) return;  // The caller says that the outcome is unknown.
-      throw Error(Errc::outcome_unknown,
-                  "a command may still be running in the sandbox: " +
-                      (error.errc() == Errc::cancelled ? "it does not answer" : error.message()),
-                  error.details());
+      throw still_running(error);
     }
   }
 
   TextClient& client_;
   const RunOptions& options_;
   Lane lane_;
+  std::optional<InputBlocks> input_;
 };
 
 }  // namespace sandsync::detail

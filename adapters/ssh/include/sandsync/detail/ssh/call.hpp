@@ -30,6 +30,39 @@ inline int status_after_signal(std::string_view name) {
   return found == names.end() ? 255 : 129 + static_cast<int>(found - names.begin());
 }
 
+// These three are for use within an attempt.
+
+/// libssh2's result.
+inline int start_command(LIBSSH2_CHANNEL* channel, const std::string& command) {
+  const int result = ::libssh2_channel_process_startup(channel, "exec", 4, command.data(),
+                                                       static_cast<unsigned>(command.size()));
+  if (result == LIBSSH2_ERROR_EAGAIN && ::libssh2_channel_eof(channel) != 0)
+    throw Error(Errc::outcome_unknown, "the SSH server closed a channel as its command started");
+  return result;
+}
+
+/// Removes from `bytes` what there is room for. True once that is all.
+inline bool write_some(SshConnection& connection, SshSession& session, LIBSSH2_CHANNEL* channel,
+                       std::string_view& bytes) {
+  if (connection.ended() || session.wire().unsent() > sizeof(SshBuffer)) return false;
+  while (!bytes.empty()) {
+    const auto count = ::libssh2_channel_write(channel, bytes.data(), bytes.size());
+    if (!connection.succeeded(count) || count == 0) return false;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+/// Of a channel that has closed.
+inline int exit_status_of(SshSession& session, LIBSSH2_CHANNEL* channel) {
+  char* signal = nullptr;
+  ::libssh2_channel_get_exit_signal(channel, &signal, nullptr, nullptr, nullptr, nullptr, nullptr);
+  const int status =
+      signal != nullptr ? status_after_signal(signal) : ::libssh2_channel_get_exit_status(channel);
+  session.release(signal);
+  return status;
+}
+
 /// One script on one channel. Output is delivered on the calling thread; input has a thread of its
 /// own, because a source may block.
 class SshCall {
@@ -83,12 +116,6 @@ class SshCall {
     return status;
   }
 
-  /// False for "not yet". Any other failure of libssh2 ends the connection.
-  bool succeeded(long result) {
-    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN) connection_.break_off();
-    return result >= 0;
-  }
-
   void start(const WaitLimit& limit) {
     connection_.until(limit, [&](SshSession& session, SshChannels& channels) {
       if (channel_ == nullptr) {
@@ -99,17 +126,12 @@ class SshCall {
             put_in_envelope(script_, nonce_, input_ != nullptr, session.server_is_openssh());
         may_have_run_ = envelope_.preamble.empty();
       }
-      const int result =
-          ::libssh2_channel_process_startup(channel_, "exec", 4, envelope_.command.data(),
-                                            static_cast<unsigned>(envelope_.command.size()));
-      if (result == LIBSSH2_ERROR_EAGAIN && ::libssh2_channel_eof(channel_) != 0) {
-        ended_ = true;
-        throw Error(Errc::outcome_unknown,
-                    "the SSH server closed a channel as its command started");
-      }
-      if (result != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) return succeeded(result);
+      ended_ = true;  // Should it throw.
+      const int result = start_command(channel_, envelope_.command);
+      ended_ = false;
+      if (result != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) return connection_.succeeded(result);
       may_have_run_ = false;
-      throw Error(Errc::not_started, "the SSH server refused to run a command");
+      throw command_refused();
     });
   }
 
@@ -122,7 +144,7 @@ class SshCall {
         auto& buffer = (*buffers_)[stream];
         const auto count =
             ::libssh2_channel_read_ex(channel_, stream, buffer.data(), buffer.size());
-        if (succeeded(count)) sizes[stream] = static_cast<std::size_t>(count);
+        if (connection_.succeeded(count)) sizes[stream] = static_cast<std::size_t>(count);
         both_ended = both_ended && count == 0;
       }
       // Dropbear and OpenSSH send the end only after the last byte of both streams.
@@ -139,12 +161,7 @@ class SshCall {
     int status = 0;
     connection_.until(limit, [&](SshSession& session, SshChannels& /*channels*/) {
       if (::libssh2_channel_wait_closed(channel_) == LIBSSH2_ERROR_EAGAIN) return false;
-      char* signal = nullptr;
-      ::libssh2_channel_get_exit_signal(channel_, &signal, nullptr, nullptr, nullptr, nullptr,
-                                        nullptr);
-      status = signal != nullptr ? status_after_signal(signal)
-                                 : ::libssh2_channel_get_exit_status(channel_);
-      session.release(signal);
+      status = exit_status_of(session, channel_);
       return true;
     });
     if (!streams_[0].process() && !streams_[1].process()) {
@@ -165,8 +182,8 @@ class SshCall {
       while (const auto count = input_(*buffer)) {
         if (!send({buffer->data(), count}, limit)) return;
       }
-      try_until(limit, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
-        return succeeded(::libssh2_channel_send_eof(channel_));
+      connection_.try_until(limit, [&](SshSession& /*session*/, SshChannels& /*channels*/) {
+        return connection_.succeeded(::libssh2_channel_send_eof(channel_));
       });
     } catch (...) {
       input_error_ = std::current_exception();
@@ -176,26 +193,9 @@ class SshCall {
   }
 
   bool send(std::string_view bytes, const WaitLimit& limit) {
-    return try_until(limit, [&](SshSession& session, SshChannels& /*channels*/) {
-      if (connection_.ended() || session.wire().unsent() > sizeof(SshBuffer)) return false;
-      while (!bytes.empty()) {
-        const auto count = ::libssh2_channel_write(channel_, bytes.data(), bytes.size());
-        if (!succeeded(count) || count == 0) return false;
-        bytes.remove_prefix(static_cast<std::size_t>(count));
-      }
-      return true;
+    return connection_.try_until(limit, [&](SshSession& session, SshChannels& /*channels*/) {
+      return write_some(connection_, session, channel_, bytes);
     });
-  }
-
-  /// For the input's thread, which leaves reporting to the other.
-  template <class Attempt>
-  bool try_until(const WaitLimit& limit, Attempt attempt) {
-    try {
-      connection_.until(limit, attempt);
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
   }
 
   /// libssh2 1.10 cannot send a signal, so a second call kills the command. That comes first: the

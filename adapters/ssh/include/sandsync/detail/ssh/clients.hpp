@@ -8,6 +8,8 @@
 #include "sandsync/detail/os/fifo_mutex.hpp"
 #include "sandsync/detail/ssh/call.hpp"
 #include "sandsync/detail/ssh/openssh_call.hpp"
+#include "sandsync/detail/ssh/openssh_terminal_call.hpp"
+#include "sandsync/detail/ssh/terminal_call.hpp"
 #include "sandsync/detail/tree/host_roots.hpp"
 
 namespace sandsync::detail {
@@ -41,23 +43,34 @@ class SshClients {
   [[nodiscard]] const SshOptions& options() const { return options_; }
 
   int run(const std::string& script, const ExecStreams& streams, const WaitLimit& limit) {
-    if (uses_openssh_)
-      return OpenSshCall(options_, script, streams)
-          .run([&](bool own) { return master(limit, own); }, limit);
-    const auto builtin = connection();
+    if (const auto builtin = logged_in(limit)) return SshCall(*builtin, script, streams).run(limit);
+    return OpenSshCall(options_, script, streams)
+        .run([&](bool own) { return master(limit, own); }, limit);
+  }
+
+  int run(const std::string& script, const TerminalStreams& streams, const WaitLimit& limit) {
+    if (const auto builtin = logged_in(limit))
+      return SshTerminalCall(*builtin, streams).run(script, limit);
+    return OpenSshTerminalCall(*master(limit), streams).run(script, limit);
+  }
+
+ private:
+  /// The built-in client's connection, or null if the system's client is to be used.
+  std::shared_ptr<SshConnection> logged_in(const WaitLimit& limit) {
+    if (uses_openssh_) return nullptr;
+    auto builtin = connection();
     try {
       builtin->until(limit,
                      [](SshSession& /*session*/, SshChannels& /*channels*/) { return true; });
       has_logged_in_ = true;
+      return builtin;
     } catch (const Error& error) {
       if (!openssh_may_help(error)) throw;
       change_to_openssh(error, limit);
-      return run(script, streams, limit);
+      return nullptr;
     }
-    return SshCall(*builtin, script, streams).run(limit);
   }
 
- private:
   [[nodiscard]] bool may_change() const {
     return options_.client == SshClient::automatic && options_.origin;
   }

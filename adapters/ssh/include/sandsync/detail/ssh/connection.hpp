@@ -71,6 +71,17 @@ class SshConnection {
     }
   }
 
+  /// For an input's thread, which leaves reporting to the other.
+  template <class Attempt>
+  bool try_until(const WaitLimit& limit, Attempt attempt) {
+    try {
+      until(limit, attempt);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   [[nodiscard]] const SshOptions& options() const { return options_; }
 
   /// Whether the server allows one more channel now.
@@ -83,10 +94,14 @@ class SshConnection {
     return !is_full;
   }
 
-  /// For an attempt whose libssh2 call failed: the session cannot be used again.
-  void break_off() {
-    lose(session_->last_error());
-    loop_.stop();
+  /// For the result of a libssh2 call within an attempt. False for "not yet", and for any other
+  /// failure, after which the session cannot be used again.
+  bool succeeded(long result) {
+    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN) {
+      lose(session_->last_error());
+      loop_.stop();
+    }
+    return result >= 0;
   }
 
   [[nodiscard]] bool ended() const { return failure_ != nullptr; }  ///< Within an attempt only.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "sandsync/detail/base/fail.hpp"
 #include "sandsync/detail/scripts/escape.hpp"
@@ -19,6 +21,10 @@ struct Envelope {
 };
 
 /// A request must fit in one packet, and Dropbear hangs up on a command of over 9,000 bytes.
+inline std::size_t longest_ssh_command(bool server_is_openssh) {
+  return server_is_openssh ? 32'000 : 8'000;
+}
+
 inline Envelope put_in_envelope(std::string_view script, const std::string& nonce, bool has_input,
                                 bool server_is_openssh) {
   Envelope envelope{command_line({"exec", "sh", "-c", as_program(sh::envelope::lead_group),
@@ -29,12 +35,31 @@ inline Envelope put_in_envelope(std::string_view script, const std::string& nonc
   command.pop_back();
   std::ranges::replace(command, '\n', ';');
   const auto escaped = escape_script(script) + ".";
-  if (command.size() + escaped.size() + 3 <= (server_is_openssh ? 32'000U : 8'000U)) {
+  if (command.size() + escaped.size() + 3 <= longest_ssh_command(server_is_openssh)) {
     command += " '" + escaped + "'";
   } else {
     envelope.preamble = escaped + "\n";
   }
   return envelope;
+}
+
+/// A script with a terminal has no envelope, and no input that could carry it.
+inline std::string terminal_command(std::string_view script, bool server_is_openssh) {
+  auto command = "exec " + for_any_shell(script);
+  const auto most = longest_ssh_command(server_is_openssh);
+  if (command.size() <= most) return command;
+  throw Error(Errc::limit_exceeded, "over SSH, a command with a terminal may take " +
+                                        std::to_string(most) +
+                                        " bytes with its variables, and this one takes " +
+                                        std::to_string(command.size()));
+}
+
+inline Error terminal_refused() {
+  return {Errc::not_started, "the SSH server refused to give the command a terminal"};
+}
+
+inline Error command_refused() {
+  return {Errc::not_started, "the SSH server refused to run a command"};
 }
 
 /// Closing a channel leaves its command running, so another call runs this.

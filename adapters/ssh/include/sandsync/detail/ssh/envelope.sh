@@ -35,3 +35,11 @@ run_escaped() {
   set -- "$(printf %b "$2")"
   eval "set --; ${1%.}"
 }
+
+# require_terminal NONCE
+# An ordinary function, which goes ahead of a script that needs a terminal.
+require_terminal() {
+  ss_nonce=$1
+  [ -t 0 ] || { ss_mark refused; exit; }
+  ss_mark begin
+}

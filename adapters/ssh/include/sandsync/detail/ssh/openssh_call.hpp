@@ -35,7 +35,7 @@ class OpenSshCall {
       if (master_->is_the_users()) {
         master_ = connect(true);
       } else if (!master_->is_in_use() && SshClock::now() > patience) {
-        throw Error(Errc::not_started, "the SSH server refused to run a command");
+        throw command_refused();
       }
       pause_for(pause, limit.stop);
     }

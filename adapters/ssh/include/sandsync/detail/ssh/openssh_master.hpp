@@ -68,8 +68,10 @@ class OpenSshMaster {
   [[nodiscard]] bool is_in_use() const { return in_use_.use_count() > 1; }
 
   /// The client's command line for one call. Should the socket fail it, it connects nowhere.
-  [[nodiscard]] std::vector<std::string> command_for(std::vector<std::string> flags) const {
-    flags.insert(flags.end(), {"-S", without_tokens(socket_), "-T", "-o", "ProxyCommand=false"});
+  [[nodiscard]] std::vector<std::string> command_for(std::vector<std::string> flags,
+                                                     const char* terminal_flag = "-T") const {
+    flags.insert(flags.end(),
+                 {"-S", without_tokens(socket_), terminal_flag, "-o", "ProxyCommand=false"});
     return ssh_command_line({.config_file = "/dev/null", .program = program_},
                             {.host = options_.host}, std::move(flags));
   }
