@@ -15,6 +15,7 @@ import floors
 import movers
 import repository
 import trees
+import watching
 from measure import Contender, Word, race, remove, sh, time_and_memory, verify
 from report import Ratio, Row, size
 from setting import Bench
@@ -301,6 +302,8 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "edits": edits.small_edits,
     "large-file": edits.large_file,
     "floors": floors.floors,
+    "watch": watching.watch,
+    "long-watch": watching.long_watch,
     "revisions": revisions,
     "hard-cases": lambda bench: chain(after_interruption(bench), at_depth(bench)),
     "transports": transports,

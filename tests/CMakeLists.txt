@@ -49,7 +49,7 @@ add_test(NAME git_recent COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/git/with-recent-git
 set_tests_properties(git_recent PROPERTIES TIMEOUT 2400 COST 10 SKIP_RETURN_CODE 77)
 sandsync_tests(workspace FOLDERS workspace testing LIBRARIES sandsync::core_compiled
                APART model interruptions)
-sandsync_tests(revisions FOLDERS revisions LIBRARIES sandsync::core_compiled)
+sandsync_tests(revisions FOLDERS revisions watch LIBRARIES sandsync::core_compiled)
 sandsync_tests(recovery FOLDERS recovery LIBRARIES sandsync::core_compiled)
 sandsync_tests(places FOLDERS places LIBRARIES sandsync::core_compiled)
 add_library(coarse_clock MODULE support/coarse_clock.cpp)

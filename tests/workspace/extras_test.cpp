@@ -71,7 +71,7 @@ EVERY_TRANSPORT_CASE(an_asset_lands_in_the_runtime_root_and_restore_leaves_it_al
   BOOST_TEST(report.assets.at("my skills") == w.root + "/my skills");
   BOOST_TEST(w.runtime_tree() == "earlier my skills/ my skills/d/ my skills/d/s");
   BOOST_TEST(w.lines.front() == "Syncing runtime assets to sandbox");
-  BOOST_TEST(w.lines.back() == "Syncing my skills to sandbox: 100% (0.0/0.0 MB)");
+  BOOST_TEST(w.lines.back() == "Syncing my skills to sandbox: 100% (2/2 B)");
   w.sh("echo changed > box/.sandsync/agent/my*/d/s");
   const auto calls = transport.traffic().calls;
   BOOST_TEST(w.restore(assets).warnings.empty());

@@ -42,7 +42,8 @@ constexpr CodeText text_of(SkipCode code) {
     case unsafe_link: return {"unsafe_link", "a link that leads out of the tree"};
     case parent_not_directory: return {"parent_not_directory", "its parent is no directory"};
     case ignore_file_unusable:
-      return {"ignore_file_unusable", "an ignore file above 1 MiB, whose rules cannot be checked"};
+      return {"ignore_file_unusable",
+              "an ignore file whose rules cannot be checked, such as one above 1 MiB"};
     case ignore_file_releases:
       return {
           "ignore_file_releases",

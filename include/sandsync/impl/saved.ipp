@@ -14,22 +14,29 @@
 
 namespace sandsync::detail::workspace {
 
-inline SavedState describe_saved(const Dir& folder) {
+inline SavedState name_saved(const Dir& folder) {
   std::vector<std::string> about;
+  std::vector<std::string> connection;
   try {
     about = read_note(folder, "about");
+    connection = read_note(folder, StateDir::connection_name);
   } catch (const Error& error) {
     // Damaged state is listed without its names, so that it can be removed.
     if (error.errc() != Errc::state_error) throw;
   }
   about.resize(3);
   const std::chrono::nanoseconds used(status_of(folder.fd(), folder.path()).mtime);
-  SavedState state{.path = folder.path(),
-                   .host_dir = about[0],
-                   .sandbox_dir = about[1],
-                   .sandbox_id = about[2],
-                   .last_used = std::chrono::system_clock::time_point(
-                       std::chrono::duration_cast<std::chrono::system_clock::duration>(used))};
+  return {.path = folder.path(),
+          .host_dir = about[0],
+          .sandbox_dir = about[1],
+          .sandbox_id = about[2],
+          .last_used = std::chrono::system_clock::time_point(
+              std::chrono::duration_cast<std::chrono::system_clock::duration>(used)),
+          .connection = std::move(connection)};
+}
+
+inline SavedState describe_saved(const Dir& folder) {
+  auto state = name_saved(folder);
   PathFilter everything({.keep_reserved = true});
   for (const auto& entry : scan(folder, everything).entries) {
     state.bytes += entry.content.size;
@@ -105,6 +112,25 @@ SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_
       found.push_back(workspace::describe_saved(*folder));
     }
     if (shared) workspace::describe_revisions(*shared, std::span(found).subspan(earlier));
+  }
+  return found;
+}
+
+SANDSYNC_DECL std::vector<SavedState> find_saved_state(const std::string& directory,
+                                                       const std::string& state_dir) {
+  using namespace detail;
+  const auto top = resolve_path(state_dir.empty() ? default_state_dir() : state_dir);
+  std::vector<SavedState> found;
+  for (auto host = resolve_path(directory); found.empty() && host != "/";
+       host.resize(parent_path(host).size())) {
+    const auto path = workspace::shared_folder(top, host);
+    if (status_through_links(path).kind != EntryKind::directory) continue;
+    const auto shared = Dir::open(path);
+    for (const auto& name : shared.names()) {
+      const auto folder = shared.find(name);
+      if (folder && folder->has("about") && folder->has(State::file_name))
+        found.push_back(workspace::name_saved(*folder));
+    }
   }
   return found;
 }

@@ -42,6 +42,10 @@ SANDSYNC_DECL Report Workspace::resolve(const ResolveOptions& options) {
   return impl_->resolve(options);
 }
 
+SANDSYNC_DECL Report Workspace::watch(const WatchOptions& options) { return impl_->watch(options); }
+
+SANDSYNC_DECL Report Workspace::clean(const CallOptions& options) { return impl_->clean(options); }
+
 SANDSYNC_DECL const Transport& Workspace::transport() const { return impl_->transport; }
 SANDSYNC_DECL const WorkspaceOptions& Workspace::options() const { return impl_->options; }
 

@@ -154,6 +154,11 @@ struct Receipt {
   bool has_history = false;  ///< That of the delivery has arrived too.
 };
 
+struct Glance {
+  bool has_same_files = false;  ///< As the listing that the marker names.
+  std::string git{};            ///< Changes whenever a repository's HEAD, index or refs do.
+};
+
 /// The sandbox's side of a workspace. A member that takes a marker throws `sandbox_lost` unless the
 /// sandbox has it, and gives it the id of its own step.
 class SandboxWorkspace {
@@ -163,6 +168,9 @@ class SandboxWorkspace {
   SandboxWorkspace& operator=(const SandboxWorkspace&) = delete;
 
   virtual ~SandboxWorkspace() = default;
+
+  /// While git is at work in a repository at one of these directories, a step throws `GitAtWork`.
+  std::vector<std::string> yields_to_git;
 
   /// Throws for a place that cannot be a sandbox. Unless `insist` is set, it gives nothing where
   /// the provider wants no call before the first transfer.
@@ -197,6 +205,13 @@ class SandboxWorkspace {
   virtual void read_git_status(Marker* marker, const std::vector<git::Question>& questions) = 0;
   virtual void push_git(Marker& marker, const HistoryPush& push) = 0;
 
+  /// Changes nothing, and so needs no lock.
+  virtual Glance glance(const Marker& marker, const Scope& scope,
+                        const std::vector<std::string>& repositories) = 0;
+
+  /// Removes the marker, and all else that is sandsync's own.
+  virtual void clean() = 0;
+
   /// Saves what was learned about the way to the sandbox, for the next command.
   virtual void remember() const = 0;
 
@@ -228,6 +243,14 @@ struct GitArrived : Error {
   explicit GitArrived(const std::string& sandbox_dir)
       : Error(Errc::busy, in_quotes(sandbox_dir) + " got git during the stage; stage again",
               {.path = sandbox_dir}) {}
+};
+
+struct GitAtWork : Error {
+  explicit GitAtWork(const std::string& sandbox_dir)
+      : Error(Errc::busy, "git is at work in " + in_quotes(sandbox_dir),
+              {.path = sandbox_dir, .status = exit_status}) {}
+
+  static constexpr int exit_status = 83;
 };
 
 struct UnwritableMarker : Error {

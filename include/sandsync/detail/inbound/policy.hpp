@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/git/repo/pins.hpp"
+#include "sandsync/detail/ignore/exclude_file.hpp"
 #include "sandsync/detail/ignore/path_glob.hpp"
 #include "sandsync/detail/inbound/bare_check.hpp"
 #include "sandsync/detail/inbound/git_paths.hpp"
@@ -16,9 +18,6 @@
 #include "sandsync/detail/inbound/link_check.hpp"
 
 namespace sandsync::detail {
-
-/// A larger ignore file from a sandbox is not read, and so may not land.
-inline constexpr std::uint64_t largest_ignore_file = std::uint64_t{1} << 20U;
 
 /// What entries are about to be written into.
 enum class Destination : std::uint8_t {
@@ -124,6 +123,7 @@ class InboundPolicy {
       if (entry.content.exists() && !is_accepted(entry.path) &&
           bare.completes_repository(entry.path))
         return SkipCode::bare_repository;
+      if (const auto code = check_exclude_file(entry, spool)) return code;
       return check_ignore_file(entry, changes, admitted);
     });
     admitted.entries_ = std::move(changes);
@@ -157,7 +157,8 @@ class InboundPolicy {
           send_only_.covers(path, false) || admitted.withheld().covers(path) ||
           is_used_by_git(path, git::mode_of(change.after) == "120000") ||
           (!change.after.empty() && !is_accepted(path) && bare.completes_repository(path)) ||
-          (is_new && Walker(*root_).has(path) && host_ignores(path))) {
+          (is_new && Walker(*root_).has(path) && host_ignores(path)) ||
+          is_unchecked_exclude_file(path, change.after, admitted)) {
         refused.push_back(path);
       }
     }
@@ -266,6 +267,47 @@ class InboundPolicy {
     if (!is_workspace && !is_accepted(entry.path)) return SkipCode::ignore_file_releases;
     admitted.loosens_rules_ = true;
     return std::nullopt;
+  }
+
+  /// A workspace reads the one at its top alone, but a copy may land on any workspace.
+  bool is_exclude_file(const std::string& path) {
+    const auto directory = parent_path(path);
+    return (directory.empty() || options_.destination != Destination::workspace) &&
+           !is_accepted(path) &&
+           names_.is_same(join_path(real_root_, directory), exclude_file_name, base_name(path));
+  }
+
+  std::optional<SkipCode> check_exclude_file(const Entry& entry, Spool& spool) {
+    if (!is_exclude_file(entry.path)) return std::nullopt;
+    const auto& content = entry.content;
+    const bool is_readable =
+        content.is_file() && (content.mode & 0400U) != 0 && content.size <= largest_ignore_file;
+    const auto theirs = parse_exclude_file(is_readable ? spool.read(content) : "");
+    if (!theirs || (content.exists() && !is_readable)) return SkipCode::ignore_file_unusable;
+    const auto ours = parse_exclude_file(host_bytes(entry.path).value_or(""));
+    if (ours && !releases_excluded(*ours, *theirs)) return std::nullopt;
+    return SkipCode::releases_excluded;
+  }
+
+  /// Whether a commit's version is neither the host's nor the one that was admitted.
+  bool is_unchecked_exclude_file(const std::string& path, const std::string& committed,
+                                 const Admitted& admitted) {
+    const auto ours = is_exclude_file(path) ? host_bytes(path) : std::nullopt;
+    if (!ours) return false;
+    if (committed.empty()) return find_entry(admitted.entries(), path) == nullptr;
+    const std::string id(git::object_of(committed));
+    const auto is_it = [&](const std::string& bytes) {
+      constexpr std::size_t sha256_digits = 64;
+      return id == git::blob_id(id.size() == sha256_digits, bytes.size(),
+                                [&](const Sink& sink) { sink(bytes); });
+    };
+    const auto arriving = content_at(admitted.entries(), path);
+    return !is_it(*ours) && !(arriving.is_file() && is_it(admitted.spool().read(arriving)));
+  }
+
+  [[nodiscard]] std::optional<std::string> host_bytes(std::string_view path) const {
+    const auto parent = root_->find(parent_path(path));
+    return parent ? parent->read(base_name(path)) : std::nullopt;
   }
 
   bool is_used_by_git(std::string_view path, bool is_link) {

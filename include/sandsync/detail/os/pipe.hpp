@@ -53,10 +53,18 @@ inline void set_nonblocking(const Fd& fd) {
   ::fcntl(fd.get(), F_SETFL, ::fcntl(fd.get(), F_GETFL) | O_NONBLOCK);
 }
 
-/// An event that `poll` can wait for. Once raised it stays raised.
+/// An event that `poll` can wait for. It stays raised until it is lowered.
 class PollFlag {
  public:
-  PollFlag() { set_nonblocking(pipe_.write); }
+  PollFlag() {
+    set_nonblocking(pipe_.read);
+    set_nonblocking(pipe_.write);
+  }
+
+  void lower() const noexcept {
+    for (std::array<char, 256> bytes{}; ::read(fd(), bytes.data(), bytes.size()) > 0;) {
+    }
+  }
 
   void raise() const noexcept {
     [[maybe_unused]] const auto ignored = ::write(pipe_.write.get(), "!", 1);

@@ -77,6 +77,8 @@ class LayeredTree {
 
   Manifest entries;
 
+  [[nodiscard]] const std::vector<Content>& layers() const { return stored_; }
+
   /// The layers of `next`, which differs from this tree by `changes`.
   std::vector<Content> extend(const Manifest& next, Manifest changes, ContentStore& store,
                               PackWriter& pack) && {

@@ -216,10 +216,12 @@ struct RankedRevisions {
 /// Removes revisions that are too old, and then the oldest until the rest fit: first ordinary ones,
 /// then saved ones, and last those with displaced work. The `spared` ones stay, as the newest
 /// does. Warns of each of the last two kinds that goes early, and of damaged ones, which go too.
+/// Ordinary ones that are `unwanted` go whatever the limits.
 inline void prune(RevisionStore& store, const Retention& limits,
                   const std::set<RevisionNumber>& spared,
                   const std::optional<git::Repository>& repository, const Dir& scratch,
-                  std::vector<std::string>& warnings) {
+                  std::vector<std::string>& warnings,
+                  const std::set<RevisionNumber>& unwanted = {}) {
   using Rank = RankedRevisions::Rank;
   RankedRevisions all(store, limits, spared, warnings);
   const bool is_full = store.content.index.bytes() > limits.bytes;
@@ -227,6 +229,10 @@ inline void prune(RevisionStore& store, const Retention& limits,
   std::set<std::string> commits;
   bool fits = true;
   for (const auto& [rank, header] : all.ranked) {
+    if (rank == Rank::ordinary && !header.is_start && unwanted.contains(header.about.number)) {
+      all.leaving.push_back(header.about.number);
+      continue;
+    }
     if (fits && rank != Rank::spared && !live.can_list(header)) {
       all.remove_damaged(header.about.number, warnings);
       continue;

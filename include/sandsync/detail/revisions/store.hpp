@@ -107,6 +107,17 @@ class RevisionStore {
 
   const Dir folder;
   ContentStore content;
+  std::optional<LayeredTree> spare_tree;  ///< One that was loaded, and may be wanted again.
+
+  /// As `LayeredTree::load`, or else the spare one.
+  [[nodiscard]] std::optional<LayeredTree> take_tree(const Header& header) {
+    auto spare = std::exchange(spare_tree, std::nullopt);
+    if (spare &&
+        std::ranges::equal(spare->layers(), header.layers, {}, &Content::digest, &Content::digest))
+      return spare;
+    spare.reset();
+    return LayeredTree::load(header.layers, content);
+  }
 
   static std::string header_name(RevisionNumber number) { return std::to_string(number); }
 

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # What a stage and a restore run in the sandbox, after `open_workspace`; query.sh and update.sh have
 # the rest. listing.sh describes their replies. They end with one of these statuses to refuse:
+#   83  git is at work, and a watch waits for that
 #   84  the host believes that there is no git, and there is
 #   85  the marker is ours, but the sandbox is an older snapshot or another fork
 #   86  the marker is missing or foreign
@@ -164,15 +165,18 @@ minus() {
   fi
 }
 
-# take_listing DEPTH TEST...: of everything, pruned where the tests hold.
-# find gives 1 for a vanished file and an unreadable directory alike; the host is told its words.
-take_listing() {
+# list_workspace DEPTH TEST...: everything, pruned where the tests hold.
+list_workspace() {
   depth=$1
   shift
+  describe_pruning . -maxdepth "$depth" -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \)
+}
+# take_listing DEPTH TEST...
+# find gives 1 for a vanished file and an unreadable directory alike; the host is told its words.
+take_listing() {
   echo >"$work/failed" || exit
   {
-    describe_pruning . -maxdepth "$depth" -path . -o \( -path ./.git -o -path "./$runtime" \) -prune -o \( "$@" \) \
-      2>"$work/trouble"
+    list_workspace "$@" 2>"$work/trouble"
     [ $? -gt 1 ] || : >"$work/failed"
   } | sort -z >"$work/new" || exit
   if [ -s "$work/failed" ] || { [ ! -s "$work/new" ] && [ -s "$work/trouble" ]; }; then
@@ -276,6 +280,15 @@ check_workspace() {
   sign
 }
 
+# Removes this adapter's files, and then each directory of ours that holds nothing else.
+clean_workspace() {
+  cd "$dir" || exit
+  rm -rf "$own" "$copy" "$copy".turn-* "$copy.guest" "$copy".guest.turn-* ./.git/sandsync.tags || exit
+  case $own in /*) rmdir "${own%/*}" "${own%/*/*}" 2>/dev/null ;; esac
+  rm -rf "./$runtime/$key" "./$runtime/$key.guest" || exit
+  [ "$(find "./$runtime" 2>/dev/null | wc -l)" -ne 2 ] || rm -f "./$runtime/.gitignore"
+  rmdir "./$runtime" 2>/dev/null || :
+}
 # Takes an empty directory, or one that an earlier try took.
 claim_workspace() {
   [ -d "$dir" ] || mkdir -p "$dir" || exit

@@ -25,14 +25,22 @@ using ByteCounter = std::function<void(std::uint64_t)>;
 /// The host's side of a stage: one scan, and the ways to send what it found.
 class HostSnapshot {
  public:
-  HostSnapshot(const Dir& host, Selection selection, FilterSpec spec, std::stop_token stop)
-      : host_(std::make_shared<const Dir>(host.make(""))), stop_(std::move(stop)) {
+  /// For a scan that was made already, with `spec` as it stood afterwards.
+  HostSnapshot(const Dir& host, Selection selection, const FilterSpec& spec, Scan scanned,
+               std::stop_token stop)
+      : found(std::move(scanned)),
+        scope{.selection = std::move(selection),
+              .runtime_dir = spec.runtime_dir,
+              .rules = spec.rules,
+              .spared = PathSet(std::move(found.spared)).paths()},
+        host_(std::make_shared<const Dir>(host.make(""))),
+        stop_(std::move(stop)) {}
+
+  static HostSnapshot take(const Dir& host, Selection selection, FilterSpec spec,
+                           const std::stop_token& stop) {
     PathFilter filter(std::move(spec));
-    found = scan(host, filter, stop_);
-    scope = {.selection = std::move(selection),
-             .runtime_dir = filter.spec().runtime_dir,
-             .rules = filter.spec().rules,
-             .spared = PathSet(std::move(found.spared)).paths()};
+    auto scanned = scan(host, filter, stop);
+    return {host, std::move(selection), filter.spec(), std::move(scanned), stop};
   }
 
   /// For a tree that is known already. `files` need hold only those that are sent.

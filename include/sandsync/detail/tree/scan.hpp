@@ -61,6 +61,12 @@ class Scanner {
         guard_(std::move(guard)),
         as_found_(filter.spec().as_found) {}
 
+  /// When set, only these paths are looked at, with what is above and below them. The filter must
+  /// know the rules of the directories above.
+  const PathSet* only = nullptr;
+  /// Told of each directory before it is read, from any thread.
+  std::function<void(const std::string& directory)> on_enter;
+
   Scan run() && {
     Node top;
     parallel_walk(&top, [this] {
@@ -104,9 +110,11 @@ class Scanner {
     try {
       const Dir* directory = walker.find(node.path);
       if (directory == nullptr) return;
-      const auto names = directory->names();
+      const bool is_whole = only == nullptr || only->covers(node.path);
+      if (is_whole && on_enter) on_enter(node.path);
+      const auto names = is_whole ? directory->names() : names_towards_only(node.path);
       if (guard_ && !guard_(node.path, names.size())) return;
-      filter_->read_rules(node.path, *directory, names);
+      if (is_whole) filter_->read_rules(node.path, *directory, names);
       node.entries.reserve(names.size());
       for (const auto& name : names) add(node, name, directory->status(name));
       node.names.shrink_to_fit();
@@ -118,6 +126,18 @@ class Scanner {
       scan_.unreadable.push_back(
           make_skip(node.path, SkipCode::unreadable, "unreadable: " + error.cause()));
     }
+  }
+
+  [[nodiscard]] std::vector<std::string> names_towards_only(const std::string& directory) const {
+    std::vector<std::string> names;
+    const auto& paths = only->paths();
+    for (auto path = std::ranges::lower_bound(paths, directory, path_less);
+         path != paths.end() && is_below(*path, directory); ++path) {
+      auto rest = relative_to(*path, directory);
+      const auto name = take_until(rest, '/');
+      if (names.empty() || names.back() != name) names.emplace_back(name);
+    }
+    return names;
   }
 
   void add(Node& node, const std::string& name, const Status& status) {

@@ -50,6 +50,7 @@ struct State {
   Marker marker{};
   bool attached = false;  ///< It was a prepared image, whose own files stay.
   Selection selection{};
+  std::size_t excludes_from_file = 0;  ///< The first so many of `selection.exclude`.
   IgnoreRules rules{};                 ///< The host's.
   std::vector<std::string> spared{};   ///< Paths that travel although the rules ignore them.
   std::vector<std::string> tracked{};  ///< Paths that the sandbox's repository began to track.
@@ -61,6 +62,16 @@ struct State {
   Manifest pending{};  ///< Where the committed listing differs from that; absent for a deletion.
   BlockIndex blocks{};
   ModeRules modes{};
+
+  /// The selection with `patterns` in place of those that the exclude file had.
+  [[nodiscard]] Selection selection_with(const std::vector<std::string>& patterns) const {
+    auto next = selection;
+    next.exclude = patterns;
+    next.exclude.insert(next.exclude.end(),
+                        selection.exclude.begin() + static_cast<std::ptrdiff_t>(excludes_from_file),
+                        selection.exclude.end());
+    return next;
+  }
 
   /// What the sandbox holds at `path`, as of the committed listing.
   [[nodiscard]] Content believed(std::string_view path) const {
@@ -99,7 +110,7 @@ struct State {
   }
 
   [[nodiscard]] std::string serialize() const {
-    RecordWriter out(file_name, 3);
+    RecordWriter out(file_name, 4);
     out.text(marker.token);
     out.number(marker.listing);
     out.text(marker.step);
@@ -138,11 +149,12 @@ struct State {
       }
       out.flag(false);
     }
+    out.number(excludes_from_file);
     return std::move(out).finish();
   }
 
   static State parse(std::string_view bytes, const std::string& path) {
-    RecordReader in(bytes, file_name, 3, path);
+    RecordReader in(bytes, file_name, 4, path);
     State state{.marker = {.token = in.text(), .listing = in.number()}};
     if (in.version() > 1) state.marker.saved_step = state.marker.step = in.text();
     state.attached = in.flag();
@@ -180,6 +192,8 @@ struct State {
         shown = mode();
       }
     }
+    if (in.version() > 3)
+      state.excludes_from_file = std::min<std::uint64_t>(in.number(), chosen.exclude.size());
     return state;
   }
 

@@ -65,6 +65,7 @@ class SandboxChangeTracker {
                          .state = state_,
                          .spool = options.with_content ? &session_->spool() : nullptr,
                          .questions = options.questions});
+    if (session_->watch != nullptr) session_->watch->surveyed = scope;
     has_answers = survey.has_answers;
     has_repository = survey.has_repository;
     is_partial = !survey.warnings.empty();

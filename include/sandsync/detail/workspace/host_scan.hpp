@@ -13,23 +13,62 @@
 
 namespace sandsync::detail::workspace {
 
-/// Scans the host, under the ignore rules of each repository that it is part of or holds.
-inline HostSnapshot scan_host(Session& session, const State& state, Selection selection) {
-  auto spec = git::with_git_rules(filter_spec(selection, runtime_name(session.options.runtime_dir)),
-                                  session.options.host_dir, session.repository(), session.stop);
-  auto held = HeldRules::read(session.saved.shared());
+/// The lists of a stage: the exclude file's patterns, and then those given or remembered.
+inline Selection stage_selection(Selection remembered, const std::vector<std::string>& from_file,
+                                 const StageOptions& options) {
+  auto selection = choose(std::move(remembered), options);
+  selection.exclude.insert(selection.exclude.begin(), from_file.begin(), from_file.end());
+  return selection;
+}
+
+inline void require_paths(const Dir& host, const Selection& selection, const StageOptions& given) {
+  for (const auto& path : given.paths.empty() ? given.paths : selection.paths) {
+    if (Walker(host).status(path).kind == EntryKind::absent)
+      fail(Errc::not_found, host.path(path), "does not exist, so it cannot be sent");
+  }
+}
+
+/// What travels from the host, under the ignore rules of each repository that it is part of or
+/// holds.
+inline FilterSpec host_filter(const WorkspaceOptions& options,
+                              const std::optional<git::Repository>& repository, HeldRules held,
+                              const State& state, const Selection& selection,
+                              const std::stop_token& stop) {
+  auto spec = git::with_git_rules(filter_spec(selection, runtime_name(options.runtime_dir)),
+                                  options.host_dir, repository, stop);
   spec.held_rules = std::move(held.rules);
-  spec.bounds.length = session.sandbox->longest_path();
-  spec.tracked = [&state, by_git = spec.tracked,
+  spec.tracked = [by_sandbox = state.tracked, by_git = spec.tracked,
                   sealed = PathSet(std::move(held.paths))](const std::string& top) {
     auto paths = by_git(top);
-    if (top.empty()) append(paths, state.tracked);
+    if (top.empty()) append(paths, by_sandbox);
     std::erase_if(paths, [&](const std::string& path) { return sealed.contains(path); });
     return paths;
   };
-  HostSnapshot snapshot(session.host, std::move(selection), std::move(spec), session.stop);
+  return spec;
+}
+
+inline FilterSpec host_filter(Session& session, const State& state, const Selection& selection) {
+  auto spec = host_filter(session.options, session.repository(),
+                          HeldRules::read(session.saved.shared()), state, selection, session.stop);
+  spec.bounds.length = session.sandbox->longest_path();
+  return spec;
+}
+
+inline HostSnapshot scan_host(Session& session, const State& state, Selection selection) {
+  auto spec = host_filter(session, state, selection);
+  auto snapshot =
+      session.watch != nullptr
+          ? session.watch->host.snapshot(session.host, std::move(selection), std::move(spec),
+                                         state.tracked, session.stop)
+          : HostSnapshot::take(session.host, std::move(selection), std::move(spec), session.stop);
   snapshot.scope.bounds = session.path_bounds({&snapshot.found.entries, &state.baseline});
   return snapshot;
+}
+
+/// All of the host's ignore rules, also those in directories that the user's lists leave out.
+inline IgnoreRules host_rules(Session& session, const State& state) {
+  return HostSnapshot::take(session.host, {}, host_filter(session, state, {}), session.stop)
+      .scope.rules;
 }
 
 /// People expect a repository's ignore rules to reach into one nested in it, and in git they do

@@ -14,6 +14,7 @@
 #include "sandsync/detail/workspace/assets/upload.hpp"
 #include "sandsync/detail/workspace/state/host_attributes.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
+#include "sandsync/detail/workspace/watch/memory.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -22,16 +23,21 @@ namespace sandsync::detail::workspace {
 class Session {
  public:
   Session(Endpoint& way, const WorkspaceOptions& resolved, const std::string& given_dir,
-          ProgressEmitter& emitter, std::stop_token token)
-      : endpoint(way),
+          ProgressEmitter& emitter, std::stop_token token, WatchMemory* memory = nullptr)
+      : watch(memory),
+        endpoint(way),
         options(resolved),
         named_as(given_dir),
         progress(emitter),
         stop(std::move(token)),
         host(Dir::open(options.host_dir)),
-        saved(state_folder(options), options.lock_timeout, stop, &lock_warnings),
-        sandbox(endpoint.open_workspace(saved.folder(), options, stop)) {}
+        saved(state_folder(options), options.lock_timeout, stop, &lock_warnings,
+              watch != nullptr ? &watch->preloaded : nullptr),
+        sandbox(endpoint.open_workspace(saved.folder(), options, stop)) {
+    if (watch != nullptr) sandbox->yields_to_git = watch->repositories;
+  }
 
+  WatchMemory* const watch;  ///< Null unless the command is a round of a watch.
   Endpoint& endpoint;
   const WorkspaceOptions& options;
   const std::string& named_as;  ///< As in `InboundOptions`.
@@ -136,8 +142,11 @@ class Session {
   }
 
   revisions::RevisionStore& revisions() {
-    if (!revisions_) revisions_.emplace(saved.shared(), options.lock_timeout, stop);
-    return *revisions_;
+    auto& store = watch != nullptr ? watch->revisions : revisions_;
+    if (!store)
+      store =
+          std::make_shared<revisions::RevisionStore>(saved.shared(), options.lock_timeout, stop);
+    return *store;
   }
 
   /// Nothing if the remembered limits are damaged.
@@ -196,7 +205,7 @@ class Session {
   bool looked_for_repository_ = false;
   std::optional<Dir> run_;
   std::optional<Spool> spool_;
-  std::optional<revisions::RevisionStore> revisions_;
+  std::shared_ptr<revisions::RevisionStore> revisions_;
   std::set<RevisionNumber> spared_;
 };
 

@@ -20,7 +20,9 @@
 #include "sandsync/detail/workspace/revisions/rewind.hpp"
 #include "sandsync/detail/workspace/revisions/save.hpp"
 #include "sandsync/detail/workspace/running.hpp"
+#include "sandsync/detail/workspace/stage/dry_run.hpp"
 #include "sandsync/detail/workspace/stage/stage.hpp"
+#include "sandsync/detail/workspace/watch/watch.hpp"
 #include "sandsync/transport/transport.hpp"
 
 // What every command on a workspace does before and after its own work.
@@ -99,25 +101,31 @@ class WorkspaceImpl {
   const Transport transport;
   const WorkspaceOptions options;
 
-  Report stage(const StageOptions& given, const SnapshotSource& source = {}) {
+  Report stage(const StageOptions& given, const SnapshotSource& source = {},
+               WatchMemory* memory = nullptr) {
     check_extras(given.assets, given.projects);
+    if (given.dry_run) return dry_run(options, given);
     if (given.from) require_any_revision();
 
-    return perform({.needs_state = false}, given.stop, [&](Session& session, Report& report) {
-      const ExpectedCommand expected(given.then_run ? session.endpoint.channel.get() : nullptr);
-      workspace::stage(session, given, source, report);
-      assets_ = with_assets(given.assets);
-      append(report.warnings, find_left_running(session.endpoint, options, given.stop));
-    });
+    return perform(
+        {.needs_state = false, .watch = memory}, given.stop, [&](Session& session, Report& report) {
+          const ExpectedCommand expected(given.then_run ? session.endpoint.channel.get() : nullptr);
+          workspace::stage(session, given, source, report);
+          assets_ = with_assets(given.assets);
+          write_note(session.saved.folder(), StateDir::connection_name, options.connection);
+          if (memory == nullptr || memory->host.was_whole)
+            append(report.warnings, find_left_running(session.endpoint, options, given.stop));
+        });
   }
 
-  Report restore(const RestoreOptions& given) {
-    return perform({.needs_state = !given.adopt, .is_restore = true, .finds_work = true},
-                   given.stop, [&](Session& session, Report& report) {
-                     saving_a_fork(session, report, [&] {
-                       workspace::restore(session, given, with_assets(given.assets), report);
-                     });
-                   });
+  Report restore(const RestoreOptions& given, WatchMemory* memory = nullptr) {
+    return perform(
+        {.needs_state = !given.adopt, .is_restore = true, .finds_work = true, .watch = memory},
+        given.stop, [&](Session& session, Report& report) {
+          saving_a_fork(session, report, [&] {
+            workspace::restore(session, given, with_assets(given.assets), report);
+          });
+        });
   }
 
   Report diff(const DiffOptions& given) {
@@ -140,6 +148,42 @@ class WorkspaceImpl {
     return perform({.finds_work = true}, given.stop, [&](Session& session, Report& report) {
       workspace::status(session, report);
       append(report.warnings, find_left_running(session.endpoint, options, given.stop));
+    });
+  }
+
+  Report watch(const WatchOptions& given) {
+    if (!given.restore.to_dir.empty() || !given.restore.to_ref.empty())
+      throw Error(Errc::invalid_argument, "a watch restores to the workspace, and nowhere else");
+    if (given.stage.dry_run || given.stage.assets_only || given.restore.adopt) {
+      throw Error(Errc::invalid_argument,
+                  "a watch cannot be a dry run, send assets alone or adopt; do that first");
+    }
+    check_restore(given.restore, options.host_dir);
+    const Watch::Commands commands{
+        [&](const auto& how, WatchMemory* memory) { return stage(how, {}, memory); },
+        [&](const auto& how, WatchMemory* memory) { return restore(how, memory); },
+        [&](const auto& work, WatchMemory* memory) {
+          return perform({.watch = memory}, given.stop, work);
+        }};
+    auto report = Watch(endpoint_of(transport), options, given, commands).run();
+    add_open_conflicts(options, report);
+    return report;
+  }
+
+  Report clean(const CallOptions& given) {
+    return perform({}, given.stop, [](Session& session, Report& report) {
+      Report found;
+      workspace::status(session, found);
+      conclude_left_behind(found);
+      report.left_behind = found.left_behind;
+      if (!found.left_behind.empty()) {
+        fail(Errc::conflict, session.options.sandbox_dir,
+             "was not cleaned, because it holds work that has not been restored: " +
+                 name_some(paths_of(found.left_behind).paths()));
+      }
+      session.sandbox->clean();
+      session.saved.folder().remove_file(StateDir::connection_name);
+      session.saved.folder().remove_file(ExtrasLedger::file_name);
     });
   }
 
@@ -178,6 +222,7 @@ class WorkspaceImpl {
     bool uses_sandbox = true;  ///< Otherwise a sandbox that was never staged stays unknown.
     bool is_restore = false;   ///< It reports as its own what it finishes of an interrupted one.
     bool finds_work = false;   ///< Its report says whether the sandbox may be destroyed.
+    WatchMemory* watch = nullptr;
   };
 
   /// Before a session makes state for a mistyped directory.
@@ -228,7 +273,7 @@ class WorkspaceImpl {
     throw_if_stopped(stop);
     if (traits.needs_state && status_through_links(state_folder(options)).kind == EntryKind::absent)
       fail_not_staged(options);
-    Session session(endpoint_of(transport), options, named_as_, progress_, stop);
+    Session session(endpoint_of(transport), options, named_as_, progress_, stop, traits.watch);
     const auto before = transport.traffic();
     Report finished;
     const auto conclude = [&] {

@@ -89,4 +89,29 @@ inline FoundMarker read_marker(const Dir& box, const WorkspaceOptions& options) 
   return (git && unless_full([&] { put(*git, base_name(paths[1]), text); })) || wrote_own;
 }
 
+/// As `clean_workspace` in workspace.sh.
+inline void remove_own_files(const Dir& box, const WorkspaceOptions& options) {
+  const auto& key = options.adapter_key;
+  if (const auto git = box.find(".git")) {
+    for (const auto& name : git->names()) {
+      const auto marker = name.substr(0, name.find(".turn-"));
+      if (marker == "sandsync-" + key || marker == "sandsync-" + key + ".guest" ||
+          name == "sandsync.tags")
+        git->remove_tree(name);
+    }
+  }
+  const auto path = runtime_path(options);
+  const auto parent = Dir::open(std::string(parent_path(path)));
+  const auto runtime = parent.find(base_name(path));
+  if (!runtime) return;
+  if (!has_outer_runtime(options)) {
+    for (const auto& name : {key, key + ".guest"}) runtime->remove_tree(name);
+    if (runtime->names().size() == 1) runtime->remove_file(".gitignore");
+  } else if (const auto root = runtime->find(key)) {
+    root->remove_tree(base_name(own_dir(options)));
+    runtime->remove_dir(key);
+  }
+  unless_refused([&] { parent.remove_dir(base_name(path)); });
+}
+
 }  // namespace sandsync::detail

@@ -21,6 +21,7 @@
 #include "sandsync/detail/endpoint/local/marker.hpp"
 #include "sandsync/detail/endpoint/receipt.hpp"
 #include "sandsync/detail/endpoint/sandbox_workspace.hpp"
+#include "sandsync/detail/git/repo/activity.hpp"
 #include "sandsync/detail/tree/apply.hpp"
 
 namespace sandsync::detail {
@@ -63,7 +64,7 @@ class LocalWorkspace final : public SandboxWorkspace {
 
   Survey survey(Marker& marker, const SurveyRequest& request) override {
     if (request.take_over) claim(Dir::create(options_->sandbox_dir), marker);
-    const auto box = enter(marker);
+    const auto box = begin(marker);
     clear_scratch(box);
     const auto known = request.state->baseline.size() + request.state->pending.size();
     Survey survey{.listing = request.base,
@@ -119,7 +120,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   }
 
   std::optional<Receipt> deliver(Marker& marker, Delivery& delivery) override {
-    const auto box = enter(marker);
+    const auto box = begin(marker);
     auto listing = load(marker.token, marker.listing);
     if (is_unmarked_) fail_io("write to", box.path(), ENOSPC);
     if (!listing) return std::nullopt;
@@ -162,7 +163,7 @@ class LocalWorkspace final : public SandboxWorkspace {
   }
 
   void read_git_status(Marker* marker, const std::vector<git::Question>& questions) override {
-    if (marker != nullptr) static_cast<void>(enter(*marker));
+    if (marker != nullptr) static_cast<void>(begin(*marker));
     for (const auto& question : questions) git::read_local_status(question, options_->sandbox_dir);
     if (marker != nullptr) sign(*marker);
   }
@@ -181,6 +182,19 @@ class LocalWorkspace final : public SandboxWorkspace {
     sign(marker);
   }
 
+  Glance glance(const Marker& marker, const Scope& scope,
+                const std::vector<std::string>& repositories) override {
+    const auto box = open();
+    const auto before = load(marker.token, marker.listing);
+    if (!box || !before || read_marker(*box, *options_).token != marker.token) return {};
+    std::vector<std::string> unused;
+    Glance seen{difference(*box, *before, list(*box, scope, before->size(), unused)).empty()};
+    for (const auto& git_dir : git_dirs(*box, repositories)) seen.git += git::stamps_of(git_dir);
+    return seen;
+  }
+
+  void clean() override { remove_own_files(Dir::open(options_->sandbox_dir), *options_); }
+
   void remember() const override {}
   [[nodiscard]] bool is_unmarked() const override { return is_unmarked_; }
 
@@ -198,6 +212,26 @@ class LocalWorkspace final : public SandboxWorkspace {
     if (!box) fail_lost(options_->sandbox_dir);
     read_marker(*box, *options_).require(marker, options_->sandbox_dir);
     return std::move(*box);
+  }
+
+  static std::vector<Dir> git_dirs(const Dir& box, const std::vector<std::string>& repositories) {
+    std::vector<Dir> found;
+    for (const auto& top : repositories) {
+      auto git_dir = box.find(join_path(top, ".git"));
+      if (!git_dir && !top.empty()) git_dir = box.find(".git/modules/" + top);
+      if (git_dir) found.push_back(std::move(*git_dir));
+    }
+    return found;
+  }
+
+  /// For the start of a step.
+  [[nodiscard]] Dir begin(const Marker& marker) const {
+    auto box = enter(marker);
+    for (const auto& git_dir : git_dirs(box, yields_to_git)) {
+      if (git::is_in_use(git_dir) && !git_dir.has("sandsync.updating"))
+        throw GitAtWork(options_->sandbox_dir);
+    }
+    return box;
   }
 
   void claim(const Dir& box, const Marker& marker) const {

@@ -23,6 +23,7 @@
 #include "sandsync/detail/endpoint/shell/checkout.hpp"
 #include "sandsync/detail/endpoint/shell/inspection.hpp"
 #include "sandsync/detail/endpoint/shell/uploads.hpp"
+#include "sandsync/detail/scripts/watch.sh.hpp"
 #include "sandsync/detail/scripts/workspace.sh.hpp"
 #include "sandsync/detail/tree/record.hpp"
 
@@ -296,6 +297,23 @@ class ShellWorkspace final : public SandboxWorkspace {
     if (room_ != Room::unmarked) marker.step = std::move(id);
   }
 
+  Glance glance(const Marker& marker, const Scope& scope,
+                const std::vector<std::string>& repositories) override {
+    constexpr std::size_t longest_reply = std::size_t{16} << 20U;
+    std::string reply;
+    exchange_apart({.script = open_for_listing(marker, "")
+                                  .call(sh::watch::glance_at_files, scope.find_words())
+                                  .call(sh::watch::glance_at_git, absolute(repositories))
+                                  .text(),
+                    .open_reply = collect_reply(reply, longest_reply)});
+    std::string_view rest = reply;
+    return {.has_same_files = take_until(rest, '\n') == "same", .git = std::string(rest)};
+  }
+
+  void clean() override {
+    exchange_apart({.script = open({}, "").call(sh::workspace::clean_workspace).text()});
+  }
+
   void remember() const override { write_note(*folder_, "channel", {channel_->learned()}); }
 
   [[nodiscard]] bool is_unmarked() const override { return room_ == Room::unmarked; }
@@ -351,6 +369,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     auto own = own_dir(*options_);
     if (!has_outer_runtime(*options_))
       own = join_path(".", relative_to(own, options_->sandbox_dir));
+    if (!yields_to_git.empty()) script.run(sh::watch::yield_to_git, absolute(yields_to_git));
     if (relies_on_no_git_) script.run(sh::workspace::require_no_git);
     constexpr std::array rooms{"own", "elsewhere", "unmarked"};
     return script.call(
@@ -427,6 +446,17 @@ class ShellWorkspace final : public SandboxWorkspace {
             .writable_path = options_->sandbox_dir};
   }
 
+  [[nodiscard]] Script::Words absolute(Script::Words directories) const {
+    for (auto& path : directories) path = join_path(options_->sandbox_dir, path);
+    return directories;
+  }
+
+  /// For a step that must leave nothing in the workspace, and takes no turn from another.
+  void exchange_apart(Step step) {
+    const Exchange one{.steps = {std::move(step)}};
+    channel_->exchange({&one, 1}, stop_);
+  }
+
   /// Gives 0, or a status by which a script refuses.
   int exchange(std::vector<Step> steps) {
     const Exchange one{.owner = exchange_owner(*options_),
@@ -439,6 +469,7 @@ class ShellWorkspace final : public SandboxWorkspace {
     } catch (const Error& error) {
       const int status =
           error.errc() == Errc::sandbox_failed ? error.details().status.value_or(0) : 0;
+      if (status == GitAtWork::exit_status) throw GitAtWork(options_->sandbox_dir);
       if (status == status_forked) throw ForkedSandbox(options_->sandbox_dir);
       if (status == status_unmarked) throw UnwritableMarker(options_->sandbox_dir);
       if (status == status_lost) fail_lost(options_->sandbox_dir);

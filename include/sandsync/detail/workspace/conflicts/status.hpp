@@ -7,6 +7,16 @@
 
 namespace sandsync::detail::workspace {
 
+/// Adds the conflicts that earlier restores left open, and that the report lacks.
+inline void add_open_conflicts(const WorkspaceOptions& options, Report& report) {
+  const auto shared = Dir::open(shared_folder(options.state_dir, options.host_dir));
+  const auto listed = paths_of(report.conflicts);
+  const std::string key(base_name(state_folder(options)));
+  for (const auto& open : OpenConflicts::read(shared, Dir::open(options.host_dir)).of(key, {})) {
+    if (!listed.contains(open.conflict.path)) report.conflicts.push_back(open.conflict);
+  }
+}
+
 /// What each side has changed since they were last synced. It changes nothing.
 inline void status(Session& session, Report& report) {
   auto state = session.saved.load();

@@ -35,7 +35,7 @@ inline void hold_earlier_rules(Session& session, const State& state, SandboxWork
     if (policy.host_ignores(path) || !earlier.check(path, false).travels())
       held.paths.push_back(path);
   }
-  if (loosens) held.hold(scan_host(session, state, {}).scope.rules);
+  if (loosens) held.hold(host_rules(session, state));
   if (loosens || held.paths.size() != sealed) held.write(shared);
 }
 
@@ -85,7 +85,7 @@ inline void report_changes(const Manifest& changes, const State& state, Report& 
 
 /// After a restore that found nothing to bring back, says so if the host has edits of its own.
 inline void warn_of_host_edits(Session& session, State& state, Report& report) {
-  if (!session.repository()) return;
+  if (session.watch != nullptr || !session.repository()) return;
   auto snapshot = scan_host(session, state, state.selection);
   const auto edits = host_changes(snapshot, state.baseline, false).entries;
   if (edits.empty()) return;

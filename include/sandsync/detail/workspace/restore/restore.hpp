@@ -11,13 +11,18 @@
 #include "sandsync/detail/workspace/restore/commit.hpp"
 #include "sandsync/detail/workspace/restore/patch.hpp"
 #include "sandsync/detail/workspace/restore/to_ref.hpp"
+#include "sandsync/detail/workspace/stage/notices.hpp"
 
 // A restore observes the sandbox, admits its work, observes the host, plans, and commits.
 namespace sandsync::detail::workspace {
 
 [[noreturn]] inline void fail_not_staged(const WorkspaceOptions& options) {
+  const auto ids = other_ids(options, [](const Dir& /*folder*/) { return true; });
   fail(Errc::not_staged, options.host_dir,
-       "was not staged to this sandbox; if it was, give the same state directory and id");
+       "was not staged to this sandbox; if it was, give the same state directory and id" +
+           (ids.empty() ? ""
+                        : ". For WorkspaceOptions::sandbox_id, these are known at that path: " +
+                              name_some(ids)));
 }
 
 /// Refuses what can be known to fail without asking the sandbox.
@@ -36,9 +41,28 @@ inline void check_restore(const RestoreOptions& options, const std::string& host
   if (!options.to_ref.empty() && !git::Repository::find(host_dir)) fail_no_history(host_dir);
 }
 
+/// Patterns that the exclude file has gained since the last stage hold at once. If it has lost any,
+/// it waits for the next stage, which warns of what that releases.
+inline void follow_exclude_file(Session& session, State& state, Report& report) {
+  std::vector<std::string> patterns;
+  try {
+    patterns = read_exclude_file(session.host);
+  } catch (const Error& error) {
+    return report.warnings.push_back(error.message());
+  }
+  auto known = state.selection.exclude;
+  known.resize(state.excludes_from_file);
+  if (patterns == known || releases_excluded(known, patterns)) return;
+  const auto before = saved_scope(state, session.options.runtime_dir);
+  state.selection = state.selection_with(patterns);
+  state.excludes_from_file = patterns.size();
+  warn_of_stranded(state, before, saved_scope(state, session.options.runtime_dir), report);
+}
+
 inline SandboxWork observe_sandbox(Session& session, State& state, const ObserveOptions& how,
                                    Report& report) {
-  if (state.marker.token.empty()) state.rules = scan_host(session, state, {}).scope.rules;
+  if (state.marker.token.empty()) state.rules = host_rules(session, state);
+  follow_exclude_file(session, state, report);
   return SandboxObserver(session, state, how, report).run();
 }
 
@@ -97,6 +121,22 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
                                       work.changes, report.warnings);
 }
 
+inline void check_deletions(const Journal& journal, std::optional<std::uint64_t> most,
+                            Report& report) {
+  std::vector<std::string> paths;
+  for (const auto& action : journal.actions) {
+    if (most && action.before.has_bytes() && !action.after.has_bytes())
+      paths.push_back(action.path);
+  }
+  if (!most || paths.size() <= *most) return;
+  report.git.reset();
+  throw Error(Errc::limit_exceeded,
+              "nothing was restored, because that would delete " + std::to_string(paths.size()) +
+                  " of the host's files, and RestoreOptions::max_delete is " +
+                  std::to_string(*most) + ": " + name_some(paths),
+              {.path = paths.front()});
+}
+
 inline void restore(Session& session, const RestoreOptions& options,
                     const std::vector<Asset>& assets, Report& report) {
   check_restore(options, session.options.host_dir);
@@ -118,6 +158,7 @@ inline void restore(Session& session, const RestoreOptions& options,
     const auto lock = session.lock_host(DirLock::Kind::exclusive);
     auto [admitted, host, plan, journal] =
         prepare_restore(session, *state, work, options.on_conflict, true, report);
+    check_deletions(journal, options.max_delete, report);
     commit_restore(session, *state, work, admitted, host, std::move(plan), std::move(journal),
                    report);
   }

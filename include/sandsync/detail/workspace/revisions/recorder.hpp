@@ -53,6 +53,13 @@ class Recorder {
         limit_(session.retention().value_or(revisions::Retention{}).bytes),
         walker_(session.host) {}
 
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  ~Recorder() {
+    if (previous_tree_) store_->spare_tree = std::move(previous_tree_);
+  }
+
   /// Block digests that are known already, which saves reading most of a large file.
   std::vector<const BlockIndex*> blocks;
 
@@ -97,8 +104,7 @@ class Recorder {
     const auto& summary = store_->summary();
     previous_ = store_->find(summary.of(session_->sandbox_key()).last);
     if (!previous_) previous_ = store_->find(summary.last);
-    if (previous_)
-      previous_tree_ = revisions::LayeredTree::load(previous_->layers, store_->content);
+    if (previous_) previous_tree_ = store_->take_tree(*previous_);
     if (previous_tree_) return previous_;
     previous_tree_.emplace();
     return previous_ = std::nullopt;

@@ -24,8 +24,9 @@ struct UpdateOptions {
   OnConflict on_conflict = OnConflict::keep_both;
   /// For an overlay, the image's own files where they are known; the other extra ones are work.
   std::optional<PathSet> foreign{};
-  PathSet obsolete{};         ///< Files of an image that an overlay removes after all.
-  bool spares_image = false;  ///< A replacement leaves the image's own files.
+  PathSet obsolete{};           ///< Files of an image that an overlay removes after all.
+  bool spares_image = false;    ///< A replacement leaves the image's own files.
+  bool has_only_files = false;  ///< No history goes along; with no file either, no call is made.
   State earlier{};  ///< The histories of the state that a forked sandbox no longer matches.
 };
 

@@ -12,6 +12,7 @@
 #include "sandsync/detail/workspace/assets/assets.hpp"
 #include "sandsync/detail/workspace/conflicts/open.hpp"
 #include "sandsync/detail/workspace/stage/history.hpp"
+#include "sandsync/detail/workspace/stage/notices.hpp"
 #include "sandsync/detail/workspace/stage/update.hpp"
 
 namespace sandsync::detail::workspace {
@@ -36,6 +37,7 @@ class Stage {
     if (saved) state_ = std::move(*saved);
     if (options_->from) source_.emplace(*session_, *options_->from);
     const auto lock = session_->lock_host(DirLock::Kind::shared);
+    const auto before = saved_scope(state_, session_->options.runtime_dir);
     scan(source);
     std::optional<bool> done;
     try {
@@ -49,6 +51,8 @@ class Stage {
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
+    warn_of_sent(*snapshot_, state_.baseline, before.selection, false, *report_);
+    warn_of_stranded(state_, before, snapshot_->scope, *report_);
     warn_of_long_paths(snapshot_->found.skipped, *report_);
     warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
     source_ ? source_->warn_of_host_changes(*report_) : warn_of_markers();
@@ -62,12 +66,12 @@ class Stage {
   static constexpr std::string_view attempts_name = "attempts";
 
   void scan(const SnapshotSource& source) {
-    const auto selection =
-        choose(source_ && !known_ ? source_->header().selection : state_.selection, *options_);
-    for (const auto& path : options_->paths.empty() ? options_->paths : selection.paths) {
-      if (source_ || Walker(session_->host).status(path).kind != EntryKind::absent) continue;
-      fail(Errc::not_found, session_->host.path(path), "does not exist, so it cannot be sent");
-    }
+    const auto from_file = read_exclude_file(session_->host);
+    excludes_from_file_ = from_file.size();
+    const auto selection = stage_selection(
+        source_ && !known_ ? source_->header().selection : state_.selection_with({}), from_file,
+        *options_);
+    if (!source_) require_paths(session_->host, selection, *options_);
     session_->repository();  // Found on this thread, which also uses it.
     const auto scan_own = [&] { return scan_host(*session_, state_, selection); };
     // The scan overlaps the first call, which an adapter may expect on the caller's thread.
@@ -120,6 +124,17 @@ class Stage {
     return send;
   }
 
+  /// Replacing would discard the work of a sandbox that is only spelt differently.
+  void refuse_other_id(const std::string& token) const {
+    const auto ids = other_ids(session_->options, [&](const Dir& folder) {
+      return is_same_family(token, load_state(folder).value_or(State{}).marker.token);
+    });
+    if (ids.empty()) return;
+    fail(Errc::not_empty, session_->options.sandbox_dir,
+         "was staged from this directory under another id; to go on with it, give " +
+             in_quotes(ids.front()) + " as WorkspaceOptions::sandbox_id");
+  }
+
   bool begin_afresh() {
     const auto& folder = session_->saved.folder();
     // The old state stays on disk until a new one is whole; these say which markers are ours.
@@ -142,6 +157,7 @@ class Stage {
       if (!inspection || !inspection->occupied || is_ours(inspection->token) || options_->attach ||
           replaces_foreign())
         return;
+      refuse_other_id(inspection->token);
       fail(Errc::not_empty, session_->options.sandbox_dir,
            std::string(
                "holds files that sandsync did not stage; use StageOptions::attach to keep them or "
@@ -226,7 +242,10 @@ class Stage {
     send.replace = how.take_over ? replaces_foreign() : options_->replace || source_;
     send.attach = !send.replace;
     send.overrule = policy == OnConflict::host;
-    auto push = plan_history(send);
+    // A watch scans the whole tree whenever git's files have changed.
+    how.has_only_files =
+        session_->watch != nullptr && !session_->watch->host.was_whole && !how.take_over;
+    auto push = how.has_only_files ? HistoryPush() : plan_history(send);
     push.wait_for_payloads();
     if (report_refusals(push, policy == OnConflict::sandbox, *report_) &&
         policy != OnConflict::sandbox) {
@@ -304,8 +323,8 @@ class Stage {
     note_history(push);
     if (!changed && !source_ && !state_.marker.saved_step.empty() &&
         std::pair(state_.history, state_.nested) == earlier &&
-        scope.selection == state_.selection && scope.spared == state_.spared &&
-        scope.rules == state_.rules) {
+        scope.selection == state_.selection && excludes_from_file_ == state_.excludes_from_file &&
+        scope.spared == state_.spared && scope.rules == state_.rules) {
       return;
     }
     if (source_) {
@@ -314,6 +333,7 @@ class Stage {
       revisions.record_copy(source_->header(), sent);
     }
     state_.selection = scope.selection;
+    state_.excludes_from_file = excludes_from_file_;
     state_.rules = scope.rules;
     state_.spared = scope.spared;
     state_.blocks.merge(snapshot_->blocks);
@@ -327,6 +347,7 @@ class Stage {
   Report* report_;
   TransferMeter meter_;
   State state_;
+  std::size_t excludes_from_file_ = 0;
   bool known_ = false;  ///< Whether there was a saved state.
   std::optional<Inspection> first_look_;
   std::optional<RevisionSource> source_;

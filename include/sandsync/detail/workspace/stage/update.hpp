@@ -112,7 +112,7 @@ class Update {
       PendingUpload::add(session_->saved.folder(), delivery.updates);
       receipt = session_->sandbox->deliver(state_->marker, delivery);
       takes_shortcuts_ = takes_shortcuts_ && !delivery.shortcut_failed;
-    } else if (!surveyed && !history.sends()) {
+    } else if (!surveyed && !history.sends() && !how_.has_only_files) {
       session_->sandbox->check(state_->marker);
     }
     if (!receipt) return false;

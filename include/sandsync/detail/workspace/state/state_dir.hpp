@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -29,27 +30,71 @@ inline std::string usual_state_dir() {
   return home + "/.local/state/sandsync";
 }
 
+inline std::string folder_name_for(const std::string& text) {
+  return to_hex(sha256(text)).substr(0, 20);
+}
+
+/// What all sandboxes of a host directory share. Both paths are resolved.
+inline std::string shared_folder(const std::string& state_dir, const std::string& host_dir) {
+  return state_dir + '/' + folder_name_for(host_dir);
+}
+
 /// Where the state of the workspace that resolved `options` describe is kept.
 inline std::string state_folder(const WorkspaceOptions& options) {
-  const auto name = [](const std::string& text) { return to_hex(sha256(text)).substr(0, 20); };
   const auto sandbox = options.sandbox_id + '\0' + options.sandbox_dir + '\0' +
                        options.runtime_dir + '\0' + options.adapter_key;
-  return options.state_dir + '/' + name(options.host_dir) + '/' + name(sandbox);
+  return shared_folder(options.state_dir, options.host_dir) + '/' + folder_name_for(sandbox);
 }
+
+/// The ids of the host directory's other sandboxes at the same path, of those whose folder passes
+/// `test`. They may be this one, spelt differently.
+inline std::vector<std::string> other_ids(const WorkspaceOptions& options,
+                                          const std::function<bool(const Dir&)>& test) {
+  std::vector<std::string> ids;
+  const auto path = shared_folder(options.state_dir, options.host_dir);
+  if (status_through_links(path).kind != EntryKind::directory) return ids;
+  const auto shared = Dir::open(path);
+  for (const auto& name : shared.names()) {
+    const auto folder = shared.find(name);
+    if (!folder || !folder->has(State::file_name)) continue;
+    const auto id = unless_damaged([&] {
+      auto about = read_note(*folder, "about");
+      about.resize(3);
+      return about[1] == options.sandbox_dir && test(*folder) ? about[2] : "";
+    });
+    if (id > "" && id != options.sandbox_id) ids.push_back(id.value());
+  }
+  return ids;
+}
+
+inline std::optional<State> load_state(const Dir& folder) {
+  const auto bytes = folder.read(State::file_name);
+  if (!bytes) return std::nullopt;
+  return State::parse(*bytes, folder.path(State::file_name));
+}
+
+/// A state that was parsed ahead of the command that needs it.
+struct PreloadedState {
+  std::string bytes{};
+  std::optional<State> state{};
+  bool was_outdated = false;  ///< Another command had saved a different one since.
+};
 
 /// One sandbox's folder, locked for as long as this lives.
 class StateDir {
  public:
+  static constexpr std::string_view connection_name = "connection";
   static constexpr std::string_view finished_name = "finished";    ///< A journal that was applied.
   static constexpr std::string_view abandoned_name = "abandoned";  ///< One to be rolled back.
   static constexpr std::string_view replaced_name = "replaced";    ///< What it took the place of.
   static constexpr std::string_view discarded_name = "discarded";  ///< Losers; kept for longer.
 
   StateDir(const std::string& path, Duration patience, const std::stop_token& stop,
-           std::vector<std::string>* warnings = nullptr)
+           std::vector<std::string>* warnings = nullptr, PreloadedState* preloaded = nullptr)
       : folder_(Dir::create(path, 0700)),
         lock_(folder_, DirLock::Kind::exclusive, patience, stop, warnings),
-        runs_(folder_.make("runs", 0700)) {}
+        runs_(folder_.make("runs", 0700)),
+        preloaded_(preloaded) {}
 
   [[nodiscard]] const Dir& folder() const { return folder_; }
 
@@ -57,9 +102,11 @@ class StateDir {
   [[nodiscard]] Dir shared() const { return Dir::open(std::string(parent_path(folder_.path()))); }
 
   [[nodiscard]] std::optional<State> load() const {
-    const auto bytes = folder_.read(State::file_name);
-    if (!bytes) return std::nullopt;
-    return State::parse(*bytes, folder_.path(State::file_name));
+    if (preloaded_ == nullptr || !preloaded_->state) return load_state(folder_);
+    auto state = std::exchange(preloaded_->state, std::nullopt);
+    if (folder_.read(State::file_name) == preloaded_->bytes) return state;
+    preloaded_->was_outdated = true;
+    return load_state(folder_);
   }
 
   /// For commands that need no sandbox: an empty state where there is none, or it is damaged.
@@ -115,6 +162,7 @@ class StateDir {
   Dir folder_;
   DirLock lock_;
   Dir runs_;
+  PreloadedState* preloaded_;
 };
 
 }  // namespace sandsync::detail::workspace

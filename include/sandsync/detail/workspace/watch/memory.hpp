@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandsync/detail/revisions/store.hpp"
+#include "sandsync/detail/tree/live_scan.hpp"
+#include "sandsync/detail/workspace/state/state_dir.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// What the rounds of a watch pass on to one another, so that each costs about what has changed.
+struct WatchMemory {
+  LiveScan host;
+  PreloadedState preloaded{};
+  std::shared_ptr<revisions::RevisionStore> revisions{};
+  std::vector<std::string> repositories{""};  ///< The directories of those that travel.
+
+  std::optional<Scope> surveyed{};  ///< Set by each listing of the sandbox.
+};
+
+}  // namespace sandsync::detail::workspace

@@ -1,0 +1,336 @@
+#pragma once
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "sandsync/detail/workspace/watch/host_git.hpp"
+#include "sandsync/detail/workspace/watch/news.hpp"
+#include "sandsync/detail/workspace/watch/sandbox_poller.hpp"
+#include "sandsync/detail/workspace/watch/thinning.hpp"
+
+namespace sandsync::detail::workspace {
+
+/// Keeps both sides in step. Each round is an ordinary stage or restore; this decides when to make
+/// which.
+class Watch {
+ public:
+  /// Each takes the workspace's lock. The memory is null for the last round.
+  struct Commands {
+    std::function<Report(const StageOptions&, WatchMemory*)> stage;
+    std::function<Report(const RestoreOptions&, WatchMemory*)> restore;
+    std::function<Report(const std::function<void(Session&, Report&)>&, WatchMemory*)> other;
+  };
+
+  Watch(Endpoint& endpoint, const WorkspaceOptions& options, const WatchOptions& given,
+        Commands commands)
+      : endpoint_(&endpoint), options_(&options), given_(&given), commands_(std::move(commands)) {}
+
+  /// Gives the report of the last restore.
+  Report run() {
+    git_.follow(options_->host_dir, memory_.repositories, given_->stop);
+    git_.has_changed();
+    begin();
+    try {
+      const std::stop_callback on_stop(given_->stop, [this] { wake_.raise(); });
+      for (poller_.emplace(*endpoint_, *options_, wake_);;) take_turn();
+    } catch (const Error& error) {
+      if (error.errc() != Errc::cancelled || !given_->stop.stop_requested()) throw;
+    }
+    poller_.reset();
+    return end();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// One side's changes on their way to the other.
+  struct Flow {
+    Side from = Side::host;
+    bool is_due = false;
+    NewsFilter news{};
+    std::string failure{};  ///< What was last told of one.
+  };
+
+  static constexpr Duration settling_time{25};
+
+  static bool is_blocked(const Report& staged) {
+    return std::ranges::count(staged.conflicts, false, &Conflict::settled) != 0;
+  }
+
+  /// A stage first goes without the user's policy, since a restore may merge what it would discard.
+  [[nodiscard]] StageOptions stage_options(bool follows_restore, std::stop_token stop) const {
+    auto options = given_->stage;
+    options.stop = std::move(stop);
+    options.replace = false;
+    options.from.reset();
+    if (!follows_restore) options.on_conflict = OnConflict::keep_both;
+    if (!owes_extras_) {
+      options.assets.clear();
+      options.projects.clear();
+    }
+    return options;
+  }
+
+  [[nodiscard]] RestoreOptions restore_options(std::stop_token stop) const {
+    auto options = given_->restore;
+    options.stop = std::move(stop);
+    return options;
+  }
+
+  /// Its failure ends the watch, since it is most likely a mistake.
+  void begin() {
+    auto options = stage_options(false, given_->stop);
+    options.replace = given_->stage.replace;
+    options.from = given_->stage.from;
+    memory_.repositories.clear();  // Nor does it wait for git.
+    const auto started = Clock::now();
+    const auto report = stage(options);
+    prepare();
+    plan_scan(std::min<Clock::duration>(Clock::now() - started, std::chrono::milliseconds(500)));
+    sandbox_.is_due = true;
+    if (!report) return;
+    auto first = *report;
+    host_.news.keep_news(first, true);
+    thinning_.note(Side::host, first);
+    tell({.report = std::move(first)});
+  }
+
+  /// Nothing if a conflict calls for a restore first.
+  std::optional<Report> stage(const StageOptions& options) {
+    memory_.host.has_changed = false;
+    auto report = commands_.stage(options, &memory_);
+    append(report.warnings, std::exchange(memory_.host.warnings, {}));
+    is_blocked_ = is_blocked(report);
+    has_clashed_ = is_blocked_ && !has_clashed_;
+    host_.is_due = has_clashed_;
+    sandbox_.is_due = sandbox_.is_due || has_clashed_ || memory_.surveyed;
+    if (has_clashed_) return std::nullopt;
+    if (is_blocked_) return report;
+    owes_extras_ = false;
+    must_find_git_ = std::exchange(memory_.host.was_whole, false);
+    return report;
+  }
+
+  void take_turn() {
+    wait();
+    if (const auto git_dir = git_.in_use(); !git_dir.empty()) {
+      return put_off(host_, {Errc::busy, "git is at work in " + in_quotes(git_dir)}, true);
+    }
+    poller_.value().pause();
+    has_failed_ = false;
+    if (host_.is_due && !(has_clashed_ && sandbox_.is_due)) play(host_);
+    if (sandbox_.is_due) play(sandbox_);
+    if (!has_failed_) failing_since_.reset();
+    if (!has_failed_ && !host_.failure.empty()) host_.is_due = true;
+    if (thinning_.is_due()) thin();
+    if (scope_) poller_.value().resume({marker_, *scope_, memory_.repositories});
+  }
+
+  /// Until a round is due.
+  void wait() {
+    constexpr Duration between_looks_at_git{500};
+    for (;;) {
+      wake_.lower();
+      throw_if_stopped(given_->stop);
+      settle();
+      const auto now = Clock::now();
+      if (git_.has_changed() || now >= scan_at_) memory_.host.forget();
+      host_.is_due = host_.is_due || memory_.host.has_changed;
+      sandbox_.is_due = sandbox_.is_due || poller_.value().has_news();
+      const bool is_due = host_.is_due || sandbox_.is_due;
+      if (is_due && now >= retry_at_) return;
+      const auto until = std::min(is_due ? retry_at_ : scan_at_, now + between_looks_at_git);
+      std::array<pollfd, 2> fds{{{wake_.fd(), POLLIN, 0}, {memory_.host.fd(), POLLIN, 0}}};
+      ::poll(fds.data(), fds.size(),
+             static_cast<int>(std::chrono::ceil<Duration>(until - now).count()));
+      // Such as a log that does not travel, and is written all the time.
+      if (fds[1].revents != 0 && !memory_.host.collect()) pause_for(Duration(10), given_->stop);
+    }
+  }
+
+  /// Lets a save or a burst of them end, unless that takes long.
+  void settle() {
+    memory_.host.collect();
+    if (!memory_.host.has_changed) return;
+    const auto latest = Clock::now() + 20 * settling_time;
+    do {
+      pause_for(settling_time, given_->stop);
+    } while (memory_.host.collect() && Clock::now() < latest);
+  }
+
+  /// The kernel tells of no write through a mapping, a hard link or another machine, so the whole
+  /// tree is scanned now and then.
+  void plan_scan(Clock::duration cost) {
+    const bool is_polled = memory_.host.fd() < 0;
+    const Duration least(is_polled ? 250 : 10'000);
+    scan_at_ = Clock::now() + std::max<Clock::duration>(least, (is_polled ? 10 : 400) * cost);
+  }
+
+  void play(Flow& flow) {
+    std::optional<Report> report;
+    const auto started = Clock::now();
+    const bool is_stage = flow.from == Side::host;
+    try {
+      report = is_stage ? stage(stage_options(has_clashed_, given_->stop)) : restore();
+    } catch (const Error& error) {
+      if (is_final(error)) throw;
+      return recover(flow, error);
+    }
+    const auto time = Clock::now() - started;
+    const bool is_whole = !is_stage || must_find_git_ || is_blocked_;
+    if (is_stage && is_whole) {
+      plan_scan(report && !changes_files(*report) ? time
+                                                  : std::min<Clock::duration>(time, Duration(500)));
+    }
+    if (report) thinning_.note(flow.from, *report);
+    const bool is_news = report && flow.news.keep_news(*report, is_whole);
+    if (!is_stage) poller_.value().note_restore(is_news, std::chrono::ceil<Duration>(time));
+    if (report && (!std::exchange(flow.failure, {}).empty() || is_news))
+      tell({.from = flow.from, .report = std::move(*report)});
+    prepare();
+  }
+
+  Report restore() {
+    auto report = commands_.restore(restore_options(given_->stop), &memory_);
+    if (memory_.surveyed) scope_ = std::exchange(memory_.surveyed, std::nullopt);
+    memory_.preloaded.was_outdated = sandbox_.is_due = false;
+    host_.is_due = host_.is_due || is_blocked_;
+    return report;
+  }
+
+  [[nodiscard]] bool is_final(const Error& error) const {
+    switch (error.errc()) {
+      using enum Errc;
+      case cancelled: return given_->stop.stop_requested();
+      case not_found: return status_through_links(options_->host_dir).kind == EntryKind::absent;
+      case invalid_argument:
+      case not_staged:
+      case not_empty:
+      case missing_tool:
+      case limit_exceeded:
+      case state_error:
+      case auth_failed:
+      case host_key_rejected: return true;
+      default: return false;
+    }
+  }
+
+  void recover(Flow& flow, const Error& error) {
+    memory_.revisions.reset();
+    const bool is_git =
+        error.errc() == Errc::busy && error.details().status == GitAtWork::exit_status;
+    // Only a stage that looks at everything makes a call for certain, and so rebuilds it.
+    if (error.errc() == Errc::sandbox_lost) memory_.host.forget();
+    put_off(flow, error, is_git);
+  }
+
+  /// A git command that ends in a moment is not worth a word.
+  void put_off(Flow& flow, const Error& error, bool is_git) {
+    const auto now = Clock::now();
+    has_failed_ = true;
+    if (!failing_since_) failing_since_ = now;
+    const auto so_far = std::chrono::floor<Duration>(now - *failing_since_);
+    retry_at_ = now + std::clamp(so_far / 2, Duration(100), Duration(is_git ? 1000 : 10'000));
+    if (is_git && so_far < std::chrono::seconds(2)) return;
+    const bool is_told = error.message() == host_.failure || error.message() == sandbox_.failure;
+    flow.failure = error.message();
+    if (!is_told) tell({.from = flow.from, .report = error.details().report, .error = error});
+  }
+
+  /// Loads what the next round will need, and notes what others have done to the state.
+  void prepare() try {
+    auto& [bytes, state, was_outdated] = memory_.preloaded;
+    const auto folder = Dir::open(state_folder(*options_));
+    bytes = folder.read(State::file_name).value_or("");
+    const auto& saved = state.emplace(State::parse(bytes, folder.path(State::file_name)));
+    if (!marker_.token.empty() && saved.marker.token != marker_.token) {
+      owes_extras_ = sandbox_.is_due = true;
+      host_.is_due =
+          host_.is_due || !given_->stage.assets.empty() || !given_->stage.projects.empty();
+    }
+    marker_ = saved.marker;
+    const bool has_other_scope =
+        scope_ && (scope_->selection != saved.selection || rules_ != saved.rules);
+    rules_ = saved.rules;
+    sandbox_.is_due = sandbox_.is_due || was_outdated || has_other_scope;
+    memory_.repositories = {""};
+    for (const auto& [directory, history] : saved.nested) memory_.repositories.push_back(directory);
+    if (std::exchange(must_find_git_, false))
+      git_.follow(options_->host_dir, memory_.repositories, given_->stop);
+    if (memory_.revisions) preload_revision(*memory_.revisions, base_name(folder.path()));
+  } catch (const Error&) {
+    memory_.preloaded.state.reset();  // The next round meets the same fault, and reports it.
+  }
+
+  static void preload_revision(revisions::RevisionStore& store, std::string_view sandbox_key) {
+    const revisions::RevisionStore::Lock lock(store);
+    if (const auto last = store.find(store.summary().of(std::string(sandbox_key)).last))
+      store.spare_tree = store.take_tree(*last);
+  }
+
+  void thin() {
+    WatchRound round;
+    try {
+      round.report =
+          commands_.other(std::bind_front(&RevisionThinning::thin, &thinning_), &memory_);
+    } catch (const Error& error) {
+      if (is_final(error)) throw;
+      round.report.warnings.push_back("the state directory could not be tidied: " +
+                                      error.message());
+    }
+    memory_.revisions.reset();
+    if (!round.report.warnings.empty()) tell(round);
+  }
+
+  /// The sandbox's work comes first, since that is what could be lost.
+  Report end() {
+    auto restored = commands_.restore(restore_options(given_->give_up), nullptr);
+    WatchRound round;
+    try {
+      round.report = commands_.stage(stage_options(true, given_->give_up), nullptr);
+    } catch (const Error& error) {
+      round = {.report = error.details().report, .error = error};
+    }
+    if (round.error || host_.news.keep_news(round.report, true)) tell(round);
+    return restored;
+  }
+
+  void tell(const WatchRound& round) const {
+    if (given_->on_round) given_->on_round(round);
+  }
+
+  Endpoint* endpoint_;
+  const WorkspaceOptions* options_;
+  const WatchOptions* given_;
+  Commands commands_;
+
+  WatchMemory memory_;
+  HostGit git_;
+  RevisionThinning thinning_;
+  Marker marker_;
+  IgnoreRules rules_;
+  std::optional<Scope> scope_;  ///< Of the last restore's listing.
+
+  Flow host_{.from = Side::host};
+  Flow sandbox_{.from = Side::sandbox};
+  bool is_blocked_ = false;   ///< Conflicts stopped the last stage.
+  bool has_clashed_ = false;  ///< And the restore that may settle them comes before the next.
+  bool owes_extras_ = true;
+  bool must_find_git_ = false;
+  bool has_failed_ = false;  ///< In this turn.
+  std::optional<Clock::time_point> failing_since_;
+  Clock::time_point retry_at_;
+  Clock::time_point scan_at_;
+
+  PollFlag wake_;
+  std::optional<SandboxPoller> poller_;
+};
+
+}  // namespace sandsync::detail::workspace
