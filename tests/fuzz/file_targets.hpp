@@ -4,6 +4,7 @@
 #include "archive_targets.hpp"
 #include "sandsync/detail/git/repo/lfs.hpp"
 #include "sandsync/detail/git/repo/pack_check.hpp"
+#include "sandsync/detail/ignore/exclude_file.hpp"
 #include "sandsync/detail/ignore/prune.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/scripts/script.hpp"
@@ -72,9 +73,11 @@ inline Inputs state_seeds() {
 }
 
 inline Inputs pattern_seeds() {
-  return {"src/a.o\n*.o\n!/src/**/k?ep[[:digit:]a-f]\r\nbuild/ \n\\#x", std::string("a\n\xFF\xFE"
-                                                                                    "a\0\n\0",
-                                                                                    8)};
+  return {"build/a.o\n*.o\n!keep.o\nbuild/\n!x\n",
+          "src/a.o\n*.o\n!/src/**/k?ep[[:digit:]a-f]\r\nbuild/ \n\\#x",
+          std::string("a\n\xFF\xFE"
+                      "a\0\n\0",
+                      8)};
 }
 
 /// The first line is a path, and the rest an ignore file.
@@ -86,6 +89,11 @@ inline void read_patterns(std::string_view input) {
   std::size_t size = 0;
   for (const auto& word : prune_tests({{"", patterns}}, {path}, {})) size += word.size() + 1;
   require(size <= 8192, "the tests for find fit in 8 KB");
+  const auto lines = parse_exclude_file(input).value_or(std::vector<std::string>());
+  const std::vector<std::string> before{"*.o", "!keep.o", "build/"};
+  require(releases_excluded(before, lines) || !Patterns(before).covers(path, false) ||
+              Patterns(lines).covers(path, false),
+          "an exclude file that is let through keeps home all that the old one did");
 }
 
 inline Inputs operation_seeds() {
