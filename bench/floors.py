@@ -39,9 +39,11 @@ FEW_EDITS = f"""(cd $host; {LIST} >/dev/null) &
     there 'cd $box && {LIST} | sort -z >$box.state &&
         find . -type f -cnewer . -print0 | tar --null -T - -cf - && touch .' | tar -xf - -C $host
     wait"""
-# The sandbox hashes its file, and the host hashes one whole new copy. Only the sandbox's is right,
-# so this copies that, which costs the same as copying the host's.
-ONE_EDIT = f"""there '{HASH} $box/blob-0' &
+# The sandbox finds the edit by hashing 16 parts of its file, which is the fewest processes that leave
+# a second look cheap. Meanwhile the host makes and hashes one whole new copy. Only the sandbox's is
+# right, so this copies that, which costs the same as copying the host's.
+ONE_EDIT = f"""there 'for part in $(seq 0 15); do
+        dd if=$box/blob-0 bs=64K skip=$((part * 1024)) count=1024 2>/dev/null | {HASH}; done' &
     cp $box/blob-0 $host/new; {HASH} $host/new; mv $host/new $host/blob-0; wait"""
 
 
@@ -101,8 +103,12 @@ def floors(bench: Bench) -> Iterator[Row]:
     if bench.wants("incompressible"):
         with bench.tree(trees.incompressible) as tree:
             work = "incompressible: first stage"
-            yield from first(work + " over SSH", tree, "rsync -az", ours, floor(UNCOMPRESSED), rsync)
-            yield from first(work + ", local", tree, "cp -a", bench.command(), floor(LOCAL), movers.Cp())
+            yield from first(
+                work + " over SSH", tree, "rsync -az", ours, floor(UNCOMPRESSED), rsync
+            )
+            yield from first(
+                work + ", local", tree, "cp -a", bench.command(), floor(LOCAL), movers.Cp()
+            )
     if bench.wants(work := "1 MB overwritten in 1 GB, outward"):
         with bench.tree(edits.one_gigabyte) as tree:
             yield from back(work, tree, ONE_EDIT, edits.overwrite_megabyte)

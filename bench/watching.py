@@ -105,7 +105,9 @@ def long_watch(bench: Bench) -> Iterator[Row]:
     """Each round is one save, of the host or, for one in twenty, of the agent."""
     with bench.tree(lambda at: trees.tiny(at, 1000)) as host:
         box, state = host.with_name("box"), host.with_name("state")
-        with running([bench.programs / "sandsync", "watch", host, box, "--state", state]) as process:
+        with running(
+            [bench.programs / "sandsync", "watch", host, box, "--state", state]
+        ) as process:
             for number in range(1, ROUNDS + 1):
                 name, ends = ("theirs", (box, host)) if number % 20 == 0 else ("ours", (host, box))
                 delay(ends[0] / name, ends[1] / name)
