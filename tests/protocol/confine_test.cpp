@@ -59,7 +59,7 @@ BOOST_AUTO_TEST_CASE(the_writable_set_defaults_to_the_parents_of_writable_target
 BOOST_AUTO_TEST_CASE(an_error_is_one_line_without_control_characters) {
   const Error error(Errc::sandbox_failed, "caf\xC3\xA9 failed",
                     {.output = "\x1b[2Ja\nb\xC2\x9B\xFF\n"});
-  BOOST_TEST(error.what() == "caf\xC3\xA9 failed: \\x1b[2Ja\\nb\\xc2\\x9b\\xff");
+  BOOST_TEST(error.what() == "caf\xC3\xA9 failed: \\x1b[2Ja | b\\xc2\\x9b\\xff");
   BOOST_TEST((error.code() == Errc::sandbox_failed));
 }
 

@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(a_commit_cannot_carry_a_wider_one_either) {
   w.restore();
   BOOST_TEST(w.host("git show HEAD:.sandsyncignore") == "secret\n*.o");
   w.box(": > .sandsyncignore; " + commit + "; git show HEAD~:.sandsyncignore > .sandsyncignore");
-  BOOST_TEST(!w.restore().left_behind.empty());
+  BOOST_TEST(w.restore().git.value().refs_kept.size() == 1U);
   BOOST_TEST(w.host("git show HEAD:.sandsyncignore") == "secret\n*.o");
 }
 
