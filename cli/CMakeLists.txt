@@ -13,3 +13,24 @@ target_link_libraries(sandsync_cli PRIVATE sandsync::json_compiled sandsync::ssh
 if(SANDSYNC_INSTALL)
   install(TARGETS sandsync_cli)
 endif()
+
+# The command writes its own manual page and completion scripts, so it must be able to run here.
+if(SANDSYNC_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+  include(GNUInstallDirs)
+  function(sandsync_install_output name destination)
+    set(file ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
+    add_custom_command(TARGET sandsync_cli POST_BUILD COMMAND sandsync_cli ${ARGN} > ${file}
+                       BYPRODUCTS ${file} VERBATIM)
+    foreach(directory IN LISTS destination)
+      install(FILES ${file} DESTINATION ${directory})
+    endforeach()
+  endfunction()
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  set(data ${CMAKE_INSTALL_DATADIR})
+  sandsync_install_output(sandsync.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+  sandsync_install_output(sandsync ${data}/bash-completion/completions completion bash)
+  sandsync_install_output(sandsync.fish ${data}/fish/vendor_completions.d completion fish)
+  # Under /usr, Debian's zsh reads only the second.
+  sandsync_install_output(_sandsync "${data}/zsh/site-functions;${data}/zsh/vendor-completions"
+                          completion zsh)
+endif()

@@ -38,7 +38,10 @@ inline std::string sandbox_words(const Arguments& arguments, const Sandbox& sand
   } else {
     words.insert(words.end(), {"--targets", arguments.targets_file, "--id", sandbox.name});
   }
-  words.insert(words.end(), arguments.shared_options.begin(), arguments.shared_options.end());
+  for (const auto& [name, value] : arguments.shared_options) {
+    words.push_back(name);
+    if (!value.empty()) words.push_back(value);
+  }
   std::string line;
   for (const auto& word : words) line += as_word(word);
   return line;

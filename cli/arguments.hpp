@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,11 +37,25 @@ enum class Verb : std::uint8_t {
   doctor,
   state_list,
   state_remove,
+  watch,
+  clean,
+  completion,
+  manual,
 };
+
+inline bool is_any(Verb verb, std::initializer_list<Verb> choices) {
+  return std::find(choices.begin(), choices.end(), verb) != choices.end();
+}
 
 /// Whether it works from the saved state alone, with no call to the sandbox.
 inline bool is_offline(Verb verb) {
   return verb == Verb::undo || verb == Verb::log || verb == Verb::rewind || verb == Verb::resolve;
+}
+
+/// Whether its operands are DIR and TARGET.
+inline bool is_on_workspace(Verb verb) {
+  using enum Verb;
+  return is_offline(verb) || is_any(verb, {run, stage, watch, diff, restore, save, status, clean});
 }
 
 struct OutputArguments {
@@ -51,6 +67,8 @@ struct OutputArguments {
 
 struct ChannelArguments {
   std::string exec{};
+  std::string tty_exec{};
+  std::optional<std::string> exec_dir{};
   bool binary = false;
   bool no_stdin = false;
   std::optional<Duration> timeout{};
@@ -85,6 +103,7 @@ struct StageArguments {
   bool forget_lists = false;
   bool attach = false;
   bool assets_only = false;
+  bool dry_run = false;
   unsigned git_depth = 1;
   std::optional<RevisionNumber> from{};
 };
@@ -98,6 +117,7 @@ struct RestoreArguments {
   Words accept{};
   std::optional<RevisionNumber> revision{};  ///< For --to and --since.
   std::string take{};
+  std::optional<std::uint64_t> max_delete{};
 };
 
 struct RunArguments {
@@ -106,6 +126,9 @@ struct RunArguments {
   std::optional<std::string> cwd{};
   std::optional<Duration> checkpoint{};
   std::optional<Duration> command_timeout{};
+  bool input = false;
+  bool tty = false;
+  bool watch = false;
 };
 
 struct StoreArguments {
@@ -132,7 +155,7 @@ struct Arguments {
   std::string runtime_dir{};
   std::string on_conflict{};
   Words source_roots{};
-  unsigned jobs = 8;
+  std::optional<unsigned> jobs{};
   bool replace = false;
   bool follow_symlinks = false;
   bool out = false;
@@ -140,7 +163,8 @@ struct Arguments {
   std::optional<Duration> lock_timeout{};
   Limits limits{};
   RevisionOptions revisions{};
-  Words shared_options{};  ///< Those given that any command on this sandbox would need again.
+  /// Those given that any command on this sandbox would need again. A flag has an empty value.
+  Pairs shared_options{};
   OutputArguments output{};
   ChannelArguments channel{};
   SshArguments ssh{};
@@ -150,6 +174,11 @@ struct Arguments {
   StoreArguments store{};
   StateArguments state{};
 };
+
+inline bool reads_a_file_from_stdin(const Arguments& arguments) {
+  return arguments.targets_file == "-" ||
+         std::ranges::count(arguments.stage.exclude_from, "-") != 0;
+}
 
 /// Fills `arguments` from the words after the program's name, or returns the help or version text
 /// that they ask for. Throws `invalid_argument`, and `arguments.output` is valid even then.

@@ -6,7 +6,8 @@
 namespace sandsync::cli {
 
 int run_command(const Session& session);
-/// Every command on a workspace but run, for one sandbox.
+int watch_command(const Session& session);
+/// Every other command on a workspace, for one sandbox.
 int workspace_command(const Session& session);
 /// stage, diff and restore, for several.
 int fleet_command(const Session& session);

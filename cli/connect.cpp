@@ -12,6 +12,7 @@
 #include "sandsync/transport/make_transport.hpp"
 #include "sandsync/transport/process_runner.hpp"
 #include "session.hpp"
+#include "split_words.hpp"
 #include "ssh_target.hpp"
 
 namespace sandsync::cli {
@@ -61,13 +62,20 @@ struct TextRunner {
   ProcessRunner process;
 
   [[nodiscard]] ExecResult exec(const ExecRequest& request) const { return process.exec(request); }
+  [[nodiscard]] int exec_terminal(const ExecRequest& request,
+                                  const TerminalStreams& streams) const {
+    return process.exec_terminal(request, streams);
+  }
   [[nodiscard]] RunnerLimits limits() const { return process.limits(); }
 };
 
 Connection connect_by_process(const ChannelArguments& channel, const Sandbox& sandbox) {
   const auto options = transport_options(channel);
   const bool is_local = sandbox.target.scheme == Scheme::local;
-  const ProcessRunner process({.prefix = sandbox.prefix, .limits = options.limits});
+  const ProcessRunner process({.prefix = sandbox.prefix,
+                               .limits = options.limits,
+                               .terminal_prefix = split_words(channel.tty_exec),
+                               .cwd = channel.exec_dir});
   if (channel.binary || sandbox.prefix.empty()) {
     const auto runner = std::make_shared<ProcessRunner>(process);
     if (is_local) return connection(LocalTransport(runner, options), runner);
@@ -83,7 +91,8 @@ Connection connect_by_ssh(const Session& session, const Target& target) {
   const auto runner = std::make_shared<DeferredSsh>(session, target);
   // One login overlaps the host's scan. A fleet's logins wait their turn, and some commands need
   // none.
-  if (!is_fleet(arguments) && !is_offline(arguments.verb)) runner->open();
+  if (!is_fleet(arguments) && !is_offline(arguments.verb) && !arguments.stage.dry_run)
+    runner->open();
   return connection(StreamTransport(runner, transport_options(arguments.channel)), runner);
 }
 

@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -79,7 +80,27 @@ class Console {
   }
 
   /// One line on standard error, escaped.
-  void say(std::string_view text) { write(STDERR_FILENO, "sandsync: " + printable(text) + "\n"); }
+  void say(std::string_view text) {
+    const auto line = "sandsync: " + printable(text) + "\n";
+    const std::lock_guard lock(mutex_);
+    if (held_) {
+      if (held_->find(line) == std::string::npos) *held_ += line;
+      return;
+    }
+    erase_bar();
+    pass_on(STDERR_FILENO, line);
+  }
+
+  /// While a command draws on the screen, what is said waits, without repeats.
+  void hold_messages() {
+    const std::lock_guard lock(mutex_);
+    held_.emplace();
+  }
+
+  void release_messages() {
+    const std::lock_guard lock(mutex_);
+    pass_on(STDERR_FILENO, std::exchange(held_, std::nullopt).value_or(""));
+  }
 
   /// As `say`, unless `--quiet` was given.
   void note(std::string_view text) {
@@ -156,6 +177,7 @@ class Console {
   std::mutex mutex_;
   std::stop_token stop_;
   std::set<int> closed_;
+  std::optional<std::string> held_;
   bool quiet_;
   bool bar_;
   bool drawn_ = false;

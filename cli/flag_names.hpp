@@ -21,6 +21,7 @@ inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, std
     {"Limits::max_path_length", "--max-path-length"},
     {"RestoreOptions::accept", "--accept"},
     {"RestoreOptions::adopt", "--adopt"},
+    {"RestoreOptions::max_delete", "--max-delete"},
     {"RestoreOptions::only", "--only"},
     {"RevisionOptions::keep_bytes", "--keep-bytes"},
     {"RevisionOptions::keep_days", "--keep-days"},
@@ -32,6 +33,7 @@ inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, std
     {"SshOptions::host_key_fingerprint", "--fingerprint"},
     {"StageOptions::attach", "--attach"},
     {"StageOptions::replace", "--replace"},
+    {"WorkspaceOptions::sandbox_id", "--id"},
     {"WorkspaceOptions::state_dir", "--state"},
 });
 

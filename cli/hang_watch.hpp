@@ -16,6 +16,8 @@ namespace sandsync::cli {
 /// this keeps asking the sandbox for a sign of life, which tells a slow call from a dead one.
 class HangWatch {
  public:
+  static constexpr Duration longest_patience{10'000};
+
   /// Requests `give_up` once nothing has been received for `patience`.
   HangWatch(Transport transport, const std::stop_token& signal, Duration patience,
             std::stop_source give_up)

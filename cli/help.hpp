@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "arguments.hpp"
 
@@ -13,6 +15,7 @@ inline constexpr std::string_view overview =
 Usage:
   sandsync run     DIR TARGET -- COMMAND...  stage, run with live output, restore
   sandsync stage   DIR TARGET...             make the sandbox hold DIR; only changes travel
+  sandsync watch   DIR TARGET                keep both sides in step until interrupted
   sandsync diff    DIR TARGET...             show what restore would do
   sandsync restore DIR TARGET...             bring the sandbox's changes back
   sandsync undo    DIR TARGET                take the last restore back
@@ -21,17 +24,23 @@ Usage:
   sandsync save    DIR TARGET                record the sandbox as a revision
   sandsync log     DIR TARGET                list the revisions
   sandsync rewind  DIR TARGET --to N         make DIR hold a revision
+  sandsync clean   DIR TARGET                remove sandsync's own files from the sandbox
   sandsync push    PATH TARGET               copy one file or tree in, keeping no state
   sandsync pull    TARGET PATH               copy one file or tree out, keeping no state
   sandsync apply   FILE TARGET               run operations given as JSON
   sandsync doctor  TARGET                    show what the sandbox offers
   sandsync state   list|remove               show or remove saved state
+  sandsync completion bash|zsh|fish          print a shell's completion script
+  sandsync manual                            print the manual page
   sandsync --version
+
+After one stage, DIR and TARGET may be left out anywhere in the workspace.
 
 Examples:
   sandsync run . /tmp/box -- make test
   sandsync run . exec:/work --exec 'docker exec -i box' --binary -- make test
   sandsync stage . dev@build-host:/srv/work
+  sandsync run --tty --watch -- ./agent
 
 Exit status: 0 done; 1 failed, nothing lost; 2 wrong usage; 3 conflicts.
 'sandsync COMMAND --help' lists a command's options.
@@ -45,6 +54,11 @@ inline constexpr std::string_view target_help = R"(TARGET is one of:
   s3://bucket/prefix, store:/dir   an object store, for push and pull; S3 reads AWS_* variables
 )";
 
+inline constexpr std::string_view short_form_help =
+    R"(Without DIR and TARGET, a command uses the workspace that holds the current directory, and its only
+sandbox or the one that --id names.
+)";
+
 struct VerbHelp {
   Verb verb;
   std::string_view name;
@@ -53,21 +67,52 @@ struct VerbHelp {
   std::string_view examples;
 };
 
-inline constexpr std::array<VerbHelp, 16> verbs{{
+struct OptionHelp {
+  std::string name{};
+  std::string letter{};  ///< Such as "-q", or empty.
+  std::string value{};   ///< What it is called. Empty for a flag.
+  std::string help{};
+  std::string group{};
+  Words choices{};
+
+  bool operator==(const OptionHelp&) const = default;
+};
+
+struct CommandHelp {
+  VerbHelp verb;
+  std::vector<OptionHelp> options{};
+};
+
+inline std::string usage_of(const VerbHelp& verb) {
+  return "sandsync " + std::string(verb.name) + (verb.operands.empty() ? "" : " ") +
+         std::string(verb.operands);
+}
+
+inline constexpr std::array<VerbHelp, 20> verbs{{
     {Verb::run, "run", "DIR TARGET [OPTION...] -- COMMAND...",
      R"(Stages DIR, runs COMMAND in the sandbox with live output, and restores, also after a failure or
-Ctrl-C. COMMAND's words arrive as they are; for pipes and variables, use sh -c. It has no input.
+Ctrl-C. COMMAND's words arrive as they are; for pipes and variables, use sh -c. It has no input
+without --stdin or --tty. With --targets, it runs in each sandbox, into --to-ref or --to-dir.
 The exit status is the command's own; 3 when that was 0 and the restore conflicted; 125 when the
 sync failed.)",
      R"(  sandsync run . /tmp/box -- make test
   sandsync run . dev@build-host:/srv/work --env CI=1 -- sh -c 'make && make check'
-  sandsync run . exec:/work --exec 'docker exec -i box' --checkpoint 60 -- ./agent)"},
+  sandsync run . exec:/work --exec 'docker exec -i box' --checkpoint 60 -- ./agent
+  sandsync run --tty --watch -- ./agent
+  sandsync run . --targets fleet.jsonl --to-ref try --stdin -- ./agent < prompt.txt)"},
     {Verb::stage, "stage", "DIR TARGET... [OPTION...]",
      R"(Makes the sandbox hold DIR. Later stages send only what changed, and keep work in the sandbox that
 was not restored yet. If both sides changed a path, nothing is sent and the exit status is 3.)",
      R"(  sandsync stage . /tmp/box --exclude '*.log'
   sandsync stage . exec:/work --exec 'kubectl exec -i pod --' --asset skills=./skills
-  sandsync stage . --targets fleet.jsonl --jobs 16)"},
+  sandsync stage . --targets fleet.jsonl --jobs 16
+  sandsync stage . /tmp/box --dry-run)"},
+    {Verb::watch, "watch", "DIR TARGET [OPTION...]",
+     R"(Keeps both sides in step, commits included, until Ctrl-C. It stages first, tries again after a
+failure, and ends with a last round each way. The exit status is 3 if conflicts are open then.
+--json prints a line for each round, and the last restore's report as the last line.)",
+     R"(  sandsync watch . dev@build-host:/srv/work
+  sandsync watch --max-delete 50)"},
     {Verb::diff, "diff", "DIR TARGET... [OPTION...]",
      "Shows what restore would do, and changes nothing in DIR.",
      R"(  sandsync diff . /tmp/box
@@ -108,6 +153,10 @@ rewind can be rewound. The sandbox is not contacted; the next stage sends it the
      R"(  sandsync rewind . /tmp/box --to 7
   sandsync rewind . /tmp/box --to 7 --only notes.txt
   sandsync rewind . /tmp/box --to start --to-dir /tmp/as-it-was)"},
+    {Verb::clean, "clean", "DIR TARGET [OPTION...]",
+     R"(Removes sandsync's own files from the sandbox, with assets and projects, and forgets how to reach
+it. The workspace's files stay there. It refuses while any work is only in the sandbox.)",
+     "  sandsync clean . /tmp/box"},
     {Verb::push, "push", "PATH TARGET [OPTION...]",
      R"(Copies one file or tree into the sandbox, keeping no state. A tree's contents are merged into
 TARGET. A file goes inside a TARGET that is a directory or ends in a slash, and else becomes it.)",
@@ -140,6 +189,12 @@ workspace's revisions go with its last sandbox. No sandbox is touched.
 ENTRY is a name or a sandbox id that 'sandsync state list' shows.)",
      R"(  sandsync state remove /tmp/box
   sandsync state remove --older-than 30)"},
+    {Verb::completion, "completion", "bash|zsh|fish",
+     "Prints a shell's completion script. The packages install all three.",
+     R"(  sandsync completion bash > ~/.local/share/bash-completion/completions/sandsync
+  sandsync completion fish > ~/.config/fish/completions/sandsync.fish)"},
+    {Verb::manual, "manual", "", "Prints the manual page, as roff.",
+     "  sandsync manual | man -l -"},
 }};
 
 }  // namespace sandsync::cli

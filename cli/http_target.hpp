@@ -22,7 +22,7 @@ class DeferredWorktree {
     const std::lock_guard lock(mutex_);
     if (worktree_) return *worktree_;
     const auto verb = session_.arguments.verb;
-    const bool reads = verb == Verb::restore || verb == Verb::diff || verb == Verb::pull ||
+    const bool reads = is_any(verb, {Verb::restore, Verb::diff, Verb::pull, Verb::clean}) ||
                        (verb == Verb::doctor && !session_.arguments.check);
     try {
       return worktree_.emplace(server_, task_,
@@ -48,7 +48,8 @@ class DeferredWorktree {
 /// restore, must work without the server, so they take the place that the last stage found.
 inline std::string worktree_dir(const Arguments& arguments, const Sandbox& sandbox,
                                 DeferredWorktree& worktree) {
-  if (is_offline(arguments.verb) || (arguments.verb == Verb::restore && !is_fleet(arguments))) {
+  if (is_offline(arguments.verb) || arguments.stage.dry_run ||
+      (arguments.verb == Verb::restore && !is_fleet(arguments))) {
     const auto host = resolve_path(arguments.path);
     std::optional<SavedState> last;
     for (const auto& state : list_saved_state(arguments.state_dir)) {
@@ -57,7 +58,8 @@ inline std::string worktree_dir(const Arguments& arguments, const Sandbox& sandb
     }
     if (last) return last->sandbox_dir;
   }
-  return worktree.open().path() + (sandbox.target.path == "/" ? "" : sandbox.target.path);
+  const auto top = arguments.stage.dry_run ? "/" + sandbox.target.task : worktree.open().path();
+  return top + (sandbox.target.path == "/" ? "" : sandbox.target.path);
 }
 
 }  // namespace sandsync::cli

@@ -42,11 +42,13 @@ void check_report_is_writable(const std::string& path) {
 int dispatch(const Session& session) {
   switch (session.arguments.verb) {
     case Verb::run: return run_command(session);
+    case Verb::watch: return watch_command(session);
     case Verb::stage:
     case Verb::diff:
     case Verb::restore:
       if (is_fleet(session.arguments)) return fleet_command(session);
       [[fallthrough]];
+    case Verb::clean:
     case Verb::undo:
     case Verb::save:
     case Verb::log:
@@ -59,6 +61,8 @@ int dispatch(const Session& session) {
     case Verb::doctor: return doctor_command(session);
     case Verb::state_list: return state_list_command(session);
     case Verb::state_remove: return state_remove_command(session);
+    case Verb::completion:
+    case Verb::manual: break;  // `parse` has given their text.
   }
   return exit_status::usage;
 }

@@ -22,7 +22,8 @@ class NetChanges {
     // Only the last restore says what is left, and that is its last warning.
     if (!sum_.left_behind.empty()) std::erase(sum_.warnings, left_warning_);
     sum_.left_behind = report.left_behind;
-    if (!report.left_behind.empty()) left_warning_ = report.warnings.back();
+    if (!report.left_behind.empty() && !report.warnings.empty())
+      left_warning_ = report.warnings.back();
     if (report.revision) sum_.revision = report.revision;
     if (!sum_.displaced) sum_.displaced = report.displaced;
     for (const auto& skipped : report.skipped) skipped_[skipped.path] = skipped;
@@ -32,6 +33,16 @@ class NetChanges {
     sum_.git->head = report.git->head;
     sum_.git->branch = report.git->branch;
     append_new(sum_.git->refs_kept, report.git->refs_kept);
+  }
+
+  void add_warnings(const std::vector<std::string>& warnings) {
+    append_new(sum_.warnings, warnings);
+  }
+
+  /// Before a report that lists every conflict which is still open.
+  void forget_open_conflicts() {
+    forget_stops();
+    std::erase_if(sum_.conflicts, [](const Conflict& conflict) { return !conflict.settled; });
   }
 
   [[nodiscard]] Report report() const {

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -12,6 +13,10 @@
 #include "values.hpp"
 
 namespace sandsync::cli {
+
+struct Parser : CLI::App {
+  std::map<std::string, Words> choices;  ///< By an option's name, for completion.
+};
 
 /// Declares options under one heading of the help. Each takes exactly one word, as text, so that
 /// none swallows an operand and CLI11 converts nothing. The last of a repeated option counts.
@@ -24,7 +29,7 @@ class OptionGroup {
     const char* help;
   };
 
-  OptionGroup(CLI::App& app, const char* heading) : app_(app), heading_(heading) {}
+  OptionGroup(Parser& app, const char* heading) : app_(app), heading_(heading) {}
 
   void flag(const char* names, const char* help, bool& value) {
     app_.add_flag_callback(
@@ -49,6 +54,7 @@ class OptionGroup {
   }
 
   void choice(const Spec& spec, Words choices, std::string& value) {
+    app_.choices[spec.names] = choices;
     add(spec, [&value, choices = std::move(choices)](Word name, Word word) {
       if (std::find(choices.begin(), choices.end(), word) == choices.end()) {
         std::string wanted;
@@ -103,7 +109,7 @@ class OptionGroup {
         ->group(heading_);
   }
 
-  CLI::App& app_;
+  Parser& app_;
   const char* heading_;
 };
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <initializer_list>
-
 #include "option_group.hpp"
 
 // Every option, and the commands that take it.
@@ -10,14 +7,13 @@ namespace sandsync::cli {
 
 inline constexpr unsigned largest_count = 4'000'000'000;
 
-inline bool is_any(Verb verb, std::initializer_list<Verb> choices) {
-  return std::find(choices.begin(), choices.end(), verb) != choices.end();
-}
-
-inline void add_run_options(CLI::App& app, RunArguments& run) {
+inline void add_run_options(Parser& app, RunArguments& run) {
   OptionGroup group(app, "The command");
   group.pairs({"-e,--env", "NAME=VALUE", "Set a variable for it"}, run.env);
   group.text({"--cwd", "SUBDIR", "Start there, relative to the workspace"}, run.cwd);
+  group.flag("--stdin", "Pass standard input on to it", run.input);
+  group.flag("--tty", "Give it a terminal, for interactive use", run.tty);
+  group.flag("--watch", "Keep both sides in step while it runs", run.watch);
   group.duration({"--checkpoint", "SECONDS", "Restore this often while it runs"}, run.checkpoint);
   group.duration({"--command-timeout", "SECONDS", "End it then, with status 124 [--timeout]"},
                  run.command_timeout);
@@ -29,7 +25,7 @@ inline void add_exclude_options(OptionGroup& group, StageArguments& stage) {
   group.list({"--exclude-from", "FILE", "A file of such patterns"}, stage.exclude_from);
 }
 
-inline void add_stage_options(CLI::App& app, Arguments& arguments) {
+inline void add_stage_options(Parser& app, Arguments& arguments) {
   auto& stage = arguments.stage;
   OptionGroup lists(app, "What travels (each list is remembered until it is given again)");
   add_exclude_options(lists, stage);
@@ -45,6 +41,7 @@ inline void add_stage_options(CLI::App& app, Arguments& arguments) {
   group.pairs({"--project", "ID=DIR", "An extra tree for reference"}, stage.projects);
   if (arguments.verb == Verb::stage) {
     group.flag("--assets-only", "Send assets and projects, and not DIR", stage.assets_only);
+    group.flag("--dry-run", "List what would travel; change nothing", stage.dry_run);
   }
   group.flag("--replace", "Match DIR even where that discards work there", arguments.replace);
   group.revision({"--from", "N", "As --replace, towards revision N in place of DIR"}, stage.from);
@@ -53,7 +50,7 @@ inline void add_stage_options(CLI::App& app, Arguments& arguments) {
               stage.git_depth);
 }
 
-inline void add_restore_options(CLI::App& app, Verb verb, RestoreArguments& restore) {
+inline void add_restore_options(Parser& app, Verb verb, RestoreArguments& restore) {
   OptionGroup group(app, "Restoring");
   group.list({"--only", "GLOB", "Accept these paths alone, in commits too"}, restore.only);
   group.flag("--adopt", "Accept a sandbox that lost its marker, by content", restore.adopt);
@@ -64,13 +61,16 @@ inline void add_restore_options(CLI::App& app, Verb verb, RestoreArguments& rest
     return;
   }
   group.list({"--accept", "GLOB", "Let a withheld path that you reviewed through"}, restore.accept);
+  group.count({"--max-delete", "N", "Refuse a restore that deletes more files"}, 0, largest_count,
+              restore.max_delete);
+  if (verb == Verb::watch) return;
   group.text({"--to-dir", "DIR", "Put the result there; leave the workspace alone"},
              restore.to_dir);
   group.text({"--to-ref", "REF", "Commit the result there; leave the workspace alone"},
              restore.to_ref);
 }
 
-inline void add_rewind_options(CLI::App& app, RestoreArguments& restore) {
+inline void add_rewind_options(Parser& app, RestoreArguments& restore) {
   OptionGroup group(app, "Rewinding");
   group.revision({"--to", "N|start", "The revision, or the first stage"}, restore.revision);
   group.list({"--only", "GLOB", "These paths alone; git's HEAD stays"}, restore.only);
@@ -78,22 +78,22 @@ inline void add_rewind_options(CLI::App& app, RestoreArguments& restore) {
   group.list({"--accept", "GLOB", "Let a withheld path that you reviewed through"}, restore.accept);
 }
 
-inline void add_resolve_options(CLI::App& app, RestoreArguments& restore) {
+inline void add_resolve_options(Parser& app, RestoreArguments& restore) {
   OptionGroup group(app, "Resolving");
   group.choice({"--take", "WHO", "host or sandbox"}, {"host", "sandbox"}, restore.take);
   group.list({"--only", "GLOB", "These conflicts alone"}, restore.only);
 }
 
-inline void add_revision_options(CLI::App& app, RevisionOptions& revisions) {
+inline void add_revision_options(Parser& app, RevisionOptions& revisions) {
   OptionGroup group(app, "Revisions (each limit is remembered for DIR)");
   group.count({"--keep-days", "DAYS", "Keep them this long [30]"}, 1, 100'000, revisions.keep_days);
   group.size({"--keep-bytes", "N", "In this much room [5GB]"}, revisions.keep_bytes);
   group.flag("--no-revisions", "Record none; what is replaced may be lost", revisions.off);
 }
 
-inline void add_workspace_options(CLI::App& app, Arguments& arguments) {
+inline void add_workspace_options(Parser& app, Arguments& arguments) {
   OptionGroup group(app, "Workspace");
-  if (is_any(arguments.verb, {Verb::run, Verb::stage, Verb::restore})) {
+  if (is_any(arguments.verb, {Verb::run, Verb::stage, Verb::restore, Verb::watch})) {
     group.choice({"--on-conflict", "WHO", "keep-both, markers, host or sandbox [keep-both]"},
                  {"keep-both", "markers", "host", "sandbox"}, arguments.on_conflict);
   }
@@ -101,6 +101,9 @@ inline void add_workspace_options(CLI::App& app, Arguments& arguments) {
              arguments.targets_file);
   if (is_any(arguments.verb, {Verb::stage, Verb::diff, Verb::restore})) {
     group.count({"-j,--jobs", "N", "Sandboxes at a time [8]"}, 1, 1024, arguments.jobs);
+  } else if (arguments.verb == Verb::run) {
+    group.count({"-j,--jobs", "N", "Sandboxes at a time [8 stages; all commands]"}, 1, 1024,
+                arguments.jobs);
   }
   group.text({"--runtime-dir", "NAME|/PATH", "sandsync's directory in the sandbox [.sandsync]"},
              arguments.runtime_dir);
@@ -108,7 +111,7 @@ inline void add_workspace_options(CLI::App& app, Arguments& arguments) {
                  arguments.lock_timeout);
 }
 
-inline void add_copy_options(CLI::App& app, Arguments& arguments) {
+inline void add_copy_options(Parser& app, Arguments& arguments) {
   OptionGroup group(app, "Copying");
   add_exclude_options(group, arguments.stage);
   group.flag("--replace", "Delete what the source lacks", arguments.replace);
@@ -117,7 +120,7 @@ inline void add_copy_options(CLI::App& app, Arguments& arguments) {
   group.flag("-L,--follow-symlinks", "Copy what links point to", arguments.follow_symlinks);
 }
 
-inline void add_store_options(CLI::App& app, Arguments& arguments) {
+inline void add_store_options(Parser& app, Arguments& arguments) {
   auto& store = arguments.store;
   OptionGroup group(app, "When TARGET is an object store: s3://bucket/prefix or store:/dir");
   group.choice({"--role", "WHO", "host pushes inputs and pulls outputs; guest the reverse [host]"},
@@ -132,14 +135,14 @@ inline void add_store_options(CLI::App& app, Arguments& arguments) {
   group.list({"--protect", "PATH", "Travels although it is excluded"}, store.protect);
 }
 
-inline void add_apply_options(CLI::App& app, Arguments& arguments) {
+inline void add_apply_options(Parser& app, Arguments& arguments) {
   OptionGroup group(app, "Operations");
   group.list({"--source-root", "DIR", "Host paths must be under one of these"},
              arguments.source_roots);
   group.flag("--out", "Copy from the sandbox to the host", arguments.out);
 }
 
-inline void add_limit_options(CLI::App& app, Limits& limits) {
+inline void add_limit_options(Parser& app, Limits& limits) {
   OptionGroup group(app, "Limits on what comes back");
   group.size({"--max-bytes", "N", "File content, such as 500M [32G]"}, limits.max_bytes);
   group.count({"--max-files", "N", "Paths [2000000]"}, 1, largest_count, limits.max_files);
@@ -149,9 +152,12 @@ inline void add_limit_options(CLI::App& app, Limits& limits) {
               limits.max_depth);
 }
 
-inline void add_channel_options(CLI::App& app, ChannelArguments& channel) {
+inline void add_channel_options(Parser& app, ChannelArguments& channel) {
   OptionGroup group(app, "Reaching the sandbox");
   group.text({"--exec", "PREFIX", "The words before 'sh -c SCRIPT'"}, channel.exec);
+  group.text({"--tty-exec", "PREFIX", "For run --tty, such as 'docker exec -it box'"},
+             channel.tty_exec);
+  group.text({"--exec-dir", "DIR", "Start PREFIX there [the current directory]"}, channel.exec_dir);
   group.flag("--binary", "PREFIX carries raw bytes: stream, without base64", channel.binary);
   group.duration({"--timeout", "SECONDS", "The longest that one call may take"}, channel.timeout);
   group.count({"--retries", "N", "Repeats of a call that was lost [4]"}, 0, 100, channel.retries);
@@ -168,7 +174,7 @@ inline void add_channel_options(CLI::App& app, ChannelArguments& channel) {
   quirks.count({"--parallel-calls", "N", "Calls that may overlap"}, 1, 64, channel.parallel_calls);
 }
 
-inline void add_ssh_options(CLI::App& app, SshArguments& ssh) {
+inline void add_ssh_options(Parser& app, SshArguments& ssh) {
   OptionGroup group(app, "SSH");
   group.list({"-i,--identity", "KEY", "A private key file"}, ssh.identities);
   group.list({"--known-hosts", "FILE", "In place of ~/.ssh/known_hosts"}, ssh.known_hosts);
@@ -181,14 +187,14 @@ inline void add_ssh_options(CLI::App& app, SshArguments& ssh) {
                  ssh.connect_timeout);
 }
 
-inline void add_removal_options(CLI::App& app, StateArguments& state) {
+inline void add_removal_options(Parser& app, StateArguments& state) {
   OptionGroup group(app, "What to remove");
   group.count({"--older-than", "DAYS", "State that was not used for this long"}, 0, 100'000,
               state.older_than_days);
   group.flag("--all", "All of it", state.all);
 }
 
-inline void add_common_options(CLI::App& app, Arguments& arguments) {
+inline void add_common_options(Parser& app, Arguments& arguments) {
   OptionGroup group(app, "General");
   group.text({"--state", "DIR", "Saved state [$XDG_STATE_HOME/sandsync]"}, arguments.state_dir);
   group.text({"--id", "NAME", "Which sandbox this is [the target and PREFIX]"}, arguments.id);
@@ -199,15 +205,19 @@ inline void add_common_options(CLI::App& app, Arguments& arguments) {
   app.set_help_flag("-h,--help", "Show this help")->group("General");
 }
 
-inline void add_options(CLI::App& app, Arguments& arguments) {
+inline void add_options(Parser& app, Arguments& arguments) {
   using enum Verb;
   const auto verb = arguments.verb;
+  if (is_any(verb, {completion, manual})) {
+    app.set_help_flag("-h,--help", "Show this help")->group("General");
+    return;
+  }
   if (verb == run) add_run_options(app, arguments.run);
-  if (is_any(verb, {run, stage})) add_stage_options(app, arguments);
-  if (is_any(verb, {run, diff, restore})) add_restore_options(app, verb, arguments.restore);
+  if (is_any(verb, {run, stage, watch})) add_stage_options(app, arguments);
+  if (is_any(verb, {run, diff, restore, watch})) add_restore_options(app, verb, arguments.restore);
   if (verb == rewind) add_rewind_options(app, arguments.restore);
   if (verb == resolve) add_resolve_options(app, arguments.restore);
-  if (is_offline(verb) || is_any(verb, {run, stage, diff, restore, save, status})) {
+  if (is_on_workspace(verb)) {
     add_workspace_options(app, arguments);
     add_revision_options(app, arguments.revisions);
   }

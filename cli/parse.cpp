@@ -2,8 +2,11 @@
 #include <string>
 
 #include "arguments.hpp"
+#include "completion.hpp"
 #include "help.hpp"
+#include "manual.hpp"
 #include "options.hpp"
+#include "recall.hpp"
 
 namespace sandsync::cli {
 namespace {
@@ -39,20 +42,45 @@ const VerbHelp& take_verb(WordSpan& words) {
   refuse(in_quotes(name) + " is not a command; 'sandsync --help' lists them");
 }
 
-std::string help_text(const CLI::App& app, const VerbHelp& verb) {
+/// The parser of a command's options, which fills `arguments`.
+void set_up(Parser& app, Arguments& arguments) {
+  app.set_help_flag();
+  app.allow_extras();
+  add_options(app, arguments);
+}
+
+std::string help_text(const VerbHelp& verb) {
+  Arguments unused{.verb = verb.verb};
+  Parser app;
+  set_up(app, unused);
   CLI::Formatter formatter;
   formatter.column_width(31);
   const bool has_target = verb.operands.find("TARGET") != std::string_view::npos;
   auto groups = formatter.make_groups(&app, CLI::AppFormatMode::Normal);
   for (std::size_t at = 0; (at = groups.find("\n\n\n", at)) != std::string::npos;)
     groups.erase(at, 1);
-  return "Usage: sandsync " + std::string(verb.name) + " " + std::string(verb.operands) + "\n\n" +
-         std::string(verb.description) + "\n\nExamples:\n" + std::string(verb.examples) + "\n" +
-         (has_target ? "\n" + std::string(target_help) : "") + groups;
+  return "Usage: " + usage_of(verb) + "\n\n" + std::string(verb.description) + "\n\nExamples:\n" +
+         std::string(verb.examples) + "\n" + (has_target ? "\n" + std::string(target_help) : "") +
+         (is_on_workspace(verb.verb) ? "\n" + std::string(short_form_help) : "") + groups;
 }
 
 [[noreturn]] void refuse_usage(const VerbHelp& verb, const std::string& cause) {
-  refuse(cause + "; usage: sandsync " + std::string(verb.name) + " " + std::string(verb.operands));
+  refuse(cause + "; usage: " + usage_of(verb));
+}
+
+[[noreturn]] void refuse_terminal_flag(const std::string& word) {
+  refuse(word +
+         " is not an option; 'run --tty' gives the command a terminal, and 'run --stdin' passes "
+         "input on");
+}
+
+/// The parser would take -it for a key file named t.
+void check_for_terminal_flag(const CLI::App& app, WordSpan words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (words[at] == "-it") refuse_terminal_flag(words[at]);
+    const auto* option = words[at].starts_with('-') ? app.get_option_no_throw(words[at]) : nullptr;
+    if (option != nullptr && option->get_expected_min() != 0) ++at;
+  }
 }
 
 /// What CLI11 left over, none of which may look like an option.
@@ -62,6 +90,7 @@ Words operands_of(const CLI::App& app, const VerbHelp& verb) {
     if (word.size() < 2 || word[0] != '-') continue;
     const std::string name(verb.name);
     if (verb.verb == Verb::run && operands.size() > 2 && &word > &operands[2]) break;
+    if (word == "-t" || word == "-ti") refuse_terminal_flag(word);
     refuse(name + " has no option " + in_quotes(word.substr(0, word.find('='))) + "; 'sandsync " +
            name + " --help' lists them");
   }
@@ -70,9 +99,6 @@ Words operands_of(const CLI::App& app, const VerbHelp& verb) {
 
 void assign_operands(const VerbHelp& verb, Words operands, Arguments& arguments) {
   using enum Verb;
-  if (std::find(operands.begin(), operands.end(), "") != operands.end()) {
-    refuse_usage(verb, "an operand is empty");
-  }
   if (verb.verb == state_remove) {
     arguments.state.entries = std::move(operands);
     return;
@@ -105,6 +131,11 @@ void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
   exclusive(!restore.to_dir.empty(), !restore.to_ref.empty(), "--to-dir and --to-ref");
   exclusive(!restore.to_dir.empty(), arguments.run.checkpoint.has_value(),
             "--to-dir and --checkpoint");
+  exclusive(arguments.run.watch, arguments.run.checkpoint.has_value(), "--watch and --checkpoint");
+  exclusive(arguments.run.watch, !restore.to_dir.empty(), "--watch and --to-dir");
+  exclusive(arguments.run.watch, !restore.to_ref.empty(), "--watch and --to-ref");
+  exclusive(arguments.run.input || arguments.run.tty, reads_a_file_from_stdin(arguments),
+            std::string(arguments.run.tty ? "--tty" : "--stdin") + " and the file '-'");
   exclusive(arguments.channel.binary, arguments.channel.no_stdin, "--binary and --no-stdin");
   if (verb.verb == Verb::run && arguments.run.command.empty()) {
     refuse_usage(verb, "the command is missing");
@@ -123,8 +154,9 @@ void check_combinations(const VerbHelp& verb, const Arguments& arguments) {
   }
 }
 
-Words shared_options(const CLI::App& app) {
-  Words words;
+/// Of an option that is given twice with one value, the later is kept.
+Pairs shared_options(const CLI::App& app) {
+  Pairs given;
   for (const CLI::Option* option : app.get_options()) {
     const auto name = option->get_name();
     const auto& group = option->get_group();
@@ -133,11 +165,12 @@ Words shared_options(const CLI::App& app) {
       continue;
     }
     for (const auto& value : option->results()) {
-      words.push_back(name);
-      if (option->get_expected_min() != 0) words.push_back(value);
+      const std::pair one(name, option->get_expected_min() != 0 ? value : "");
+      std::erase(given, one);
+      given.push_back(one);
     }
   }
-  return words;
+  return given;
 }
 
 /// CLI11 wants the words last first.
@@ -156,27 +189,84 @@ void run_parser(CLI::App& app, const VerbHelp& verb, WordSpan words) {
   }
 }
 
-std::optional<std::string> parse_verb(WordSpan words, Arguments& arguments, bool wants_help) {
-  const auto& verb = take_verb(words);
-  arguments.verb = verb.verb;
-  CLI::App app;
-  app.set_help_flag();
-  app.allow_extras();
-  add_options(app, arguments);
-  if (wants_help) return help_text(app, verb);
+std::vector<CommandHelp> every_command() {
+  std::vector<CommandHelp> commands;
+  for (const auto& verb : verbs) {
+    Arguments unused{.verb = verb.verb};
+    Parser app;
+    set_up(app, unused);
+    auto& options = commands.emplace_back(CommandHelp{.verb = verb}).options;
+    for (const CLI::Option* option : app.get_options()) {
+      const auto& letters = option->get_snames();
+      options.push_back({.name = option->get_name(),
+                         .letter = letters.empty() ? "" : "-" + letters.front(),
+                         .value = option->get_expected_min() == 0 ? "" : option->get_type_name(),
+                         .help = option->get_description(),
+                         .group = option->get_group(),
+                         .choices = app.choices[option->get_name()]});
+    }
+  }
+  return commands;
+}
+
+std::string generated_text(const VerbHelp& verb, const Words& operands) {
+  if (verb.verb == Verb::manual) {
+    if (!operands.empty()) refuse_usage(verb, "it takes no operand");
+    return manual_page(every_command(), SANDSYNC_VERSION);
+  }
+  if (operands == Words{"bash"}) return bash_completion(every_command());
+  if (operands == Words{"zsh"}) return zsh_completion(every_command());
+  if (operands == Words{"fish"}) return fish_completion(every_command());
+  refuse_usage(verb, "name one of the three shells");
+}
+
+/// Sets `arguments` afresh from the options, and returns the operands. Throws `CallForHelp`.
+Words read_options(const VerbHelp& verb, WordSpan words, Arguments& arguments) {
+  arguments = {.verb = verb.verb, .output = arguments.output};
+  Parser app;
+  set_up(app, arguments);
 
   // What follows `--` never meets the parser, so that it stays text.
   const auto dashes = std::find(words.begin(), words.end(), "--");
   const Words tail(dashes + (dashes != words.end() ? 1 : 0), words.end());
-  try {
-    run_parser(app, verb, {words.begin(), dashes});
-  } catch (const CLI::CallForHelp&) {
-    return help_text(app, verb);
-  }
+  check_for_terminal_flag(app, {words.begin(), dashes});
+  run_parser(app, verb, {words.begin(), dashes});
   arguments.shared_options = shared_options(app);
   auto operands = operands_of(app, verb);
   auto& rest = verb.verb == Verb::run ? arguments.run.command : operands;
   rest.insert(rest.end(), tail.begin(), tail.end());
+  if (std::ranges::count(operands, "") != 0) refuse_usage(verb, "an operand is empty");
+  return operands;
+}
+
+/// Reads the options again, after those that a stage remembered, and returns DIR and TARGET.
+Words recall_operands(const VerbHelp& verb, WordSpan words, const Words& operands,
+                      Arguments& arguments) {
+  const auto saved = recall_sandbox(arguments, operands.empty() ? "" : operands.front());
+  if (!saved) {
+    refuse_usage(verb, "an operand is missing, and no stage from " +
+                           (operands.empty() ? "here" : in_quotes(operands.front())) + " is known");
+  }
+  Words all(saved->connection.begin() + 1, saved->connection.end());
+  all.insert(all.end(), {"--id", saved->sandbox_id});
+  all.insert(all.end(), words.begin(), words.end());
+  read_options(verb, all, arguments);
+  return {saved->host_dir, saved->connection.front()};
+}
+
+std::optional<std::string> parse_verb(WordSpan words, Arguments& arguments, bool wants_help) {
+  const auto& verb = take_verb(words);
+  arguments.verb = verb.verb;
+  if (wants_help) return help_text(verb);
+  Words operands;
+  try {
+    operands = read_options(verb, words, arguments);
+  } catch (const CLI::CallForHelp&) {
+    return help_text(verb);
+  }
+  if (is_any(verb.verb, {Verb::completion, Verb::manual})) return generated_text(verb, operands);
+  if (is_on_workspace(verb.verb) && operands.size() < 2 && arguments.targets_file.empty())
+    operands = recall_operands(verb, words, operands, arguments);
   assign_operands(verb, std::move(operands), arguments);
   check_combinations(verb, arguments);
   return std::nullopt;

@@ -33,25 +33,32 @@ inline std::string headline(const Arguments& arguments, Verb verb, const Report&
     case Verb::save: return "Saved, and still to restore: " + account;
     case Verb::rewind: return "Rewound: " + account;
     case Verb::undo: return "Undone: " + account;
+    case Verb::clean:
+      return "Cleaned: sandsync's own files are gone from the sandbox" +
+             traffic_note(report.traffic);
     case Verb::push: return "Pushed: " + account;
     case Verb::pull: return "Pulled: " + account;
     case Verb::stage: break;
     default: return "Restored: " + account;
   }
+  if (arguments.stage.dry_run) return "To stage: " + account;
   if (!was_refused(arguments, report)) return "Staged: " + account;
   return "Nothing was staged: " + counted(report.conflicts.size(), "conflict") +
          "; restore first, or choose with --on-conflict host or sandbox";
 }
 
 /// With the warnings of what was done first. That work is left behind goes without saying.
-inline void show_failure(const Session& session, const Error& error) {
+inline void show_failure(const Session& session, const Error& error,
+                         const std::string& label = {}) {
   auto warnings = error.details().report.warnings;
   if (std::ranges::count(error.details().report.left_behind, ".", &Skipped::path) != 0 &&
       !warnings.empty())
     warnings.pop_back();
-  if (!session.arguments.output.json)
-    session.console.write(STDERR_FILENO, rows("warning", warnings, session.listed()));
-  session.console.say(error.what());
+  auto lists = rows("warning", warnings, session.listed());
+  if (session.arguments.verb == Verb::clean)
+    lists += rows("left", error.details().report.left_behind, session.listed());
+  if (!session.arguments.output.json) session.console.write(STDERR_FILENO, lists);
+  session.console.say(label + error.what());
 }
 
 /// It is what was asked for, so `--quiet` keeps it.
@@ -80,10 +87,10 @@ inline void show_resolved(const Session& session, Report report) {
     return conflict.settled;
   });
   const auto most = session.listed();
-  session.tell("Resolved " + counted(settled.size(), "conflict") + ": " + tally(report) + "\n" +
-               rows("resolved", settled, most) + change_rows(report, most) +
-               detail_rows(report, most));
+  session.tell("Resolved " + counted(settled.size(), "conflict") + ": " + tally(report) + "\n");
   session.alert(attention_rows(report, most));
+  session.tell(unusual_skip_rows(report, most) + rows("resolved", settled, most) +
+               change_rows(report, most) + detail_rows(report, most));
 }
 
 /// The headline and the lists of one report. What was sent is listed only under `--verbose`.
@@ -101,13 +108,16 @@ inline void summarise(const Session& session, Verb verb, const Report& report,
   const auto first = printable(label) + headline(arguments, verb, report) + "\n";
   const auto attention = attention_rows(report, most);
   attention.empty() ? session.tell(first) : session.alert(first);
-  if (verb == Verb::diff) {
+  session.alert(attention);
+  session.tell(unusual_skip_rows(report, most));
+  if (arguments.stage.dry_run) {
+    session.print(sized_rows(report));
+  } else if (verb == Verb::diff) {
     if (!arguments.restore.patch) session.print(change_rows(report, whole_list));
   } else if (arguments.output.verbose || (verb != Verb::stage && verb != Verb::push)) {
     session.tell(change_rows(report, most));
   }
   session.tell(detail_rows(report, most));
-  session.alert(attention);
 }
 
 /// Exact bytes for a file or a pipe, and escaped ones for a terminal.

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -11,14 +12,16 @@
 #include <vector>
 
 #include "files.hpp"
+#include "recall.hpp"
 #include "sandsync/protocol/shell.hpp"
+#include "secrets.hpp"
 #include "split_words.hpp"
 
 namespace sandsync::cli {
 namespace {
 
 /// The same for every spelling of one target and prefix.
-std::string default_id(const Target& target, const Words& prefix) {
+std::string place_of(const Target& target, const Words& prefix) {
   if (target.scheme == Scheme::local) return resolve_path(target.path);
   if (target.scheme == Scheme::http) return target.server + '/' + target.task + target.path;
   auto id = (target.scheme == Scheme::ssh ? "ssh://" + target.server : "exec:") + target.path;
@@ -29,6 +32,16 @@ std::string default_id(const Target& target, const Words& prefix) {
   return id;
 }
 
+/// It holds no secret, unless an earlier release has saved state under that id already.
+std::string default_id(const Arguments& arguments, const Sandbox& sandbox) {
+  const auto masked = without_secrets(sandbox.prefix);
+  auto plain = place_of(sandbox.target, sandbox.prefix);
+  if (masked == sandbox.prefix || !is_on_workspace(arguments.verb)) return plain;
+  const auto known = saved_sandboxes(arguments.path, arguments.state_dir, true);
+  if (std::ranges::count(known, plain, &SavedState::sandbox_id) != 0) return plain;
+  return place_of(sandbox.target, masked);
+}
+
 Sandbox make_sandbox(const std::string& text, Words prefix, const std::string& id) {
   auto target = parse_target(text);
   if (target.scheme == Scheme::local) target.path = absolute_path(target.path);
@@ -36,9 +49,7 @@ Sandbox make_sandbox(const std::string& text, Words prefix, const std::string& i
     refuse_target(text, "needs --exec, such as --exec 'docker exec -i box'");
   }
   if (!target.server.empty()) prefix.clear();
-  auto key = id.empty() ? default_id(target, prefix) : id;
-  return {
-      .target = std::move(target), .prefix = std::move(prefix), .id = std::move(key), .name = id};
+  return {.target = std::move(target), .prefix = std::move(prefix), .id = id, .name = id};
 }
 
 /// One line of a `--targets` file.
@@ -140,7 +151,7 @@ void name_and_check(std::vector<Sandbox>& sandboxes) {
   for (auto& sandbox : sandboxes) {
     ++number;
     if (sandbox.name.empty()) sandbox.name = std::to_string(number);
-    if (!places.insert(default_id(sandbox.target, sandbox.prefix)).second) {
+    if (!places.insert(place_of(sandbox.target, sandbox.prefix)).second) {
       refuse_target(sandbox.target.text, "is given twice");
     }
     if (!ids.insert(sandbox.name).second) {
@@ -162,6 +173,9 @@ std::vector<Sandbox> sandboxes_of(const Arguments& arguments, const std::stop_to
     sandboxes.push_back(make_sandbox(text, prefix, arguments.id));
   }
   name_and_check(sandboxes);
+  for (auto& sandbox : sandboxes) {
+    if (sandbox.id.empty()) sandbox.id = default_id(arguments, sandbox);
+  }
   if (arguments.id.empty()) return sandboxes;
   std::erase_if(sandboxes, [&](const Sandbox& sandbox) { return sandbox.name != arguments.id; });
   if (sandboxes.empty()) {

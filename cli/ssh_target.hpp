@@ -65,6 +65,9 @@ class DeferredSsh {
   int exec_stream(const ExecRequest& request, const ExecStreams& streams) {
     return open().exec_stream(request, streams);
   }
+  int exec_terminal(const ExecRequest& request, const TerminalStreams& streams) {
+    return open().exec_terminal(request, streams);
+  }
 
  private:
   Session session_;

@@ -38,6 +38,8 @@ inline void check_store_options(const Arguments& arguments) {
   forbid(arguments.follow_symlinks, "--follow-symlinks", cause);
   forbid(!store.via.empty(), "--via", cause);
   forbid(!arguments.channel.exec.empty(), "--exec", cause);
+  forbid(!arguments.channel.tty_exec.empty(), "--tty-exec", cause);
+  forbid(arguments.channel.exec_dir.has_value(), "--exec-dir", cause);
   const bool is_guest = store.role == "guest";
   forbid(is_guest && !store.protect.empty(), "--protect", "is for --role host");
   forbid(is_guest && !arguments.restore.only.empty(), "--only", "is for --role host");

@@ -83,7 +83,12 @@ inline std::string change_rows(const Report& report, std::size_t most) {
          rows("deleted", report.deleted, most);
 }
 
-inline std::string git_rows(const GitReport& git, bool diverged, std::size_t most) {
+inline std::string git_rows(const Report& report, std::size_t most) {
+  if (!report.git) return {};
+  const auto& git = *report.git;
+  const bool diverged = std::ranges::any_of(report.conflicts, [](const Conflict& conflict) {
+    return !conflict.settled && conflict.kept_at.starts_with("refs/sandsync/");
+  });
   constexpr std::size_t abbreviated = 12;
   std::string text;
   if (!diverged && !git.base.empty() && !git.head.empty() && git.head != git.base) {
@@ -93,12 +98,66 @@ inline std::string git_rows(const GitReport& git, bool diverged, std::size_t mos
   return text + rows("kept ref", git.refs_kept, most);
 }
 
-/// Where commits, assets and projects went, and what was left out.
+/// Whether the user's own rules, or sandsync's housekeeping, left it out.
+inline bool is_routine(const Skipped& skipped) {
+  using enum SkipCode;
+  constexpr std::array codes{excluded,      outside_paths,  ignored,          default_exclude,
+                             apple_double,  send_only,      preserved,        not_requested,
+                             conflict_copy, temporary_file, runtime_directory};
+  return std::ranges::count(codes, skipped.code) != 0;
+}
+
+/// Such as "a, b, c and 4 more".
+inline std::string first_few(const std::vector<std::string>& names, std::size_t most = 3) {
+  std::string text;
+  for (std::size_t at = 0; at < std::min(names.size(), most); ++at)
+    text += (at == 0 ? "" : ", ") + names[at];
+  return names.size() <= most ? text
+                              : text + " and " + std::to_string(names.size() - most) + " more";
+}
+
+inline std::string unusual_skip_rows(const Report& report, std::size_t most) {
+  auto skipped = report.skipped;
+  std::erase_if(skipped, is_routine);
+  return rows("skipped", skipped, most);
+}
+
+/// One line, unless the whole list is wanted.
+inline std::string routine_skip_rows(const Report& report, std::size_t most) {
+  auto skipped = report.skipped;
+  std::erase_if(skipped, [](const Skipped& one) { return !is_routine(one); });
+  if (skipped.size() < 2 || most == whole_list) return rows("skipped", skipped, most);
+  std::vector<std::string> paths;
+  paths.reserve(skipped.size());
+  for (auto& one : skipped) paths.push_back(std::move(one.path));
+  return row("skipped", first_few(paths) + " (by rule; --verbose says which)");
+}
+
+/// Every change with its size, and their total.
+inline std::string sized_rows(const Report& report) {
+  std::string text;
+  std::uint64_t bytes = 0;
+  std::uint64_t files = 0;
+  const auto add = [&](std::string_view label, const std::vector<Change>& changes, bool travels) {
+    constexpr std::size_t column = 8;
+    for (const auto& change : changes) {
+      const bool counts = travels && change.kind == EntryKind::file;
+      auto size = counts ? readable_size(change.size) : "";
+      size.insert(0, column - std::min(size.size(), column), ' ');
+      text += row(label, size + "  " + describe(change));
+      bytes += counts ? change.size : 0;
+      files += counts ? 1 : 0;
+    }
+  };
+  add("added", report.added, true);
+  add("modified", report.modified, true);
+  add("deleted", report.deleted, false);
+  return text + row("total", readable_size(bytes) + " in " + counted(files, "file"));
+}
+
+/// Where commits, assets and projects went, and what the rules left out.
 inline std::string detail_rows(const Report& report, std::size_t most) {
-  const bool diverged = std::ranges::any_of(report.conflicts, [](const Conflict& conflict) {
-    return !conflict.settled && conflict.kept_at.starts_with("refs/sandsync/");
-  });
-  std::string text = report.git ? git_rows(*report.git, diverged, most) : "";
+  std::string text = git_rows(report, most);
   for (const auto& [key, directory] : report.assets) text += row("asset", key + " in " + directory);
   for (const auto& [id, directory] : report.projects) {
     text += row("project", id + " in " + directory);
@@ -111,7 +170,7 @@ inline std::string detail_rows(const Report& report, std::size_t most) {
   } else if (report.displaced) {
     text += row("revision", "what it replaced is in " + std::to_string(*report.displaced));
   }
-  return text + rows("skipped", report.skipped, most);
+  return text + routine_skip_rows(report, most);
 }
 
 /// A line for each revision, in columns.

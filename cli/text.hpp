@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sandsync::cli {
 
@@ -14,6 +15,12 @@ inline std::string_view take_until(std::string_view& text, char separator) {
   const auto field = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(field.size() + 1, text.size()));
   return field;
+}
+
+inline std::string joined(const std::vector<std::string>& words, std::string_view between = " ") {
+  std::string text;
+  for (const auto& word : words) text.append(&word == words.data() ? "" : between).append(word);
+  return text;
 }
 
 /// The letters, digits and underscores that start `text`.

@@ -1,6 +1,7 @@
 #include "advice.hpp"
 #include "commands.hpp"
 #include "present.hpp"
+#include "watch.hpp"
 #include "workspace_options.hpp"
 
 namespace sandsync::cli {
@@ -13,6 +14,7 @@ Report perform(const Session& session, const Sandbox& sandbox) {
     case Verb::diff: return workspace.diff(diff_options(session));
     case Verb::undo: return workspace.undo(session.stop());
     case Verb::save: return workspace.save({.stop = session.stop()});
+    case Verb::clean: return workspace.clean({.stop = session.stop()});
     case Verb::log: return workspace.log({.stop = session.stop()});
     case Verb::status: return workspace.status({.stop = session.stop()});
     case Verb::rewind: return workspace.rewind(rewind_options(session));
@@ -22,6 +24,8 @@ Report perform(const Session& session, const Sandbox& sandbox) {
 }
 
 }  // namespace
+
+int watch_command(const Session& session) { return Watch(session).perform(); }
 
 int workspace_command(const Session& session) {
   const auto sandbox = only_sandbox(session.arguments, session.stop());

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connect.hpp"
+#include "connection_words.hpp"
 #include "files.hpp"
 #include "sandsync/workspace/workspace.hpp"
 
@@ -29,6 +30,8 @@ inline Workspace open_workspace(const Session& session, const Sandbox& sandbox,
                            .limits = arguments.limits,
                            .on_progress = std::move(on_progress),
                            .revisions = arguments.revisions};
+  if (is_any(arguments.verb, {Verb::stage, Verb::run, Verb::watch}))
+    options.connection = connection_words(arguments, sandbox);
   if (!arguments.runtime_dir.empty()) options.runtime_dir = arguments.runtime_dir;
   if (arguments.lock_timeout) options.lock_timeout = *arguments.lock_timeout;
   return {connection.transport, std::move(options)};
@@ -57,7 +60,8 @@ inline StageOptions stage_options(const Session& session, std::span<const Sandbo
                        .on_conflict = conflict_policy(session.arguments),
                        .git_depth = stage.git_depth,
                        .stop = session.stop(),
-                       .from = stage.from};
+                       .from = stage.from,
+                       .dry_run = stage.dry_run};
   for (const auto& [key, dir] : stage.assets) options.assets.push_back({.key = key, .dir = dir});
   for (const auto& [id, dir] : stage.projects) options.projects.push_back({.id = id, .dir = dir});
   return options;
@@ -71,7 +75,8 @@ inline RestoreOptions restore_options(const Session& session) {
           .to_dir = restore.to_dir,
           .to_ref = restore.to_ref,
           .stop = session.stop(),
-          .accept = restore.accept};
+          .accept = restore.accept,
+          .max_delete = restore.max_delete};
 }
 
 inline DiffOptions diff_options(const Session& session) {
