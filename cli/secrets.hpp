@@ -58,8 +58,7 @@ inline bool holds_secret(std::string_view before, std::string_view word) {
   return false;
 }
 
-/// With a checksum for each secret, which tells two sandboxes apart and is too short to give it
-/// away.
+/// With a checksum for each secret, which still tells two sandboxes apart.
 inline Words without_secrets(const Words& words) {
   auto masked = words;
   for (std::size_t at = 0; at < words.size(); ++at) {

@@ -75,4 +75,27 @@ BOOST_AUTO_TEST_CASE(a_wrong_line_is_named_and_no_sandbox_is_touched) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(one_command_runs_in_all_at_once_with_the_same_input_and_labelled_output) {
+  must(write_fleet +
+           R"sh(echo prompt | sandsync run host --targets fleet --to-dir results --stdin -- sh -c '
+         cat > a; until [ "$(cat ../one/a ../two/a ../three/a | grep -c prompt)" = 3 ]; do sleep 0.05; done
+         printf "in "; printf %s "${PWD##*/}"; case $PWD in */two) exit 5; esac')sh",
+       5);
+  BOOST_TEST(look("LC_ALL=C sort out") == "3    | in three\n7    | in two\nleft | in one");
+  CHECK_CONTAINS(err, "7     5       1 modified  results/7\n");
+  BOOST_TEST(look("cat results/{left,7,3}/a host/a") == "prompt\nprompt\nprompt\n0");
+}
+
+BOOST_AUTO_TEST_CASE(a_run_goes_on_without_the_sandbox_that_could_not_be_staged) {
+  must(write_fleet + "sandsync run host --targets fleet -- true", 2);
+  must("mkdir two; touch two/x; sandsync run host --targets fleet --to-dir r -j 1 --json -- true",
+       125);
+  BOOST_TEST(json("[.targets[] | .error.code // .command.status]") == R"([0,"not_empty",0])");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_of_one_sandbox_is_a_plain_run) {
+  must(R"(echo '{"target": "./one"}' | sandsync run host --targets - -- sh -c 'echo 1 | tee a')");
+  BOOST_TEST(out + look("cat host/a") == "1\n1");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -54,4 +54,36 @@ BOOST_AUTO_TEST_CASE(a_jump_host_that_prompts_can_be_answered) {
   BOOST_TEST(look("cat box/a") == "0");
 }
 
+BOOST_AUTO_TEST_CASE(a_command_gets_the_terminals_size_and_its_keys_and_then_is_restored) {
+  write_file(root / "host/agent",
+             "trap 'stty size >a; exit 7' INT; echo Ready; while :; do sleep 0.05; done");
+  for (const std::string target : {"./box", "exec:$PWD/box --exec env --tty-exec env"}) {
+    must("rm -rf over box; echo 0 >host/a\n" +
+             answering("stty rows 31 cols 97; sandsync run host " + target + " --tty -- sh agent",
+                       "Ready", "\\003"),
+         7);
+    BOOST_TEST(look("cat host/a") == "31 97");
+    BOOST_TEST(!contains(out, "?1049l"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_terminal_is_put_right_after_a_command_that_is_ended_while_it_draws) {
+  write_file(root / "host/agent", "printf '\\033[?1049h\\033[?25l'; sleep 60");
+  must(
+      answering("stty -g >before; sandsync run host ./box --tty --command-timeout 1 -- sh agent; "
+                "stty -g >after",
+                "1049h", ""));
+  CHECK_CONTAINS(out, "\033[?25h");
+  BOOST_TEST(out.find("\033[?1049l") < out.find("ran out of time"));
+  must("cmp before after");
+}
+
+BOOST_AUTO_TEST_CASE(where_there_can_be_no_terminal_nothing_is_staged) {
+  on_terminal("sandsync run host exec:$PWD/box --exec env --tty -- true", 2);
+  CHECK_CONTAINS(out, "--tty-exec");
+  must("sandsync run host ./box --tty -- true", 2);
+  CHECK_CONTAINS(err, "needs a terminal");
+  must("test ! -e box");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

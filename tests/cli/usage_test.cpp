@@ -5,8 +5,9 @@ BOOST_FIXTURE_TEST_SUITE(usage, sandsync::test::Program)
 BOOST_AUTO_TEST_CASE(every_command_has_help_with_examples) {
   must("sandsync --help");
   const auto overview = out;
-  for (const std::string verb : {"run", "stage", "diff", "restore", "undo", "push", "pull", "apply",
-                                 "doctor", "state list", "state remove"}) {
+  for (const std::string verb :
+       {"run", "stage", "diff", "restore", "undo", "push", "pull", "apply", "doctor", "state list",
+        "state remove", "watch", "clean", "completion", "manual"}) {
     CHECK_CONTAINS(overview, "sandsync " + verb.substr(0, verb.find(' ')));
     must("sandsync " + verb + " --help");
     CHECK_CONTAINS(out, "Examples:\n  sandsync " + verb);
@@ -19,7 +20,7 @@ BOOST_AUTO_TEST_CASE(every_command_has_help_with_examples) {
 
 BOOST_AUTO_TEST_CASE(the_manual_lists_every_option) {
   must("manual=" + sandsync::shell_quote(SANDSYNC_SOURCE_DIR "/docs/cli.md") + R"sh(
-    for verb in run stage diff restore undo push pull apply doctor 'state remove'; do
+    for verb in run watch stage diff restore undo push pull apply doctor 'state remove'; do
       sandsync $verb --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -- '--[a-z-]+'
     done | sort -u > options
     test "$(wc -l < options)" -gt 40
@@ -48,6 +49,12 @@ BOOST_AUTO_TEST_CASE(wrong_usage_gets_one_sentence_and_a_report_and_changes_noth
       {"run host ./box", "the command is missing"},
       {"run host ./box ls -l", "the command must follow '--'"},
       {"run host ./box --env A", "--env takes NAME=VALUE"},
+      {"run host ./box -it", "'run --tty' gives"},
+      {"run host ./box -ti", "'run --tty' gives"},
+      {"run host ./box -t", "'run --tty' gives"},
+      {"run host ./box --watch --to-dir x", "cannot be used together"},
+      {"run host ./box --stdin --exclude-from -", "cannot be used together"},
+      {"watch host ./box --to-ref x", "watch has no option '--to-ref'"},
       {"stage host box", "write ./box"},
       {"stage host '~/box'", "no shell expanded"},
       {"stage host exec:work --exec env", "needs an absolute path"},
