@@ -142,7 +142,7 @@ if [[ $funcstack[1] == _sandsync ]]; then _sandsync "$@"; else compdef _sandsync
 inline std::string fish_completion(Commands commands) {
   std::string text = R"sh(function __sandsync_is
     set -l words (commandline -opc)
-    not contains -- -- $words; and test "$words[2..(math (count $argv) + 1)]" = "$argv"
+    not contains -- -- $words; and string match -q -- "$argv *" "$words[2..] "
 end
 function __sandsync_at
     set -l words (commandline -opc)

@@ -22,8 +22,7 @@ class NetChanges {
     // Only the last restore says what is left, and that is its last warning.
     if (!sum_.left_behind.empty()) std::erase(sum_.warnings, left_warning_);
     sum_.left_behind = report.left_behind;
-    if (!report.left_behind.empty() && !report.warnings.empty())
-      left_warning_ = report.warnings.back();
+    if (!report.left_behind.empty()) left_warning_ = report.warnings.back();
     if (report.revision) sum_.revision = report.revision;
     if (!sum_.displaced) sum_.displaced = report.displaced;
     for (const auto& skipped : report.skipped) skipped_[skipped.path] = skipped;
