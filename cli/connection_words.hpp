@@ -59,6 +59,13 @@ inline bool names_file_in(const std::string& top, const Words& prefix,
          });
 }
 
+/// What `split_words` takes apart again. `words` is not empty.
+inline std::string as_line(const Words& words) {
+  std::string line;
+  for (const auto& word : words) line += as_word(word);
+  return line.substr(1);
+}
+
 /// TARGET and the options that reach it, valid from any directory. There are none if they would
 /// hold a secret, or depend on a file that the sandbox can write.
 inline Words connection_words(const Arguments& arguments, const Sandbox& sandbox) {
@@ -71,9 +78,7 @@ inline Words connection_words(const Arguments& arguments, const Sandbox& sandbox
     for (const auto& [name, prefix] :
          {std::pair("--exec", sandbox.prefix), std::pair("--tty-exec", terminal)}) {
       if (without_secrets(prefix) != prefix || names_file_in(top, prefix, start)) return {};
-      std::string line;
-      for (const auto& word : prefix) line += as_word(word);
-      if (!line.empty()) words.insert(words.end(), {name, line.substr(1)});
+      if (!prefix.empty()) words.insert(words.end(), {name, as_line(prefix)});
     }
     words.insert(words.end(), {"--exec-dir", start});
   }

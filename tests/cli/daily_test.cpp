@@ -54,6 +54,13 @@ BOOST_AUTO_TEST_CASE(a_secret_in_a_prefix_is_not_saved) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_id_with_a_secret_that_is_saved_already_stays_in_use) {
+  must(
+      R"(sandsync stage host exec:$PWD/box --exec env --id "exec:$PWD/box env TOKEN=x"; echo 1 > box/a
+       sandsync restore host exec:$PWD/box --exec 'env TOKEN=x')");
+  BOOST_TEST(look("cat host/a") == "1");
+}
+
 BOOST_AUTO_TEST_CASE(a_prefix_that_the_sandbox_can_rewrite_is_not_remembered) {
   must(R"(printf '#!/bin/sh\nexec "$@"' > host/enter; chmod +x host/enter; ln -s host/enter link)");
   for (const std::string prefix : {"host/enter", "sh host/enter", "./link", "enter"}) {

@@ -67,4 +67,14 @@ BOOST_AUTO_TEST_CASE(a_passphrase_is_asked_for_on_a_terminal_alone_and_is_not_sh
   BOOST_TEST(look("cat box/a") == "0");
 }
 
+BOOST_AUTO_TEST_CASE(a_dry_run_does_not_log_in_and_a_short_command_finds_the_same_files) {
+  if (!SshServer::installed()) return;
+  const SshServer server;
+  must(reach(server) + R"(cp $keys/known_hosts known; cp $keys/id id
+       sandsync stage host $at -F config -i id --dry-run; sandsync stage host $at -F config -i id
+       cd host; sandsync run -- sh -c 'echo 1 > a')");
+  BOOST_TEST(look("cat host/a") == "1");
+  BOOST_TEST(server.connections() == 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
