@@ -52,4 +52,11 @@ BOOST_AUTO_TEST_CASE(a_server_that_is_down_fails_alone_in_a_fleet) {
   BOOST_TEST(look("cat " + shell_quote(server.worktree("task")) + "/a") == "0");
 }
 
+BOOST_AUTO_TEST_CASE(a_dry_run_creates_no_worktree_and_input_reaches_a_short_command) {
+  const LoopbackServer server;
+  must(reach(server) + R"(sandsync stage host $at --dry-run -q; test ! -e $tree
+       sandsync stage host $at -q; echo typed | sandsync run host --stdin -- cat)");
+  CHECK_CONTAINS(out, "2 B in 1 file\ntyped\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
