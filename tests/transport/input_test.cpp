@@ -150,7 +150,8 @@ BOOST_AUTO_TEST_CASE(an_exception_or_a_stop_ends_the_command_first) {
       given.stop = stop.get_token();
       BOOST_TEST(error_of([&] { channel->run(reader, given); }).errc() == code);
       BOOST_TEST(ends("pid"));
-      BOOST_TEST(!std::filesystem::exists(root / "whole"));
+      BOOST_TEST(!std::filesystem::remove(root / "whole"),
+                 channel->diagnose({}).facts.at(0).second << ", " << code);
     }
   }
 }

@@ -52,7 +52,7 @@ class RunningCommand {
     }
     if (!options_->input)
       return script.add("exec </dev/null\n").run(sh::command::ss_run_command, std::move(words));
-    words.emplace(words.begin(), feeder.name);
+    words.insert(words.begin(), {as_program(sh::input::ss_hold_input), std::string(feeder.name)});
     return script.define(feeder).run(sh::input::ss_run_fed_command, std::move(words));
   }
 

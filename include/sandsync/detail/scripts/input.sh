@@ -5,16 +5,27 @@
 . ./job.sh
 . ./process.sh
 
-# ss_run_fed_command FEEDER COMMAND [SECONDS]
+# sh -c SS_HOLD_INPUT
+# Prints its process id, and holds descriptor 6 until ten seconds after its reader has gone.
+ss_hold_input() {
+  trap '' HUP TERM PIPE
+  while echo $$; do sleep 1 6>&-; done
+  sleep 10
+}
+
+# ss_run_fed_command HOLDER_PROGRAM FEEDER COMMAND [SECONDS]
 # The feeder prints the input, and fails if that was cut short. The command must not take a cut input
-# for a whole one, so whatever ends this call, the pipe stays open until the command has been told.
+# for a whole one, even if this call's group is killed. So it starts once a process outside that group
+# holds the pipe too, which only a feeder that has finished sends away.
 ss_run_fed_command() {
-  trap exit TERM
   {
-    trap '' HUP
-    trap 'sleep 1; exit' TERM
-    "$1" || [ $? = 141 ] || { trap '' TERM; ss_end $$ 20; }
-  } 2>/dev/null | ss_run_command "$2" "${3-}"
+    ss_in_new_group sh -c "$1" </dev/null 5<&- | {
+      trap '' HUP
+      read -r ss_holder
+      echo
+      if "$2" <&5 || [ $? = 141 ]; then kill -KILL "$ss_holder"; else trap '' TERM; ss_end $$ 20; fi
+    } >&6
+  } 5<&0 6>&1 2>/dev/null | { read -r _ && ss_run_command "$3" "${4-}"; }
 }
 
 # A job's input comes through its directory:

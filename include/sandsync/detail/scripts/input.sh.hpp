@@ -6,7 +6,8 @@
 #include "sandsync/detail/scripts/job.sh.hpp"
 #include "sandsync/detail/scripts/process.sh.hpp"
 namespace sandsync::detail::sh::input {
-inline constexpr ShellFunction ss_run_fed_command{"ss_run_fed_command", "ss_run_fed_command() {\ntrap exit TERM\n{\ntrap '' HUP\ntrap 'sleep 1; exit' TERM\n\"$1\" || [ $? = 141 ] || { trap '' TERM; ss_end $$ 20; }\n} 2>/dev/null | ss_run_command \"$2\" \"${3-}\"\n}\n", {&process::ss_end, &command::ss_run_command}};
+inline constexpr ShellFunction ss_hold_input{"ss_hold_input", "ss_hold_input() {\ntrap '' HUP TERM PIPE\nwhile echo $$; do sleep 1 6>&-; done\nsleep 10\n}\n", {}};
+inline constexpr ShellFunction ss_run_fed_command{"ss_run_fed_command", "ss_run_fed_command() {\n{\nss_in_new_group sh -c \"$1\" </dev/null 5<&- | {\ntrap '' HUP\nread -r ss_holder\necho\nif \"$2\" <&5 || [ $? = 141 ]; then kill -KILL \"$ss_holder\"; else trap '' TERM; ss_end $$ 20; fi\n} >&6\n} 5<&0 6>&1 2>/dev/null | { read -r _ && ss_run_command \"$3\" \"${4-}\"; }\n}\n", {&process::ss_in_new_group, &process::ss_end, &command::ss_run_command}};
 inline constexpr ShellFunction ss_count_feed{"ss_count_feed", "ss_count_feed() {\nset -- \"$ss_dir\"/feed*\n[ -f \"$1\" ] || shift\necho \"waiting $#\"\n}\n", {}};
 inline constexpr ShellFunction ss_feed{"ss_feed", "ss_feed() {\n[ -d \"$ss_dir/claim\" ] || { echo missing; exit; }\nss_put \"$@\"\nmv -f \"$ss_new\" \"$ss_dir/$1\" || exit\nss_count_feed\n}\n", {&job::ss_put, &ss_count_feed}};
 inline constexpr ShellFunction ss_end_feed{"ss_end_feed", "ss_end_feed() {\n[ -d \"$ss_dir/claim\" ] || { echo missing; exit; }\ntrue >\"$ss_dir/fed\"\n}\n", {}};
