@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(a_git_directory_that_git_cannot_read_stops_no_stage_and_no_
 BOOST_AUTO_TEST_CASE(a_file_that_only_an_outer_repository_ignores_is_sent_with_a_warning) {
   const InboundScene s(LocalTransport(),
                        keeps_a_secret + "repo lib kept; echo 1 > kept/.env; (cd kept; commit)");
-  BOOST_TEST(!has_warning(s.workspace().stage(), ".env"));
+  BOOST_TEST(!has_warning(s.workspace().stage(), "was sent"));
   s.run(s.host, "echo 1 > lib/.env");
   BOOST_TEST(has_warning(s.workspace().stage(), "'lib/.env' was sent"));
 }

@@ -61,6 +61,7 @@ class SandboxPoller {
     const std::lock_guard lock(mutex_);
     has_news_ = false;
     if (brought_work) last_work_ = Clock::now();
+    if (brought_work) trusts_listener_ = was_told_;
     if (!brought_work) cost_ = std::max(cost_, time);
   }
 
@@ -73,7 +74,8 @@ class SandboxPoller {
   [[nodiscard]] Duration pause_now() const {
     constexpr Duration still_busy = std::chrono::seconds(10);
     const auto quiet = std::chrono::floor<Duration>(Clock::now() - last_work_) - still_busy;
-    return std::clamp(quiet / 2, shortest_pause(), std::max(Duration(1000), 15 * cost_));
+    const auto idle = std::max(Duration(1000), 15 * cost_);
+    return trusts_listener_ ? idle : std::clamp(quiet / 2, shortest_pause(), idle);
   }
 
   void poll(const std::stop_token& over) {
@@ -81,10 +83,11 @@ class SandboxPoller {
     std::unique_lock lock(mutex_);
     for (unsigned overlaps = 0;;) {
       changed_.wait_for(lock, over, shortest_pause(), [] { return false; });
-      changed_.wait_for(lock, over, pause_now() - shortest_pause(), [&] { return is_told_; });
+      changed_.wait_for(lock, over, pause_now() - shortest_pause(),
+                        [&] { return is_told_ || overlaps != 0; });
       changed_.wait(lock, over, [&] { return known_ && !has_news_; });
       if (over.stop_requested()) return;
-      is_told_ = false;
+      was_told_ = std::exchange(is_told_, false);
       const auto known = known_.value();
       const auto rounds = rounds_;
       const auto started = Clock::now();
@@ -93,10 +96,8 @@ class SandboxPoller {
       lock.lock();
       cost_ = std::chrono::ceil<Duration>(Clock::now() - started);
       const bool has_same_git = std::exchange(git_, seen.git) == seen.git;
-      if (!seen.has_same_files && has_same_git && rounds != rounds_ && ++overlaps < most_overlaps) {
-        is_told_ = true;
+      if (!seen.has_same_files && has_same_git && rounds != rounds_ && ++overlaps < most_overlaps)
         continue;
-      }
       overlaps = 0;
       has_news_ = !seen.has_same_files || !has_same_git;
       if (has_news_) wake_->raise();
@@ -162,6 +163,8 @@ class SandboxPoller {
   std::uint64_t rounds_ = 0;
   bool has_news_ = false;
   bool is_told_ = false;
+  bool was_told_ = false;         ///< To take the last look.
+  bool trusts_listener_ = false;  ///< It told of the last work, so there is no need to look often.
   Duration cost_{};
   Clock::time_point last_work_ = Clock::now();
 
