@@ -156,6 +156,7 @@ struct Arguments {
   std::string on_conflict{};
   Words source_roots{};
   std::optional<unsigned> jobs{};
+  bool is_recalled = false;  ///< DIR and TARGET come from the saved state.
   bool replace = false;
   bool follow_symlinks = false;
   bool out = false;

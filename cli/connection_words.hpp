@@ -82,7 +82,8 @@ inline Words connection_words(const Arguments& arguments, const Sandbox& sandbox
     }
     words.insert(words.end(), {"--exec-dir", start});
   }
-  const Words left_out{"--state", "--accept-new", "--exec", "--tty-exec", "--exec-dir"};
+  const Words left_out{"--state", "--accept-new", "--timeout",
+                       "--exec",  "--tty-exec",   "--exec-dir"};
   const Words files{"--identity", "--known-hosts", "--ssh-config"};
   for (auto [name, value] : arguments.shared_options) {
     if (std::ranges::count(left_out, name) != 0) continue;

@@ -242,15 +242,21 @@ Words read_options(const VerbHelp& verb, WordSpan words, Arguments& arguments) {
 /// Reads the options again, after those that a stage remembered, and returns DIR and TARGET.
 Words recall_operands(const VerbHelp& verb, WordSpan words, const Words& operands,
                       Arguments& arguments) {
+  if (verb.verb == Verb::run && !operands.empty() && arguments.run.command.empty())
+    refuse_usage(verb, "the command must follow '--'");
   const auto saved = recall_sandbox(arguments, operands.empty() ? "" : operands.front());
   if (!saved) {
     refuse_usage(verb, "an operand is missing, and no stage from " +
                            (operands.empty() ? "here" : in_quotes(operands.front())) + " is known");
   }
   Words all(saved->connection.begin() + 1, saved->connection.end());
+  // Most prefixes work from anywhere, and nothing at the root is the sandbox's.
+  const auto start = std::ranges::find(all, "--exec-dir");
+  if (all.end() - start > 1 && ::access(start[1].c_str(), X_OK) != 0) start[1] = "/";
   all.insert(all.end(), {"--id", saved->sandbox_id});
   all.insert(all.end(), words.begin(), words.end());
   read_options(verb, all, arguments);
+  arguments.is_recalled = true;
   return {saved->host_dir, saved->connection.front()};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ inline std::optional<SavedState> recall_sandbox(const Arguments& arguments,
       saved_sandboxes(directory.empty() ? "." : directory, arguments.state_dir, !directory.empty());
   if (saved.empty()) return std::nullopt;
   const auto workspace = in_quotes(saved.front().host_dir);
+  if (arguments.id.empty() && !std::ranges::all_of(saved, &SavedState::is_cleaned))
+    std::erase_if(saved, std::mem_fn(&SavedState::is_cleaned));
   Words ids;
   for (const auto& one : saved) {
     if (std::ranges::count(ids, in_quotes(one.sandbox_id)) == 0)
@@ -46,8 +49,8 @@ inline std::optional<SavedState> recall_sandbox(const Arguments& arguments,
   if (last.connection.empty()) {
     refuse("an operand is missing: give DIR and TARGET, because the way to the sandbox of " +
            workspace +
-           " is not remembered (it may hold a secret or name a file in the workspace, or the "
-           "sandbox was cleaned, or staged by an earlier release)");
+           " is not remembered (it may hold a secret or name a file in the workspace, or be "
+           "from an earlier release)");
   }
   return last;
 }

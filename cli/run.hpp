@@ -200,6 +200,8 @@ class Run {
     if (round.error)
       return say(with_flag_names(*round.error).what() + std::string("; trying again"));
     const auto report = for_command(round.report, arguments_, sandbox_);
+    for (const auto& conflict : report.conflicts) say("conflict: " + describe(conflict));
+    for (const auto& warning : report.warnings) say("warning: " + warning);
     round.from == Side::sandbox ? restored_.add(report) : restored_.add_warnings(report.warnings);
   }
 
@@ -247,7 +249,12 @@ class Run {
         say("the sandbox does not answer");
       fail(error);
       if (error.errc() != Errc::sandbox_lost) {
-        say("the sandbox's work was not restored; 'sandsync restore' tries again");
+        const auto& how = setup_.restore;
+        const bool is_narrowed =
+            how.max_delete || !how.only.empty() || !how.to_dir.empty() || !how.to_ref.empty();
+        say(is_narrowed ? "the sandbox's work was not restored; 'sandsync diff' shows it, and a "
+                          "restore needs the same options again"
+                        : "the sandbox's work was not restored; 'sandsync restore' tries again");
       }
     }
   }

@@ -23,10 +23,13 @@ void check_terminal(const Arguments& arguments, const std::vector<Sandbox>& sand
     refuse("--tty needs a terminal as standard input; --stdin passes a pipe or a file on");
 }
 
-void note_unused_input(const Session& session) {
+/// False if there is none.
+bool note_unused_input(const Session& session) {
   const auto& arguments = session.arguments;
-  if (!arguments.run.input && !reads_a_file_from_stdin(arguments) && has_input_waiting())
-    session.console.note("the command gets no input; --stdin passes it on");
+  if (arguments.run.input || reads_a_file_from_stdin(arguments) || !has_input_waiting())
+    return false;
+  session.console.note("the command gets no input; --stdin passes it on");
+  return true;
 }
 
 int run_in(const Session& session, const Sandbox& sandbox) {
@@ -43,10 +46,11 @@ int run_in(const Session& session, const Sandbox& sandbox) {
   setup.staged = in_commands_words(arguments, sandbox, [&] { return workspace.stage(options); });
   setup.stage_time = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
   summarise(session, Verb::stage, setup.staged);
-  note_unused_input(session);
+  const bool has_noted_input = note_unused_input(session);
 
   Run run(session, sandbox, workspace, std::move(setup));
   run.perform();
+  if (!has_noted_input) note_unused_input(session);
   if (run.was_restored()) summarise(session, Verb::restore, run.restored());
   session.publish([&](json::Writer& json) { run.write(json); });
   return run.status();

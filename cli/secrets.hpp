@@ -16,16 +16,22 @@ namespace sandsync::cli {
 
 /// Such as API_KEY=x, but not StrictHostKeyChecking=no.
 inline bool is_secret_setting(std::string_view name, std::string_view value) {
-  constexpr auto signs =
-      std::to_array<std::string_view>({"token", "secret", "passw", "key", "auth", "credential"});
+  constexpr auto signs = std::to_array<std::string_view>(
+      {"token", "secret", "passw", "passphrase", "credential", "authorization"});
+  // These count at the end of a word of the name, which spares KEYBOARD and AUTHOR.
+  constexpr auto endings =
+      std::to_array<std::string_view>({"key_", "keys_", "auth_", "pass_", "_pwd_", "_pat_"});
   constexpr auto harmless =
       std::to_array<std::string_view>({"", "yes", "no", "true", "false", "accept-new"});
-  std::string lower(name);
-  for (char& byte : lower)
-    byte = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
-  return std::ranges::count(harmless, value) == 0 && std::ranges::any_of(signs, [&](auto sign) {
-           return lower.find(sign) != std::string::npos;
-         });
+  std::string lower = "_";
+  for (const char byte : name) {
+    const auto letter = static_cast<char>(byte | 0x20);
+    lower += letter >= 'a' && letter <= 'z' ? letter : '_';
+  }
+  lower += '_';
+  const auto has = [&](std::string_view sign) { return lower.find(sign) != std::string::npos; };
+  return std::ranges::count(harmless, value) == 0 &&
+         (std::ranges::any_of(signs, has) || std::ranges::any_of(endings, has));
 }
 
 inline bool is_secret_value(std::string_view value) {

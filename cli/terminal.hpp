@@ -44,12 +44,12 @@ class LentTerminal {
   LentTerminal(LentTerminal&&) = delete;
   LentTerminal& operator=(LentTerminal&&) = delete;
   ~LentTerminal() {
-    // Colours, cursor, keypad, mouse, focus and paste. Leaving the alternate screen goes to the
-    // saved cursor, so that is saved first, for a command that has left it already.
     constexpr std::string_view reset =
-        "\033[0m\033[?25h\033[?1l\033>\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l\033[?"
-        "2004l"
-        "\0337\033[?1049l";
+        "\033[0m\033[?25h\033[?7h"                                 // Colours, cursor and wrapping.
+        "\033[?1l\033>\033[>4m\033[<u\033[?2004l"                  // Keys and paste.
+        "\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l"  // Mouse and focus.
+        "\0337\033[r\0338"  // The scrolling region, whose reset moves the cursor.
+        "\033[?1049l";      // The alternate screen. Where it was left already, that cursor is used.
     if (::isatty(screen_) == 1) {
       if (saw_escape_) console_.write(screen_, reset);
       if (in_line_) console_.write(screen_, "\r\n");

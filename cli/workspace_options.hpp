@@ -30,8 +30,15 @@ inline Workspace open_workspace(const Session& session, const Sandbox& sandbox,
                            .limits = arguments.limits,
                            .on_progress = std::move(on_progress),
                            .revisions = arguments.revisions};
-  if (is_any(arguments.verb, {Verb::stage, Verb::run, Verb::watch}))
+  if (arguments.verb == Verb::stage ||
+      (is_any(arguments.verb, {Verb::run, Verb::watch}) && !arguments.is_recalled))
     options.connection = connection_words(arguments, sandbox);
+  if (arguments.verb == Verb::stage && options.connection == Words() && !is_fleet(arguments) &&
+      ::isatty(STDERR_FILENO) == 1) {
+    session.console.note(
+        "later commands need DIR and TARGET again, because the way to this sandbox seems to hold a "
+        "secret, or names a file in the workspace");
+  }
   if (!arguments.runtime_dir.empty()) options.runtime_dir = arguments.runtime_dir;
   if (arguments.lock_timeout) options.lock_timeout = *arguments.lock_timeout;
   return {connection.transport, std::move(options)};

@@ -87,6 +87,27 @@ BOOST_AUTO_TEST_CASE(a_restore_that_deletes_too_much_is_refused) {
   must("test -e host/a; sandsync restore host --max-delete 2; test ! -e host/a");
 }
 
+BOOST_AUTO_TEST_CASE(what_one_short_command_is_given_is_not_remembered) {
+  must(R"(mkdir host/sub; cd host/sub
+    sandsync stage .. exec:${PWD%/*/*}/box --exec 'env GIT_AUTHOR_NAME=me' --timeout 20m
+    cd ..; sandsync run --exec 'env GH_PAT=hunter5' -- mv sub lib
+    sandsync run -q -- sh -c 'echo $GIT_AUTHOR_NAME$GH_PAT > a')");
+  BOOST_TEST(
+      look("cat host/a; grep -rl -e hunter5 -e 20m home/.local/state/*/*/*/connection || :") ==
+      "me");
+}
+
+BOOST_AUTO_TEST_CASE(a_cleaned_sandbox_gives_way_to_the_next) {
+  must("cd host; sandsync stage . ../one; sandsync clean; sandsync log");
+  must("cd host; sandsync stage . ../two; sandsync run -- touch b");
+  BOOST_TEST(look("ls one two | xargs") == "one: a two: a b");
+}
+
+BOOST_AUTO_TEST_CASE(a_restore_that_was_limited_is_not_offered_without_its_limit) {
+  must("sandsync run host ./box --max-delete 0 -- rm a", 125);
+  CHECK_CONTAINS(err, "the same options again");
+}
+
 BOOST_AUTO_TEST_CASE(clean_waits_for_the_work_to_be_restored) {
   must("sandsync stage host ./box; echo 1 > box/a");
   must("sandsync clean host", 1);

@@ -151,8 +151,32 @@ BOOST_AUTO_TEST_CASE(new_rules_and_other_commands_take_effect_while_it_runs) {
   w.stage();
   watch.until("grep 1 host/b");
   BOOST_TEST(w.box("ls") == "a\nb\ny");
-  w.host(": > .gitignore");
-  watch.until("test -e box/x.log");
+}
+
+BOOST_AUTO_TEST_CASE(rules_that_go_missing_release_nothing_until_the_user_stages) {
+  const Staged w(LocalTransport(), repository + std::string(R"(; git branch old
+    echo .env > .gitignore; echo prod > .sandsyncignore; git add .; git commit -qm rules)"));
+  Watching watch(w);
+  w.host("touch .env prod .env~ .env.swp .prod.swp '#prod#' a~");
+  watch.until("test -e box/a~");
+  w.host("git checkout -q old");
+  watch.until("test ! -e box/.gitignore -a ! -e box/.sandsyncignore");
+  watch.until_told("stays home until you stage, or watch again: '.env'");
+  watch.end();
+  BOOST_TEST(w.box("LC_ALL=C ls -A | xargs") == ".git .sandsync a a~ b");
+  w.stage();
+  w.check_same();
+}
+
+BOOST_AUTO_TEST_CASE(a_conflict_that_cannot_be_settled_neither_holds_the_rest_back_nor_spins) {
+  const Staged w(StreamTransport(ProcessRunner()), "ln -s a link");
+  w.stage();
+  w.sides.sh("ln -sfn b host/link; ln -sfn /etc box/link; touch host/other");
+  Watching watch(w);
+  watch.until("test -e box/other");
+  // Each restore leaves a new step in the marker.
+  watch.until("m=box/.sandsync/default/.sync/marker; cp $m before; sleep 1.5; cmp $m before");
+  BOOST_TEST(contains(watch.rounds(), "!link"));
 }
 
 BOOST_AUTO_TEST_CASE(a_limit_ends_it_with_nothing_deleted) {

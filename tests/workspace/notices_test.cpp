@@ -90,6 +90,8 @@ BOOST_AUTO_TEST_CASE(a_secret_is_announced_the_first_time_that_it_travels) {
                       ": '.aws/credentials', '.env', 'deploy', 'server.pem'. "));
   w.host("echo y > .env");
   BOOST_TEST(w.stage().warnings.empty());
+  w.host("touch new.env .env~");
+  BOOST_TEST(contains(warning_with(w.stage(), "secret"), ": '.env~', 'new.env'. "));
 }
 
 BOOST_AUTO_TEST_CASE(new_lists_say_what_they_release_and_what_they_strand) {
@@ -99,6 +101,13 @@ BOOST_AUTO_TEST_CASE(new_lists_say_what_they_release_and_what_they_strand) {
   BOOST_TEST(warning_with(report, "release").ends_with(": 'notes'"));
   BOOST_TEST(contains(warning_with(report, "still in the sandbox"), ": 'logs'. "));
   BOOST_TEST(w.stage().warnings.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_dropped_ignore_rule_says_what_it_releases) {
+  const Staged w(LocalTransport(), "git init -q; touch notes; echo notes > .gitignore");
+  w.stage();
+  w.host("rm .gitignore");
+  BOOST_TEST(warning_with(w.stage(), "release").ends_with(": 'notes'"));
 }
 
 BOOST_AUTO_TEST_CASE(a_gitignore_outside_a_repository_is_said_not_to_count) {
@@ -134,7 +143,7 @@ EVERY_TRANSPORT_CASE(cleaning_waits_for_the_work_and_then_leaves_nothing_of_ours
   for (const bool is_outer : {false, true}) {
     Staged w(transport, "git init -q; touch a");
     if (is_outer) w.options.runtime_dir = w.sides.top / "outside/runtime";
-    w.options.connection = {"way"};
+
     w.stage();
     w.box("echo 1 > a");
     BOOST_TEST(error_of([&] { w.workspace().clean(); }).errc() == Errc::conflict);
@@ -142,16 +151,20 @@ EVERY_TRANSPORT_CASE(cleaning_waits_for_the_work_and_then_leaves_nothing_of_ours
     w.workspace().clean();
     BOOST_TEST(w.sides.sh("find box outside -name '*sandsync*' -o -name runtime; cat box/a") ==
                "1");
-    BOOST_TEST(find_saved_state(w.sides.host, w.options.state_dir).at(0).connection.empty());
+    BOOST_TEST(find_saved_state(w.sides.host, w.options.state_dir).at(0).is_cleaned);
+    BOOST_TEST(contains(error_of([&] { w.stage(); }).message(), "was cleaned"));
+    w.stage({.attach = true});
+    BOOST_TEST(!find_saved_state(w.sides.host, w.options.state_dir).at(0).is_cleaned);
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_stage_remembers_its_connection_for_every_directory_of_the_workspace) {
   Staged w(LocalTransport(), "mkdir -p d/e");
-  w.options.connection = {"a b", "c"};
+  const std::vector<std::string> words{"a b", "c"};
+  w.options.connection = words;
   w.stage();
   const auto found = find_saved_state(w.sides.host + "/d/e", w.options.state_dir);
-  BOOST_TEST(found.at(0).connection == w.options.connection);
+  BOOST_TEST(found.at(0).connection == words);
   BOOST_TEST(found.at(0).host_dir == w.sides.host);
   BOOST_TEST(find_saved_state(w.sides.box, w.options.state_dir).empty());
 }

@@ -32,7 +32,8 @@ inline SavedState name_saved(const Dir& folder) {
           .sandbox_id = about[2],
           .last_used = std::chrono::system_clock::time_point(
               std::chrono::duration_cast<std::chrono::system_clock::duration>(used)),
-          .connection = std::move(connection)};
+          .connection = std::move(connection),
+          .is_cleaned = folder.has(StateDir::cleaned_name)};
 }
 
 inline SavedState describe_saved(const Dir& folder) {

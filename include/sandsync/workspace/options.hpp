@@ -52,9 +52,9 @@ struct WorkspaceOptions {
   /// How long to wait for another command on the same workspace, before failing with `busy`.
   Duration lock_timeout = std::chrono::minutes(10);
   RevisionOptions revisions{};
-  /// How to reach the sandbox, in your own words and without secrets. Each stage saves them, for
-  /// `find_saved_state`.
-  std::vector<std::string> connection{};
+  /// How to reach the sandbox, in your own words and without secrets. If this is set, a stage saves
+  /// it for `find_saved_state`.
+  std::optional<std::vector<std::string>> connection{};
 };
 
 /// `paths` is literal, and the other four lists are in gitignore syntax. All five are remembered,

@@ -25,7 +25,8 @@ struct SavedState {
   std::uint64_t revision_bytes = 0;
   std::uint64_t keep_days = 0;
   std::uint64_t keep_bytes = 0;
-  std::vector<std::string> connection{};  ///< As the last stage was given it. `clean` empties it.
+  std::vector<std::string> connection{};  ///< As a stage was last given it.
+  bool is_cleaned = false;                ///< `clean` has been called, and no stage since.
 };
 
 /// `sandsync` under `$XDG_STATE_HOME`, or under `~/.local/state`.
@@ -35,7 +36,7 @@ SANDSYNC_DECL std::string default_state_dir();
 SANDSYNC_DECL std::vector<SavedState> list_saved_state(const std::string& state_dir = {});
 
 /// The sandboxes of the nearest workspace that is `directory` or holds it. It is quick, and fills
-/// in only the first four members, `last_used` and `connection`.
+/// in only the first four members, `last_used`, `connection` and `is_cleaned`.
 SANDSYNC_DECL std::vector<SavedState> find_saved_state(const std::string& directory,
                                                        const std::string& state_dir = {});
 

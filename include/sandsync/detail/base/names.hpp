@@ -95,6 +95,20 @@ inline std::string_view database_of(std::string_view path) {
   return stem.substr(stem.rfind('/') + 1).find('.', 1) != std::string_view::npos ? stem : path;
 }
 
+/// The path of which an editor's backup, swap or autosave file is a copy; or else the path itself.
+inline std::string edited_path(std::string_view path) {
+  auto name = path.substr(path.rfind('/') + 1);
+  const std::string directory(path.substr(0, path.size() - name.size()));
+  if (name.size() > 1 && name.ends_with('~')) {
+    name.remove_suffix(1);
+  } else if (name.size() > 2 && name.starts_with('#') && name.ends_with('#')) {
+    name = name.substr(1, name.size() - 2);
+  } else if (name.size() > 5 && name.starts_with('.') && name.substr(name.size() - 4, 3) == ".sw") {
+    name = name.substr(1, name.size() - 5);
+  }
+  return directory + std::string(name);
+}
+
 /// Why a name never travels, if it does not.
 inline std::optional<SkipCode> reserved_name(std::string_view name) {
   if (is_git_alias(name)) return SkipCode::git_directory;

@@ -63,6 +63,12 @@ struct State {
   BlockIndex blocks{};
   ModeRules modes{};
 
+  [[nodiscard]] std::vector<std::string> file_patterns() const {
+    auto patterns = selection.exclude;
+    patterns.resize(excludes_from_file);
+    return patterns;
+  }
+
   /// The selection with `patterns` in place of those that the exclude file had.
   [[nodiscard]] Selection selection_with(const std::vector<std::string>& patterns) const {
     auto next = selection;

@@ -45,8 +45,10 @@ inline void conclude_left_behind(Report& report) {
       name_some(paths_of(report.left_behind).paths()) +
       advise(SkipCode::used_by_git,
              ". Review what git would run, and take it with RestoreOptions::accept") +
-      advise(SkipCode::releases_excluded,
-             ". Review its .sandsyncignore, and take that with RestoreOptions::accept") +
+      advise(
+          SkipCode::releases_excluded,
+          ". It changed or deleted .sandsyncignore; if you take that with RestoreOptions::accept, "
+          "the next stage sends whatever is no longer listed") +
       advise(
           SkipCode::path_too_long,
           ". Shorten a long path there, or raise Limits::max_path_length and Limits::max_depth"));

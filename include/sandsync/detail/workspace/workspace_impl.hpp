@@ -112,7 +112,9 @@ class WorkspaceImpl {
           const ExpectedCommand expected(given.then_run ? session.endpoint.channel.get() : nullptr);
           workspace::stage(session, given, source, report);
           assets_ = with_assets(given.assets);
-          write_note(session.saved.folder(), StateDir::connection_name, options.connection);
+          if (options.connection)
+            write_note(session.saved.folder(), StateDir::connection_name, *options.connection);
+          session.saved.folder().remove_file(StateDir::cleaned_name);
           if (memory == nullptr || memory->host.was_whole)
             append(report.warnings, find_left_running(session.endpoint, options, given.stop));
         });
@@ -125,6 +127,8 @@ class WorkspaceImpl {
           saving_a_fork(session, report, [&] {
             workspace::restore(session, given, with_assets(given.assets), report);
           });
+          if (given.adopt && given.to_dir.empty() && given.to_ref.empty())
+            session.saved.folder().remove_file(StateDir::cleaned_name);
         });
   }
 
@@ -182,7 +186,7 @@ class WorkspaceImpl {
                  name_some(paths_of(found.left_behind).paths()));
       }
       session.sandbox->clean();
-      session.saved.folder().remove_file(StateDir::connection_name);
+      write_note(session.saved.folder(), StateDir::cleaned_name, {});
       session.saved.folder().remove_file(ExtrasLedger::file_name);
     });
   }
@@ -250,6 +254,16 @@ class WorkspaceImpl {
     return "; delete it, and try again";
   }
 
+  [[nodiscard]] std::string explain(const Error& error) const {
+    const bool lacks_marker = error.errc() == Errc::sandbox_lost || error.errc() == Errc::not_empty;
+    if (!lacks_marker || error.details().path != options.sandbox_dir ||
+        !git::path_exists(join_path(state_folder(options), StateDir::cleaned_name)))
+      return error.message() + state_advice(error);
+    return in_quotes(options.sandbox_dir) +
+           " was cleaned. To go on with it, stage with StageOptions::attach; or restore with "
+           "RestoreOptions::adopt, if work has been done there since";
+  }
+
   Report perform(const Traits& traits, const std::stop_token& stop,
                  const std::function<void(Session&, Report&)>& work) {
     Report report;
@@ -262,7 +276,7 @@ class WorkspaceImpl {
         conclude_left_behind(report);
       }
       details.report = std::move(report);
-      throw Error(error.errc(), error.message() + state_advice(error), std::move(details));
+      throw Error(error.errc(), explain(error), std::move(details));
     }
     if (traits.finds_work) conclude_left_behind(report);
     return report;

@@ -50,8 +50,7 @@ inline void follow_exclude_file(Session& session, State& state, Report& report) 
   } catch (const Error& error) {
     return report.warnings.push_back(error.message());
   }
-  auto known = state.selection.exclude;
-  known.resize(state.excludes_from_file);
+  const auto known = state.file_patterns();
   if (patterns == known || releases_excluded(known, patterns)) return;
   const auto before = saved_scope(state, session.options.runtime_dir);
   state.selection = state.selection_with(patterns);
@@ -133,7 +132,8 @@ inline void check_deletions(const Journal& journal, std::optional<std::uint64_t>
   throw Error(Errc::limit_exceeded,
               "nothing was restored, because that would delete " + std::to_string(paths.size()) +
                   " of the host's files, and RestoreOptions::max_delete is " +
-                  std::to_string(*most) + ": " + name_some(paths),
+                  std::to_string(*most) + ": " + name_some(paths) +
+                  ". Look at a diff, and raise that limit if they may go",
               {.path = paths.front()});
 }
 

@@ -47,8 +47,9 @@ inline Report dry_run(const WorkspaceOptions& options, const StageOptions& given
     const auto head = repository->head();
     report.git = {.head = head.commit, .branch = head.branch()};
   }
-  warn_of_sent(snapshot, edits.entries, state.selection, true, report);
-  warn_of_stranded(state, saved_scope(state, options.runtime_dir), snapshot.scope, report);
+  const auto before = saved_scope(state, options.runtime_dir);
+  warn_of_sent(snapshot, edits.entries, before, true, report);
+  warn_of_stranded(state, before, snapshot.scope, report);
   return report;
 }
 

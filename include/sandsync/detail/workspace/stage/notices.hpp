@@ -52,7 +52,9 @@ class SecretFinder {
                                    "!*.defaults"},
                                   true);
     static const Patterns by_text({"*.pem", "*key", ".npmrc"}, true);
-    if (by_name.match(file.path, false) == Match::matched) return true;
+    if (by_name.match(file.path, false) == Match::matched ||
+        by_name.match(edited_path(file.path), false) == Match::matched)
+      return true;
     // Under a strict umask every file is private, and not all can be read for this.
     constexpr unsigned most_private = 200;
     constexpr std::uint64_t largest_key = 32 * 1024;
@@ -76,19 +78,19 @@ inline void add_topmost(std::vector<std::string>& paths, const std::string& path
 }
 
 /// Warns of what a report lists as sent and the user may not have meant to send. `tree` has those
-/// entries, and `before` is the selection of the stage before.
-inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree,
-                         const Selection& before, bool is_dry_run, Report& report) {
+/// entries, and `before` is the scope of the stage before.
+inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, const Scope& before,
+                         bool is_dry_run, Report& report) {
   const std::string sent = is_dry_run ? " would be sent" : " went to the sandbox";
   const auto& scope = snapshot.scope;
   std::vector<std::string> secrets;
   std::vector<std::string> idle_rules;
   SecretFinder finder(snapshot.host());
   for (const auto& [path, kind, size] : report.added) {
-    const Entry* entry = kind == EntryKind::file && size != 0 ? find_entry(tree, path) : nullptr;
+    const Entry* entry = kind == EntryKind::file ? find_entry(tree, path) : nullptr;
     if (entry == nullptr) continue;
     if (finder.is_secret(*entry)) secrets.push_back(path);
-    if (is_ignore_file(*entry) && !scope.rules.repository_of(parent_path(path)))
+    if (size != 0 && is_ignore_file(*entry) && !scope.rules.repository_of(parent_path(path)))
       idle_rules.push_back(path);
   }
   if (!secrets.empty()) {
@@ -100,19 +102,22 @@ inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree,
                               name_some(idle_rules) +
                               ". To keep files home, list them in .sandsyncignore");
   }
-  if (before == scope.selection) return;
-  const PathFilter earlier(filter_spec(before, ""));
+  if (before.selection == scope.selection && before.rules == scope.rules) return;
+  const PathFilter earlier(before.filter());
+  const PathSet spared(scope.spared);
   std::vector<std::string> released;
   for (const auto* changes : {&report.added, &report.modified}) {
     for (const auto& [path, kind, size] : *changes) {
       const auto skip = earlier.check(path, kind == EntryKind::directory).skip;
-      if (skip == SkipCode::excluded || skip == SkipCode::outside_paths)
+      if (skip == SkipCode::excluded || skip == SkipCode::outside_paths ||
+          (skip == SkipCode::ignored && !spared.contains(path)))
         add_topmost(released, path);
     }
   }
   if (released.empty()) return;
-  report.warnings.push_back("the new lists release what the earlier ones kept home, so it" + sent +
-                            ": " + name_some(released));
+  report.warnings.push_back(
+      "the new lists or ignore rules release what the earlier ones kept home, so it" + sent + ": " +
+      name_some(released));
 }
 
 /// What the last stage or restore let travel.

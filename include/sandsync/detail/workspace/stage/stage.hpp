@@ -14,6 +14,7 @@
 #include "sandsync/detail/workspace/stage/history.hpp"
 #include "sandsync/detail/workspace/stage/notices.hpp"
 #include "sandsync/detail/workspace/stage/update.hpp"
+#include "sandsync/detail/workspace/watch/keep_home.hpp"
 
 namespace sandsync::detail::workspace {
 
@@ -51,7 +52,7 @@ class Stage {
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
-    warn_of_sent(*snapshot_, state_.baseline, before.selection, false, *report_);
+    warn_of_sent(*snapshot_, state_.baseline, before, false, *report_);
     warn_of_stranded(state_, before, snapshot_->scope, *report_);
     warn_of_long_paths(snapshot_->found.skipped, *report_);
     warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
@@ -66,7 +67,11 @@ class Stage {
   static constexpr std::string_view attempts_name = "attempts";
 
   void scan(const SnapshotSource& source) {
-    const auto from_file = read_exclude_file(session_->host);
+    auto* const watch = session_->watch;
+    auto* const earlier =
+        watch != nullptr && watch->earlier_rules ? &*watch->earlier_rules : nullptr;
+    const auto from_file = earlier != nullptr ? watched_excludes(session_->host, state_, *report_)
+                                              : read_exclude_file(session_->host);
     excludes_from_file_ = from_file.size();
     const auto selection = stage_selection(
         source_ && !known_ ? source_->header().selection : state_.selection_with({}), from_file,
@@ -80,6 +85,7 @@ class Stage {
                    [&] { return source ? source(selection, scan_own) : scan_own(); });
     if (!known_) first_look_ = session_->sandbox->inspect(false);
     snapshot_ = scanning.get();
+    if (earlier != nullptr) keep_home(*session_, state_, *earlier, *snapshot_, *report_);
     if (source_) {
       snapshot_ = source_->replace(std::move(*snapshot_));
     }
@@ -157,6 +163,7 @@ class Stage {
       if (!inspection || !inspection->occupied || is_ours(inspection->token) || options_->attach ||
           replaces_foreign())
         return;
+      report_->warnings.clear();  // It is not staged afresh after all.
       refuse_other_id(inspection->token);
       fail(Errc::not_empty, session_->options.sandbox_dir,
            std::string(

@@ -52,7 +52,7 @@ class Update {
       auto plan = plan_stage(std::move(changes.entries), *state_, snapshot_->scope,
                              host_wins ? Winner::sender : Winner::receiver, now_nanoseconds());
       if (!survey && (plan.needs_survey() || sends_database(plan))) continue;
-      if (how_.on_conflict == OnConflict::keep_both && !host_wins &&
+      if (how_.on_conflict == OnConflict::keep_both && !host_wins && !sends_around_conflicts() &&
           !plan.won_by(Winner::receiver).paths().empty()) {
         report_clashes(plan, "", false);
         return false;
@@ -80,6 +80,10 @@ class Update {
   [[nodiscard]] bool sent_history() const { return sent_history_; }
 
  private:
+  [[nodiscard]] bool sends_around_conflicts() const {
+    return session_->watch != nullptr && session_->watch->sends_around_conflicts;
+  }
+
   /// The sandbox may have a log for it that no listing has shown yet.
   [[nodiscard]] bool sends_database(const StagePlan& plan) const {
     Walker walker(snapshot_->host());

@@ -84,6 +84,7 @@ struct PreloadedState {
 class StateDir {
  public:
   static constexpr std::string_view connection_name = "connection";
+  static constexpr std::string_view cleaned_name = "cleaned";      ///< Since the last stage.
   static constexpr std::string_view finished_name = "finished";    ///< A journal that was applied.
   static constexpr std::string_view abandoned_name = "abandoned";  ///< One to be rolled back.
   static constexpr std::string_view replaced_name = "replaced";    ///< What it took the place of.

@@ -7,6 +7,7 @@
 
 #include "sandsync/detail/revisions/store.hpp"
 #include "sandsync/detail/tree/live_scan.hpp"
+#include "sandsync/detail/workspace/state/held_rules.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 
 namespace sandsync::detail::workspace {
@@ -17,6 +18,11 @@ struct WatchMemory {
   PreloadedState preloaded{};
   std::shared_ptr<revisions::RevisionStore> revisions{};
   std::vector<std::string> repositories{""};  ///< The directories of those that travel.
+
+  /// Set after the first stage. From then on nobody chooses the moment of one, so rules only
+  /// tighten.
+  std::optional<HeldRules> earlier_rules{};
+  bool sends_around_conflicts = false;  ///< A stage leaves their paths alone, and sends the rest.
 
   std::optional<Scope> surveyed{};  ///< Set by each listing of the sandbox.
 };

@@ -21,7 +21,7 @@ namespace sandsync::detail::workspace {
 /// which.
 class Watch {
  public:
-  /// Each takes the workspace's lock. The memory is null for the last round.
+  /// Each takes the workspace's lock.
   struct Commands {
     std::function<Report(const StageOptions&, WatchMemory*)> stage;
     std::function<Report(const RestoreOptions&, WatchMemory*)> restore;
@@ -58,10 +58,18 @@ class Watch {
     std::string failure{};  ///< What was last told of one.
   };
 
+  /// A stage that meets a conflict is followed by a restore, which may merge it, and a second
+  /// stage.
+  enum class Clash : std::uint8_t {
+    none,
+    needs_restore,  ///< Also while that second stage is to come.
+    remains,        ///< The second stage met one too. The next waits until something has changed.
+  };
+
   static constexpr Duration settling_time{25};
 
-  static bool is_blocked(const Report& staged) {
-    return std::ranges::count(staged.conflicts, false, &Conflict::settled) != 0;
+  static bool is_diverged(const Conflict& conflict) {
+    return !conflict.settled && conflict.code == ConflictCode::diverged;
   }
 
   /// A stage first goes without the user's policy, since a restore may merge what it would discard.
@@ -92,8 +100,10 @@ class Watch {
     memory_.repositories.clear();  // Nor does it wait for git.
     const auto started = Clock::now();
     const auto report = stage(options);
-    prepare();
-    plan_scan(std::min<Clock::duration>(Clock::now() - started, std::chrono::milliseconds(500)));
+    memory_.earlier_rules.emplace();
+    memory_.host.was_whole = clash_ != Clash::none;
+    plan_scan(started, true);
+    follow_state(true);
     sandbox_.is_due = true;
     if (!report) return;
     auto first = *report;
@@ -107,14 +117,18 @@ class Watch {
     memory_.host.has_changed = false;
     auto report = commands_.stage(options, &memory_);
     append(report.warnings, std::exchange(memory_.host.warnings, {}));
-    is_blocked_ = is_blocked(report);
-    has_clashed_ = is_blocked_ && !has_clashed_;
-    host_.is_due = has_clashed_;
-    sandbox_.is_due = sandbox_.is_due || has_clashed_ || memory_.surveyed;
-    if (has_clashed_) return std::nullopt;
-    if (is_blocked_) return report;
-    owes_extras_ = false;
-    must_find_git_ = std::exchange(memory_.host.was_whole, false);
+    if (std::ranges::all_of(report.conflicts, &Conflict::settled)) {
+      clash_ = Clash::none;
+      owes_extras_ = false;
+    } else {
+      clash_ = clash_ == Clash::needs_restore ? Clash::remains : Clash::needs_restore;
+    }
+    host_.is_due = clash_ == Clash::needs_restore;
+    // A stage that listed the sandbox may have seen work, which the poller then takes for known.
+    sandbox_.is_due = sandbox_.is_due || host_.is_due || memory_.surveyed;
+    if (clash_ == Clash::needs_restore) return std::nullopt;
+    if (std::ranges::any_of(report.conflicts, is_diverged))
+      report.warnings.emplace_back("the host's changes wait until the two histories are joined");
     return report;
   }
 
@@ -125,8 +139,9 @@ class Watch {
     }
     poller_.value().pause();
     has_failed_ = false;
-    if (host_.is_due && !(has_clashed_ && sandbox_.is_due)) play(host_);
-    if (sandbox_.is_due) play(sandbox_);
+    const bool restores_first = clash_ == Clash::needs_restore && sandbox_.is_due;
+    if (host_.is_due && !restores_first) attempt(host_, &Watch::stage_round);
+    if (sandbox_.is_due) attempt(sandbox_, &Watch::restore_round);
     if (!has_failed_) failing_since_.reset();
     if (!has_failed_ && !host_.failure.empty()) host_.is_due = true;
     if (thinning_.is_due()) thin();
@@ -167,42 +182,56 @@ class Watch {
 
   /// The kernel tells of no write through a mapping, a hard link or another machine, so the whole
   /// tree is scanned now and then.
-  void plan_scan(Clock::duration cost) {
+  void plan_scan(Clock::time_point started, bool sent_files) {
+    auto cost = Clock::now() - started;
+    if (sent_files) cost = std::min<Clock::duration>(cost, Duration(500));
     const bool is_polled = memory_.host.fd() < 0;
     const Duration least(is_polled ? 250 : 10'000);
     scan_at_ = Clock::now() + std::max<Clock::duration>(least, (is_polled ? 10 : 400) * cost);
   }
 
-  void play(Flow& flow) {
+  /// A round gives its report if it has something to tell.
+  void attempt(Flow& flow, std::optional<Report> (Watch::*round)()) {
     std::optional<Report> report;
-    const auto started = Clock::now();
-    const bool is_stage = flow.from == Side::host;
     try {
-      report = is_stage ? stage(stage_options(has_clashed_, given_->stop)) : restore();
+      report = (this->*round)();
     } catch (const Error& error) {
       if (is_final(error)) throw;
       return recover(flow, error);
     }
-    const auto time = Clock::now() - started;
-    const bool is_whole = !is_stage || must_find_git_ || is_blocked_;
-    if (is_stage && is_whole) {
-      plan_scan(report && !changes_files(*report) ? time
-                                                  : std::min<Clock::duration>(time, Duration(500)));
-    }
-    if (report) thinning_.note(flow.from, *report);
-    const bool is_news = report && flow.news.keep_news(*report, is_whole);
-    if (!is_stage) poller_.value().note_restore(is_news, std::chrono::ceil<Duration>(time));
-    if (report && (!std::exchange(flow.failure, {}).empty() || is_news))
-      tell({.from = flow.from, .report = std::move(*report)});
-    prepare();
+    const bool has_recovered = !std::exchange(flow.failure, {}).empty();
+    if (report || has_recovered) tell({.from = flow.from, .report = report.value_or(Report{})});
   }
 
-  Report restore() {
+  std::optional<Report> stage_round() {
+    const auto started = Clock::now();
+    const bool follows_restore = clash_ == Clash::needs_restore;
+    memory_.sends_around_conflicts = follows_restore;
+    auto report = stage(stage_options(follows_restore, given_->stop));
+    const bool was_whole = memory_.host.was_whole;
+    if (clash_ == Clash::none) memory_.host.was_whole = false;  // The history has gone too.
+    if (was_whole) plan_scan(started, report && changes_files(*report));
+    follow_state(was_whole);
+    if (!report) return std::nullopt;
+    thinning_.note(Side::host, *report);
+    return host_.news.keep_news(*report, was_whole) ? report : std::nullopt;
+  }
+
+  std::optional<Report> restore_round() {
+    const auto started = Clock::now();
     auto report = commands_.restore(restore_options(given_->stop), &memory_);
     if (memory_.surveyed) scope_ = std::exchange(memory_.surveyed, std::nullopt);
     memory_.preloaded.was_outdated = sandbox_.is_due = false;
-    host_.is_due = host_.is_due || is_blocked_;
-    return report;
+    const bool brought_work =
+        changes_files(report) || !std::ranges::all_of(report.conflicts, is_diverged);
+    if (clash_ == Clash::remains && (brought_work || poller_.value().has_news()))
+      host_.is_due = true;
+    thinning_.note(Side::sandbox, report);
+    const bool is_news = sandbox_.news.keep_news(report, true);
+    poller_.value().note_restore(brought_work || is_news,
+                                 std::chrono::ceil<Duration>(Clock::now() - started));
+    follow_state(false);
+    return is_news ? std::optional(std::move(report)) : std::nullopt;
   }
 
   [[nodiscard]] bool is_final(const Error& error) const {
@@ -244,8 +273,9 @@ class Watch {
     if (!is_told) tell({.from = flow.from, .report = error.details().report, .error = error});
   }
 
-  /// Loads what the next round will need, and notes what others have done to the state.
-  void prepare() try {
+  /// Reads the state that a round has saved, ahead of the next one. A sandbox that was rebuilt, new
+  /// rules and another command's work each make a round due.
+  void follow_state(bool finds_repositories) try {
     auto& [bytes, state, was_outdated] = memory_.preloaded;
     const auto folder = Dir::open(state_folder(*options_));
     bytes = folder.read(State::file_name).value_or("");
@@ -262,8 +292,7 @@ class Watch {
     sandbox_.is_due = sandbox_.is_due || was_outdated || has_other_scope;
     memory_.repositories = {""};
     for (const auto& [directory, history] : saved.nested) memory_.repositories.push_back(directory);
-    if (std::exchange(must_find_git_, false))
-      git_.follow(options_->host_dir, memory_.repositories, given_->stop);
+    if (finds_repositories) git_.follow(options_->host_dir, memory_.repositories, given_->stop);
     if (memory_.revisions) preload_revision(*memory_.revisions, base_name(folder.path()));
   } catch (const Error&) {
     memory_.preloaded.state.reset();  // The next round meets the same fault, and reports it.
@@ -291,10 +320,16 @@ class Watch {
 
   /// The sandbox's work comes first, since that is what could be lost.
   Report end() {
-    auto restored = commands_.restore(restore_options(given_->give_up), nullptr);
+    // It trusts nothing that was kept, and does not wait for git.
+    WatchMemory last{.host = {},
+                     .repositories = {},
+                     .earlier_rules = memory_.earlier_rules,
+                     .sends_around_conflicts = true};
+    auto restored = commands_.restore(restore_options(given_->give_up), &last);
     WatchRound round;
     try {
-      round.report = commands_.stage(stage_options(true, given_->give_up), nullptr);
+      last.host.forget();
+      round.report = commands_.stage(stage_options(true, given_->give_up), &last);
     } catch (const Error& error) {
       round = {.report = error.details().report, .error = error};
     }
@@ -320,10 +355,8 @@ class Watch {
 
   Flow host_{.from = Side::host};
   Flow sandbox_{.from = Side::sandbox};
-  bool is_blocked_ = false;   ///< Conflicts stopped the last stage.
-  bool has_clashed_ = false;  ///< And the restore that may settle them comes before the next.
-  bool owes_extras_ = true;
-  bool must_find_git_ = false;
+  Clash clash_ = Clash::none;
+  bool owes_extras_ = true;  ///< Assets and projects.
   bool has_failed_ = false;  ///< In this turn.
   std::optional<Clock::time_point> failing_since_;
   Clock::time_point retry_at_;
