@@ -98,8 +98,10 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(commits_go_both_ways_and_git_is_waited_for, Way, T
   BOOST_TEST(w.box("git log --format=%s") == "host\nagent\nfirst");
 
   for (const std::string side : {"host", "box"}) {
-    w.sides.sh("mkdir " + side + "/.git/rebase-merge; touch host/h-" + side + " box/b-" + side);
+    w.sides.sh("mkdir " + side + "/.git/rebase-merge");
+    watch.until("date +%N > host/busy; sleep 0.3; ! cmp host/busy box/busy");
     watch.until_told("git is at work in '" + w.sides.top / side);
+    w.sides.sh("touch host/h-" + side + " box/b-" + side + "; sleep 1.5");
     BOOST_TEST(w.sides.sh("find . -name '?-" + side + "' | wc -l") == "2");
     w.sides.sh("rmdir " + side + "/.git/rebase-merge");
     watch.until("test -e box/h-" + side + " -a -e host/b-" + side);

@@ -246,9 +246,9 @@ struct GitArrived : Error {
 };
 
 struct GitAtWork : Error {
-  explicit GitAtWork(const std::string& sandbox_dir)
-      : Error(Errc::busy, "git is at work in " + in_quotes(sandbox_dir),
-              {.path = sandbox_dir, .status = exit_status}) {}
+  explicit GitAtWork(const std::string& directory)
+      : Error(Errc::busy, "git is at work in " + in_quotes(directory),
+              {.path = directory, .status = exit_status}) {}
 
   static constexpr int exit_status = 83;
 };

@@ -155,6 +155,7 @@ inline void restore(Session& session, const RestoreOptions& options,
       return restore_to_directory(session, *state, work, options, report);
     if (!options.to_ref.empty())
       return restore_to_ref(session, *state, work, options.to_ref, report);
+    if (session.watch != nullptr) session.watch->git.yield_to_git();
     const auto lock = session.lock_host(DirLock::Kind::exclusive);
     auto [admitted, host, plan, journal] =
         prepare_restore(session, *state, work, options.on_conflict, true, report);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/endpoint/sandbox_workspace.hpp"
 #include "sandsync/detail/git/repo/activity.hpp"
 #include "sandsync/detail/git/repo/repository.hpp"
 
@@ -39,12 +40,11 @@ class HostGit {
     return std::exchange(stamps_, stamps) != stamps;
   }
 
-  /// The git directory in which git is at work; "" if there is none.
-  [[nodiscard]] std::string in_use() const {
+  /// Throws `GitAtWork` while it is.
+  void yield_to_git() const {
     for (const auto& [own, common] : git_dirs_) {
-      if (ask(own, git::is_in_use)) return own;
+      if (ask(own, git::is_in_use)) throw GitAtWork(own);
     }
-    return "";
   }
 
  private:

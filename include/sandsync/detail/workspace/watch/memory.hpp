@@ -9,12 +9,14 @@
 #include "sandsync/detail/tree/live_scan.hpp"
 #include "sandsync/detail/workspace/state/held_rules.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
+#include "sandsync/detail/workspace/watch/host_git.hpp"
 
 namespace sandsync::detail::workspace {
 
 /// What the rounds of a watch pass on to one another, so that each costs about what has changed.
 struct WatchMemory {
   LiveScan host;
+  HostGit git{};
   PreloadedState preloaded{};
   std::shared_ptr<revisions::RevisionStore> revisions{};
   std::vector<std::string> repositories{""};  ///< The directories of those that travel.

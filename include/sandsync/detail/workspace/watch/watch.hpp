@@ -10,7 +10,6 @@
 #include <string>
 #include <utility>
 
-#include "sandsync/detail/workspace/watch/host_git.hpp"
 #include "sandsync/detail/workspace/watch/news.hpp"
 #include "sandsync/detail/workspace/watch/sandbox_poller.hpp"
 #include "sandsync/detail/workspace/watch/thinning.hpp"
@@ -34,8 +33,8 @@ class Watch {
 
   /// Gives the report of the last restore.
   Report run() {
-    git_.follow(options_->host_dir, memory_.repositories, given_->stop);
-    git_.has_changed();
+    memory_.git.follow(options_->host_dir, memory_.repositories, given_->stop);
+    memory_.git.has_changed();
     begin();
     try {
       const std::stop_callback on_stop(given_->stop, [this] { wake_.raise(); });
@@ -114,6 +113,7 @@ class Watch {
 
   /// Nothing if a conflict calls for a restore first.
   std::optional<Report> stage(const StageOptions& options) {
+    host_.is_due = true;  // Until it has succeeded.
     memory_.host.has_changed = false;
     auto report = commands_.stage(options, &memory_);
     append(report.warnings, std::exchange(memory_.host.warnings, {}));
@@ -134,16 +134,13 @@ class Watch {
 
   void take_turn() {
     wait();
-    if (const auto git_dir = git_.in_use(); !git_dir.empty()) {
-      return put_off(host_, {Errc::busy, "git is at work in " + in_quotes(git_dir)}, true);
-    }
     poller_.value().pause();
     has_failed_ = false;
     const bool restores_first = clash_ == Clash::needs_restore && sandbox_.is_due;
     if (host_.is_due && !restores_first) attempt(host_, &Watch::stage_round);
     if (sandbox_.is_due) attempt(sandbox_, &Watch::restore_round);
     if (!has_failed_) failing_since_.reset();
-    if (!has_failed_ && !host_.failure.empty()) host_.is_due = true;
+
     if (thinning_.is_due()) thin();
     if (scope_) poller_.value().resume({marker_, *scope_, memory_.repositories});
   }
@@ -156,7 +153,7 @@ class Watch {
       throw_if_stopped(given_->stop);
       settle();
       const auto now = Clock::now();
-      if (git_.has_changed() || now >= scan_at_) memory_.host.forget();
+      if (memory_.git.has_changed() || now >= scan_at_) memory_.host.forget();
       host_.is_due = host_.is_due || memory_.host.has_changed;
       sandbox_.is_due = sandbox_.is_due || poller_.value().has_news();
       const bool is_due = host_.is_due || sandbox_.is_due;
@@ -194,6 +191,7 @@ class Watch {
   void attempt(Flow& flow, std::optional<Report> (Watch::*round)()) {
     std::optional<Report> report;
     try {
+      memory_.git.yield_to_git();
       report = (this->*round)();
     } catch (const Error& error) {
       if (is_final(error)) throw;
@@ -251,17 +249,13 @@ class Watch {
     }
   }
 
+  /// A git command that ends in a moment is not worth a word.
   void recover(Flow& flow, const Error& error) {
-    memory_.revisions.reset();
     const bool is_git =
         error.errc() == Errc::busy && error.details().status == GitAtWork::exit_status;
+    if (!is_git) memory_.revisions.reset();
     // Only a stage that looks at everything makes a call for certain, and so rebuilds it.
     if (error.errc() == Errc::sandbox_lost) memory_.host.forget();
-    put_off(flow, error, is_git);
-  }
-
-  /// A git command that ends in a moment is not worth a word.
-  void put_off(Flow& flow, const Error& error, bool is_git) {
     const auto now = Clock::now();
     has_failed_ = true;
     if (!failing_since_) failing_since_ = now;
@@ -292,7 +286,8 @@ class Watch {
     sandbox_.is_due = sandbox_.is_due || was_outdated || has_other_scope;
     memory_.repositories = {""};
     for (const auto& [directory, history] : saved.nested) memory_.repositories.push_back(directory);
-    if (finds_repositories) git_.follow(options_->host_dir, memory_.repositories, given_->stop);
+    if (finds_repositories)
+      memory_.git.follow(options_->host_dir, memory_.repositories, given_->stop);
     if (memory_.revisions) preload_revision(*memory_.revisions, base_name(folder.path()));
   } catch (const Error&) {
     memory_.preloaded.state.reset();  // The next round meets the same fault, and reports it.
@@ -347,7 +342,6 @@ class Watch {
   Commands commands_;
 
   WatchMemory memory_;
-  HostGit git_;
   RevisionThinning thinning_;
   Marker marker_;
   IgnoreRules rules_;
