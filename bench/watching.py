@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import statistics
 import subprocess
 import time
@@ -26,16 +25,16 @@ def running(words: Sequence[Word]) -> Iterator[int]:
     try:
         yield process.pid
     finally:
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         process.wait()
 
 
-def delay(source: Path, target: Path, patience: float = 60) -> float:
+def delay(source: Path, target: Path) -> float:
     """From the end of a write to the moment at which the other side has it."""
     text = f"{time.time_ns()}\n"
     source.write_text(text)
     start = time.perf_counter()
-    while time.perf_counter() - start < patience:
+    while time.perf_counter() - start < 120:
         with contextlib.suppress(FileNotFoundError):
             if target.read_text() == text:
                 return time.perf_counter() - start
@@ -60,9 +59,9 @@ def ticks(process: int) -> tuple[int, int]:
 
 def measure(words: Sequence[Word], host: Path, box: Path) -> list[float]:
     with running(words) as process:
-        delay(host / "README", box / "README", patience=600)
-        time.sleep(5)
-        delay(box / "CREDITS", host / "CREDITS", patience=600)
+        for _ in range(2):  # The first may arrive while the first round is under way.
+            delay(host / "README", box / "README")
+        delay(box / "CREDITS", host / "CREDITS")
         figures = [
             median_delay(host / "README", box / "README"),
             median_delay(box / "CREDITS", host / "CREDITS"),
@@ -86,8 +85,10 @@ def watch(bench: Bench) -> Iterator[Row]:
         remove(box / ".sandsync")
         # Debian's Unison has no helper for notifications, so it scans as often as it can be told to.
         unison: list[Word] = ["env", f"UNISON={state}/here", "unison", host, f"ssh://near/{box}"]
-        unison += ["-batch", "-repeat", "1", "-log=false", "-sshargs", f"-F {config}"]
-        figures += [measure([*unison, "-servercmd", f"env UNISON={state}/there unison"], host, box)]
+        unison += ["-batch", "-silent", "-log=false", "-sshargs", f"-F {config}"]
+        unison += ["-servercmd", f"env UNISON={state}/there unison"]
+        subprocess.run(unison, check=True, capture_output=True)  # It learns that both are equal.
+        figures += [measure([*unison, "-repeat", "1"], host, box)]
         remove(box, state)
     names = (
         "seconds until a host edit is there",
