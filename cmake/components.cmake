@@ -51,12 +51,13 @@ function(sandsync_provide_compiled name)
   set(library sandsync_${name}_library)
   # Each directory that calls find_package has its own imported targets, and all share one library.
   if(sandsync_${name}_sources AND NOT TARGET ${library} AND CMAKE_CXX_COMPILER_LOADED)
-    add_library(${library} STATIC EXCLUDE_FROM_ALL)
-    foreach(unit IN LISTS sandsync_${name}_sources)
-      set(source ${CMAKE_CURRENT_BINARY_DIR}/sandsync-sources/${unit}.cpp)
-      file(CONFIGURE OUTPUT ${source} CONTENT "#include \"sandsync/impl/${unit}.ipp\"\n")
-      target_sources(${library} PRIVATE ${source})
-    endforeach()
+    # One source file, since several would each compile the inline code that they share.
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/sandsync-sources/${name}.cpp)
+    list(TRANSFORM sandsync_${name}_sources REPLACE ".+" "#include \"sandsync/impl/\\0.ipp\"\n"
+         OUTPUT_VARIABLE lines)
+    list(JOIN lines "" text)
+    file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
+    add_library(${library} STATIC EXCLUDE_FROM_ALL ${source})
     set_target_properties(${library} PROPERTIES OUTPUT_NAME sandsync_${name}
                           POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
     target_link_libraries(${library} PUBLIC ${links})
