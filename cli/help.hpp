@@ -154,8 +154,8 @@ rewind can be rewound. The sandbox is not contacted; the next stage sends it the
   sandsync rewind . /tmp/box --to 7 --only notes.txt
   sandsync rewind . /tmp/box --to start --to-dir /tmp/as-it-was)"},
     {Verb::clean, "clean", "DIR TARGET [OPTION...]",
-     R"(Removes sandsync's own files from the sandbox, with assets and projects, and forgets how to reach
-it. The workspace's files stay there. It refuses while any work is only in the sandbox.)",
+     R"(Removes sandsync's own files from the sandbox, with assets and projects. The workspace's files
+stay there. It refuses while any work is only in the sandbox.)",
      "  sandsync clean . /tmp/box"},
     {Verb::push, "push", "PATH TARGET [OPTION...]",
      R"(Copies one file or tree into the sandbox, keeping no state. A tree's contents are merged into

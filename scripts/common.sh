@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build git zlib1g-dev libzstd-dev libssl-dev libs
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libboost-test-dev bindfs bubblewrap busybox dropbear-bin fish git-crypt
   git-lfs inotify-tools jq libarchive-tools libnss-wrapper libpam-wrapper man-db openssh-client
-  openssh-server procps python3 python3-fusepy rsync runc shellcheck tcsh time tmux toybox wget zsh zstd)
+  openssh-server procps python3 python3-fusepy rsync runc shellcheck tcsh time toybox wget zsh zstd)
 
 die() {
   echo "$0: $*" >&2

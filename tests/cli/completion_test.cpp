@@ -36,14 +36,14 @@ BOOST_AUTO_TEST_CASE(bash_completes) {
 }
 
 BOOST_AUTO_TEST_CASE(zsh_completes) {
-  if (run("command -v zsh") != 0) return;
+  if (!have_tool("zsh")) return;
   check_tabs(*this, "zsh -f",
              "mkdir f; sandsync completion zsh > f/_sandsync; fpath=($PWD/f $fpath); autoload "
              "compinit; compinit -uD");
 }
 
 BOOST_AUTO_TEST_CASE(fish_completes) {
-  if (run("command -v fish") != 0) return;
+  if (!have_tool("fish")) return;
   for (const auto& [line, word] : typed) {
     must("fish -Nc 'sandsync completion fish | source; complete -C \"sandsync " +
          std::string(line) + "\"' | cut -f1");
@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(fish_completes) {
 }
 
 BOOST_AUTO_TEST_CASE(the_manual_page_is_valid_and_has_the_options) {
-  if (run("command -v man") != 0) return;
+  if (!have_tool("man")) return;
   must("sandsync manual > page; LC_ALL=C MANWIDTH=120 man --warnings -l page");
   BOOST_TEST(err == "");
   for (const auto* part : {"sandsync watch DIR TARGET", "--tty-exec PREFIX", "-q, --quiet"})

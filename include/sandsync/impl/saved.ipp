@@ -124,14 +124,8 @@ SANDSYNC_DECL std::vector<SavedState> find_saved_state(const std::string& direct
   std::vector<SavedState> found;
   for (auto host = resolve_path(directory); found.empty() && host != "/";
        host.resize(parent_path(host).size())) {
-    const auto path = workspace::shared_folder(top, host);
-    if (status_through_links(path).kind != EntryKind::directory) continue;
-    const auto shared = Dir::open(path);
-    for (const auto& name : shared.names()) {
-      const auto folder = shared.find(name);
-      if (folder && folder->has("about") && folder->has(State::file_name))
-        found.push_back(workspace::name_saved(*folder));
-    }
+    workspace::for_each_staged(
+        top, host, [&](const Dir& folder) { found.push_back(workspace::name_saved(folder)); });
   }
   return found;
 }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +45,13 @@ class HeldOutput {
   std::string text_;
   std::uint64_t dropped_ = 0;
 };
+
+/// Short enough that arithmetic on time points cannot overflow.
+inline std::optional<Duration> time_limit(const RunOptions& options) {
+  constexpr Duration decade = std::chrono::hours(24 * 3650);
+  if (!options.timeout) return std::nullopt;
+  return std::clamp(*options.timeout, Duration::zero(), decade);
+}
 
 inline Error unknown_outcome(std::string_view command, const Error& cause) {
   return {Errc::outcome_unknown,

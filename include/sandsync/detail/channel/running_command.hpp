@@ -34,12 +34,7 @@ class RunningCommand {
                if (name == "gap") has_gap_ = true;
              }) {}
 
-  /// Short enough that arithmetic on time points cannot overflow.
-  [[nodiscard]] std::optional<Duration> limit() const {
-    constexpr Duration decade = std::chrono::hours(24 * 3650);
-    if (!options_->timeout) return std::nullopt;
-    return std::clamp(*options_->timeout, Duration::zero(), decade);
-  }
+  [[nodiscard]] std::optional<Duration> limit() const { return time_limit(*options_); }
 
   /// Adds the command to a script that has taken a turn with the same nonce. `feeder` prints its
   /// input, if it has any.

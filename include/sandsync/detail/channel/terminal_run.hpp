@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
-#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <optional>
@@ -73,8 +70,11 @@ class TerminalRun {
     std::jthread timer;
     return client_.exec_terminal({.command = script, .stop = end_call_.get_token()}, streams, [&] {
       was_sent_ = true;
-      if (options_.timeout)
-        timer = std::jthread([this](const std::stop_token& over) { keep_time(over); });
+      const auto time = time_limit(options_);
+      if (!time) return;
+      timer = std::jthread([this, time](const std::stop_token& over) {
+        if (sleep_unless_stopped(*time, over)) end_call_.request_stop();
+      });
     });
   }
 
@@ -90,15 +90,6 @@ class TerminalRun {
     }
   }
 
-  void keep_time(const std::stop_token& over) {
-    const auto time = std::clamp<Duration>(options_.timeout.value_or(Duration()), Duration(),
-                                           std::chrono::years(10));
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, over, time, [] { return false; });
-    if (!over.stop_requested()) end_call_.request_stop();
-  }
-
   /// Returns only after a timeout.
   void after_failure(const std::string& command, const Error& error) {
     const bool is_our_doing = users_error_ || end_call_.stop_requested();
@@ -112,10 +103,8 @@ class TerminalRun {
 
   /// Closing the call may leave them running, or only hang up on them.
   std::optional<Error> end_processes() {
-    // The brackets keep the pattern from matching the processes that search for it.
-    const auto pattern = "[" + tag_.substr(0, 1) + "]" + tag_.substr(1);
     try {
-      client_.ask(Script().run(sh::process::ss_end_tagged, {pattern}),
+      client_.ask(Script().run(sh::process::ss_end_tagged, {tag_pattern(tag_)}),
                   client_.grace_after(options_.stop).token());
       return std::nullopt;
     } catch (const Error& error) {

@@ -11,12 +11,17 @@
 
 namespace sandsync::detail {
 
-/// Sleeps, or throws `cancelled`.
-inline void pause_for(Duration time, const std::stop_token& stop) {
+/// False if it was cut short.
+inline bool sleep_unless_stopped(Duration time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  throw_if_stopped(stop);
+  return !stop.stop_requested();
+}
+
+/// Sleeps, or throws `cancelled`.
+inline void pause_for(Duration time, const std::stop_token& stop) {
+  if (!sleep_unless_stopped(time, stop)) throw_if_stopped(stop);
 }
 
 /// Passes a token's stop on to a source, for as long as it lives.

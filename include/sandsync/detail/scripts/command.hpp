@@ -30,6 +30,11 @@ inline std::string enter(const std::optional<std::string>& cwd, const Environmen
   return lines;
 }
 
+/// For `print_tagged`. The brackets keep it from matching the processes that search for it.
+inline std::string tag_pattern(const std::string& tag) {
+  return "[" + tag.substr(0, 1) + "]" + tag.substr(1);
+}
+
 /// `sh -c SCRIPT`. Linux caps one argument at 128 KiB, so a longer script goes as several, which
 /// the shell joins again.
 inline std::vector<std::string> sh_arguments(std::string script) {

@@ -10,6 +10,7 @@
 
 #include "sandsync/detail/endpoint/endpoint.hpp"
 #include "sandsync/detail/os/lock.hpp"
+#include "sandsync/detail/scripts/command.hpp"
 #include "sandsync/detail/scripts/process.sh.hpp"
 #include "sandsync/detail/workspace/state/state_dir.hpp"
 
@@ -72,11 +73,9 @@ class ExpectedCommand {
 /// The numbers of a run's processes, each after a space. Nothing if the sandbox cannot tell.
 inline std::optional<std::string> processes_of_run(Channel& channel, const std::string& id,
                                                    const std::stop_token& stop) {
-  // The brackets keep the pattern from matching the processes that search for it.
-  const auto pattern = "[" + id.substr(0, 1) + "]" + id.substr(1);
   std::string reply;
   const Exchange exchange{
-      .steps = {{.script = Script().run(sh::process::print_tagged, {pattern}).text(),
+      .steps = {{.script = Script().run(sh::process::print_tagged, {tag_pattern(id)}).text(),
                  .open_reply = collect_reply(reply, std::size_t{1} << 20U)}}};
   channel.exchange({&exchange, 1}, stop);
   std::set<unsigned> numbers;

@@ -145,7 +145,7 @@ class Session {
     auto& store = watch != nullptr ? watch->revisions : revisions_;
     if (!store)
       store =
-          std::make_shared<revisions::RevisionStore>(saved.shared(), options.lock_timeout, stop);
+          std::make_unique<revisions::RevisionStore>(saved.shared(), options.lock_timeout, stop);
     return *store;
   }
 
@@ -205,7 +205,7 @@ class Session {
   bool looked_for_repository_ = false;
   std::optional<Dir> run_;
   std::optional<Spool> spool_;
-  std::shared_ptr<revisions::RevisionStore> revisions_;
+  std::unique_ptr<revisions::RevisionStore> revisions_;
   std::set<RevisionNumber> spared_;
 };
 

@@ -122,12 +122,12 @@ inline void restore_to_directory(Session& session, State& state, SandboxWork& wo
 
 inline void check_deletions(const Journal& journal, std::optional<std::uint64_t> most,
                             Report& report) {
+  if (!most) return;
   std::vector<std::string> paths;
   for (const auto& action : journal.actions) {
-    if (most && action.before.has_bytes() && !action.after.has_bytes())
-      paths.push_back(action.path);
+    if (action.before.has_bytes() && !action.after.has_bytes()) paths.push_back(action.path);
   }
-  if (!most || paths.size() <= *most) return;
+  if (paths.size() <= *most) return;
   report.git.reset();
   throw Error(Errc::limit_exceeded,
               "nothing was restored, because that would delete " + std::to_string(paths.size()) +

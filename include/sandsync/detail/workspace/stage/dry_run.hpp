@@ -48,7 +48,8 @@ inline Report dry_run(const WorkspaceOptions& options, const StageOptions& given
     report.git = {.head = head.commit, .branch = head.branch()};
   }
   const auto before = saved_scope(state, options.runtime_dir);
-  warn_of_sent(snapshot, edits.entries, before, true, report);
+  warn_of_sent(snapshot, edits.entries, true, report);
+  warn_of_released(before, snapshot.scope, true, report);
   warn_of_stranded(state, before, snapshot.scope, report);
   return report;
 }

@@ -52,9 +52,9 @@ class SecretFinder {
                                    "!*.defaults"},
                                   true);
     static const Patterns by_text({"*.pem", "*key", ".npmrc"}, true);
-    if (by_name.match(file.path, false) == Match::matched ||
-        by_name.match(edited_path(file.path), false) == Match::matched)
-      return true;
+    if (by_name.match(file.path, false) == Match::matched) return true;
+    const auto edited = edited_path(file.path);
+    if (edited != file.path && by_name.match(edited, false) == Match::matched) return true;
     // Under a strict umask every file is private, and not all can be read for this.
     constexpr unsigned most_private = 200;
     constexpr std::uint64_t largest_key = 32 * 1024;
@@ -77,11 +77,14 @@ inline void add_topmost(std::vector<std::string>& paths, const std::string& path
   if (paths.empty() || !is_below(path, paths.back())) paths.push_back(path);
 }
 
-/// Warns of what a report lists as sent and the user may not have meant to send. `tree` has those
-/// entries, and `before` is the scope of the stage before.
-inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, const Scope& before,
-                         bool is_dry_run, Report& report) {
-  const std::string sent = is_dry_run ? " would be sent" : " went to the sandbox";
+inline std::string sent_words(bool is_dry_run) {
+  return is_dry_run ? " would be sent" : " went to the sandbox";
+}
+
+/// Warns of what a report lists as added and the user may not have meant to send. `tree` has those
+/// entries.
+inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, bool is_dry_run,
+                         Report& report) {
   const auto& scope = snapshot.scope;
   std::vector<std::string> secrets;
   std::vector<std::string> idle_rules;
@@ -94,7 +97,8 @@ inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, con
       idle_rules.push_back(path);
   }
   if (!secrets.empty()) {
-    report.warnings.push_back("what looks like a secret" + sent + ": " + name_some(secrets) +
+    report.warnings.push_back("what looks like a secret" + sent_words(is_dry_run) + ": " +
+                              name_some(secrets) +
                               ". To keep a file home, list it in .sandsyncignore");
   }
   if (!idle_rules.empty()) {
@@ -102,6 +106,11 @@ inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, con
                               name_some(idle_rules) +
                               ". To keep files home, list them in .sandsyncignore");
   }
+}
+
+/// Warns of what a report lists as sent, and the scope `before` kept home.
+inline void warn_of_released(const Scope& before, const Scope& scope, bool is_dry_run,
+                             Report& report) {
   if (before.selection == scope.selection && before.rules == scope.rules) return;
   const PathFilter earlier(before.filter());
   const PathSet spared(scope.spared);
@@ -116,8 +125,8 @@ inline void warn_of_sent(const HostSnapshot& snapshot, const Manifest& tree, con
   }
   if (released.empty()) return;
   report.warnings.push_back(
-      "the new lists or ignore rules release what the earlier ones kept home, so it" + sent + ": " +
-      name_some(released));
+      "the new lists or ignore rules release what the earlier ones kept home, so it" +
+      sent_words(is_dry_run) + ": " + name_some(released));
 }
 
 /// What the last stage or restore let travel.

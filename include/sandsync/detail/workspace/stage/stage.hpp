@@ -52,8 +52,11 @@ class Stage {
     if (!(done ? *done : begin_afresh())) return false;
     meter_.finish();
     warn_of_nested_files(*session_, snapshot_->scope.rules, *report_);
-    warn_of_sent(*snapshot_, state_.baseline, before, false, *report_);
-    warn_of_stranded(state_, before, snapshot_->scope, *report_);
+    warn_of_sent(*snapshot_, state_.baseline, false, *report_);
+    if (known_) {
+      warn_of_released(before, snapshot_->scope, false, *report_);
+      warn_of_stranded(state_, before, snapshot_->scope, *report_);
+    }
     warn_of_long_paths(snapshot_->found.skipped, *report_);
     warn_of_utf16_rules(*session_, snapshot_->scope.rules, *report_);
     source_ ? source_->warn_of_host_changes(*report_) : warn_of_markers();

@@ -46,24 +46,31 @@ inline std::string state_folder(const WorkspaceOptions& options) {
   return shared_folder(options.state_dir, options.host_dir) + '/' + folder_name_for(sandbox);
 }
 
+/// Visits the folder of each sandbox that a host directory has been staged to.
+inline void for_each_staged(const std::string& state_dir, const std::string& host_dir,
+                            const std::function<void(const Dir&)>& visit) {
+  const auto path = shared_folder(state_dir, host_dir);
+  if (status_through_links(path).kind != EntryKind::directory) return;
+  const auto shared = Dir::open(path);
+  for (const auto& name : shared.names()) {
+    const auto folder = shared.find(name);
+    if (folder && folder->has("about") && folder->has(State::file_name)) visit(*folder);
+  }
+}
+
 /// The ids of the host directory's other sandboxes at the same path, of those whose folder passes
 /// `test`. They may be this one, spelt differently.
 inline std::vector<std::string> other_ids(const WorkspaceOptions& options,
                                           const std::function<bool(const Dir&)>& test) {
   std::vector<std::string> ids;
-  const auto path = shared_folder(options.state_dir, options.host_dir);
-  if (status_through_links(path).kind != EntryKind::directory) return ids;
-  const auto shared = Dir::open(path);
-  for (const auto& name : shared.names()) {
-    const auto folder = shared.find(name);
-    if (!folder || !folder->has(State::file_name)) continue;
+  for_each_staged(options.state_dir, options.host_dir, [&](const Dir& folder) {
     const auto id = unless_damaged([&] {
-      auto about = read_note(*folder, "about");
+      auto about = read_note(folder, "about");
       about.resize(3);
-      return about[1] == options.sandbox_dir && test(*folder) ? about[2] : "";
+      return about[1] == options.sandbox_dir && test(folder) ? about[2] : "";
     });
     if (id > "" && id != options.sandbox_id) ids.push_back(id.value());
-  }
+  });
   return ids;
 }
 

@@ -18,7 +18,7 @@ struct WatchMemory {
   LiveScan host;
   HostGit git{};
   PreloadedState preloaded{};
-  std::shared_ptr<revisions::RevisionStore> revisions{};
+  std::unique_ptr<revisions::RevisionStore> revisions{};
   std::vector<std::string> repositories{""};  ///< The directories of those that travel.
 
   /// Set after the first stage. From then on nobody chooses the moment of one, so rules only

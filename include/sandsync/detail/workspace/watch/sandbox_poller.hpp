@@ -132,8 +132,7 @@ class SandboxPoller {
             .timeout = std::chrono::minutes(10), .on_out = tell, .stop = end.get_token()};
         if (!endpoint_->channel->run(script.text(), how).timed_out) return;
       } catch (const std::exception&) {
-        std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, end.get_token(), std::chrono::seconds(10), [] { return false; });
+        sleep_unless_stopped(std::chrono::seconds(10), end.get_token());
       }
     }
   }
