@@ -18,6 +18,16 @@ GIT_CASE(a_repository_arrives_as_a_clone_of_depth_one_with_the_hosts_status, Tra
              "https://example.com/r.git");
 }
 
+GIT_CASE(the_commits_of_an_adopted_clone_come_back, BothWays) {
+  GitWorld world(transport);
+  world.sides.sh(R"(git clone -q --depth 1 "file://$PWD/host" box; cd box; echo work > a
+    git -c user.name=A -c user.email=a@example.com commit -qam work; echo more > b)");
+  BOOST_TEST(world.stage({.adopt = true}).git.value().branch == "main");
+  world.restore();
+  BOOST_TEST(world.host("git log --format=%s | xargs") == "work second first");
+  world.check_alike();
+}
+
 GIT_CASE(every_kind_of_repository_makes_the_round_trip, BothWays) {
   const std::string outer = "cd ../outside; " + two_commits;
   for (const auto& setup :

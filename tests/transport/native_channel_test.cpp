@@ -93,6 +93,36 @@ BOOST_AUTO_TEST_CASE(large_data_goes_through_a_providers_upload_and_download) {
   for (const auto& command : provider->calls->execs) BOOST_TEST(command.size() < 5000U);
 }
 
+BOOST_AUTO_TEST_CASE(no_file_is_larger_than_the_provider_declares) {
+  struct Limited : FakeFileProvider {
+    void upload(const std::string& from, const std::string& to) const {
+      BOOST_TEST(std::filesystem::file_size(from) <= *declared.max_file_bytes);
+      FakeFileProvider::upload(from, to);
+    }
+    void download(const std::string& from, const std::string& to) const {
+      BOOST_TEST(std::filesystem::file_size(from) <= *declared.max_file_bytes);
+      FakeFileProvider::download(from, to);
+    }
+  };
+  const auto provider = std::make_shared<Limited>();
+  provider->declared.max_file_bytes = 300'000;
+  round_trip(*detail::make_native_channel(detail::native_adapter(provider), options), 1'000'000);
+  BOOST_TEST(provider->calls->uploads.size() == 4U);
+  BOOST_TEST(provider->calls->downloads.size() >= 3U);
+  BOOST_TEST(litter() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_provider_may_copy_files_in_one_direction_alone) {
+  for (const bool uploads : {true, false}) {
+    const auto provider = std::make_shared<FakeFileProvider>();
+    auto adapter = detail::native_adapter(provider);
+    (uploads ? adapter.files.download : adapter.files.upload) = nullptr;
+    round_trip(*detail::make_native_channel(adapter, options), 1'000'000);
+    BOOST_TEST(provider->calls->uploads.size() == (uploads ? 1U : 0U));
+    BOOST_TEST(provider->calls->downloads.size() == (uploads ? 0U : 1U));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_download_that_is_a_link_is_not_followed) {
   struct Linking : FakeFileProvider {
     static void download(const std::string& from, const std::string& to) {

@@ -234,6 +234,12 @@ EVERY_TRANSPORT_CASE(a_project_honours_its_own_ignore_files) {
   BOOST_TEST(paths_in(report.skipped, w.host) == "build d/a.o");
 }
 
+BOOST_AUTO_TEST_CASE(a_project_takes_exclude_patterns_too) {
+  World w(LocalTransport(), "cd host; echo a > .gitignore; touch a b c");
+  const auto report = w.stage({}, {{.id = "docs", .dir = w.host, .exclude = {"b"}}});
+  BOOST_TEST(w.tree(report.projects.at("docs")) == ".gitignore c");
+}
+
 BOOST_AUTO_TEST_CASE(a_project_in_git_sends_what_is_tracked_and_no_history) {
   World w(LocalTransport(),
           R"(cd host; git init -q; mkdir node_modules; echo .env > .git/info/exclude

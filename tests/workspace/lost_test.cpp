@@ -47,6 +47,32 @@ EVERY_TRANSPORT_CASE(a_sandbox_without_its_marker_can_be_adopted) {
   w.check_same();
 }
 
+EVERY_TRANSPORT_CASE(a_stage_that_adopts_takes_what_differs_for_the_sandboxs_work) {
+  const Staged w(transport, "echo 0 > same; echo 0 > edited; echo 0 > lacking");
+  w.sides.sh("mkdir -p box; cd box; echo 0 > same; echo 1 > edited; echo 1 > new");
+  const auto report = w.stage({.adopt = true});
+  BOOST_TEST(summary(report) == "");
+  BOOST_TEST(report.revision.value() == 1U);
+  BOOST_TEST(contains(report.warnings.at(0), "lacks 'lacking'"));
+  BOOST_TEST(w.box("ls | xargs; cat edited") == "edited new same\n1");
+  BOOST_TEST(summary(w.restore()) == "+new ~edited");
+  BOOST_TEST(summary(w.stage()) == "+lacking");
+  w.check_same();
+}
+
+EVERY_TRANSPORT_CASE(a_stage_that_adopts_a_known_sandbox_forgets_neither_sides_changes) {
+  const Staged w(transport, "echo 0 > a; echo 0 > b; echo 0 > c");
+  w.stage();
+  w.host("echo host > a");
+  w.box("echo box > b; rm c");
+  w.stage({.adopt = true});
+  BOOST_TEST(w.box("cat a") == "0");
+  BOOST_TEST(summary(w.restore()) == "~b -c");
+  BOOST_TEST(summary(w.stage()) == "~a");
+  BOOST_TEST(error_of([&] { w.stage({.replace = true, .adopt = true}); }).errc() ==
+             Errc::invalid_argument);
+}
+
 EVERY_TRANSPORT_CASE(adopting_neither_rolls_the_host_back_nor_empties_it) {
   const Staged w(transport, "echo 0 > a; echo 0 > b");
   w.stage();

@@ -66,7 +66,7 @@ class AnyRunner {
   RunnerLimits limits_;
 };
 
-/// A provider's own calls that copy one file, source first. Both are empty when it has none.
+/// A provider's own calls that copy one file, source first. One that it lacks is empty.
 struct FileCalls {
   std::function<void(const std::string&, const std::string&)> upload{};
   std::function<void(const std::string&, const std::string&)> download{};

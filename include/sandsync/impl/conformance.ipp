@@ -5,6 +5,7 @@
 #include "sandsync/detail/testing/runner_checks.hpp"
 #include "sandsync/detail/testing/transport_checks.hpp"
 #include "sandsync/testing/conformance.hpp"
+#include "sandsync/transport/copy.hpp"
 
 namespace SANDSYNC_NAMESPACE {
 namespace testing {
@@ -26,7 +27,12 @@ SANDSYNC_DECL ConformanceReport check_runner(const detail::Adapter& adapter,
         detail::check_stream_data(examiner, runner);
         detail::check_stream_callbacks(examiner, runner);
       }
-      if (adapter.files.upload) detail::check_file_calls(examiner, adapter.files);
+      using Path = const std::string&;
+      const Transport text(detail::TransportKind::base64, {runner}, {});
+      const detail::FileCalls by_text{
+          [&](Path from, Path to) { push(text, from, to, {.stop = options.stop}); },
+          [&](Path from, Path to) { pull(text, from, to, {.stop = options.stop}); }};
+      detail::check_file_calls(examiner, adapter.files, by_text, runner.limits());
     });
   }
   detail::throw_if_stopped(options.stop);

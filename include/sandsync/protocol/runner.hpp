@@ -84,6 +84,8 @@ struct RunnerLimits {
   std::optional<unsigned> max_concurrent_calls{};
   /// The sandbox's programs, named as `doctor` prints them. Declaring them saves the probe.
   std::optional<std::vector<std::string>> tools{};
+  /// The largest file that a provider's `upload` and `download` take. A larger one is split.
+  std::optional<std::size_t> max_file_bytes{};
 };
 
 /// Runs a command in the sandbox. `exec` throws `Error` with `Errc::not_started` when the command

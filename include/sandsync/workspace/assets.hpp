@@ -53,6 +53,7 @@ struct Asset {
 struct Project {
   std::string id{};  ///< A simple basename.
   std::string dir{};
+  std::vector<std::string> exclude{};  ///< gitignore syntax; beside what those files say.
 };
 
 }  // namespace sandsync

@@ -88,6 +88,10 @@ struct StageOptions {
   /// Lists the host's changes since the last sync, or all that a first stage sends. It changes
   /// nothing, and makes no call to the sandbox.
   bool dry_run = false;
+  /// Leaves the sandbox's files as they are, and records the host's as a revision. In a sandbox
+  /// that something else has filled, whatever differs from the host then counts as its unrestored
+  /// work, and what it lacks as the host's. Assets and projects are sent.
+  bool adopt = false;
 };
 
 struct RestoreOptions {

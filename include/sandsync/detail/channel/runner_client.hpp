@@ -66,6 +66,7 @@ inline RunnerLimits overridden(RunnerLimits limits, const RunnerLimits& by) {
   if (by.max_call_time) limits.max_call_time = by.max_call_time;
   if (by.max_concurrent_calls) limits.max_concurrent_calls = by.max_concurrent_calls;
   if (by.tools) limits.tools = by.tools;
+  if (by.max_file_bytes) limits.max_file_bytes = by.max_file_bytes;
   return limits;
 }
 

@@ -121,6 +121,21 @@ class History {
     return planner(options).plan(status_ ? &status_->status() : nullptr);
   }
 
+  /// After an answer: the state of a sandbox that got this history from something else.
+  [[nodiscard]] std::string adopted_state() {
+    const auto& theirs = status_.value().status().head;
+    const auto& ours = position({});
+    if (theirs.commit.empty() || ours.head.commit.empty()) return "";
+    const bool is_known = !commits_among(repository_.git(), {theirs.commit}).empty();
+    const auto& base = is_known ? theirs.commit : ours.head.commit;
+    return HistoryState{.base = base,
+                        .host_ref = ours.head.ref,
+                        .sandbox_ref = theirs.ref,
+                        .shared = {base},
+                        .marks = ours.marks}
+        .serialize();
+  }
+
   /// After `plan_push`.
   [[nodiscard]] const Position& sent() const { return position_.value(); }
   [[nodiscard]] const Head& sent_head() const { return sent().head; }

@@ -6,6 +6,7 @@
 #   pid       the process to watch; `group` is the one to end
 #   out, err  what the job prints. A command's output goes on in pieces, named by their offset plus
 #             10^15 so that they sort, and removed once the host has them
+#   part*     a slice of `out`, for a provider that limits the size of a download
 #   full      the command waits for that
 #   ended     it has ended, so the little that is left need not wait
 #   status    written last
@@ -67,7 +68,7 @@ ss_put() {
 
 # ss_keep_uploaded_file PIECE DIGEST
 ss_keep_uploaded_file() {
-  ss_new=$ss_dir/upload
+  ss_new=$ss_dir/upload-$1
   [ -f "$ss_new" ] && chmod 600 "$ss_new"
   ss_keep "$@"
 }
@@ -152,7 +153,14 @@ ss_report() {
   if [ "$state $take $err_take" = "$5 $size $err_size" ]; then rm -rf "$ss_dir"; else touch -c "$ss_dir" 2>/dev/null || :; fi
 }
 
-ss_print_output_digest() { ss_digest "$ss_sum" "$ss_dir/out"; echo "$ss_is"; }
+# ss_cut_output OFFSET COUNT
+ss_cut_output() {
+  rm -f "$ss_dir"/part*
+  tail -c "+$(($1 + 1))" "$ss_dir/out" 2>/dev/null | head -c "$2" >"$ss_dir/part$1" || exit
+}
+
+# ss_print_digest NAME
+ss_print_digest() { ss_digest "$ss_sum" "$ss_dir/$1"; echo "$ss_is"; }
 
 # Ends the job if it still runs. Making the claim stops a start that is on its way.
 ss_halt() {

@@ -236,10 +236,14 @@ inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) 
   });
 }
 
-/// The requirements of `FileProvider`.
-inline void check_file_calls(Examiner& examiner, const FileCalls& provider) {
+/// The requirements of `FileProvider`. Where it has only one of the two calls, `sandsyncs` gives
+/// the other.
+inline void check_file_calls(Examiner& examiner, const FileCalls& provider,
+                             const FileCalls& sandsyncs, const RunnerLimits& limits) {
+  if (!provider.upload && !provider.download) return;
   const std::string name = "it's a \"name\" $x *";
   examiner.check("files.upload", [&] {
+    applies_if(provider.upload != nullptr, "there is no `upload`");
     for (const std::string_view content : {"a longer first version", "second"}) {
       put_host_file(examiner.host(name), content);
       provider.upload(examiner.host(name), examiner.box(name));
@@ -248,14 +252,19 @@ inline void check_file_calls(Examiner& examiner, const FileCalls& provider) {
     }
   });
   examiner.check("files.bytes", [&] {
-    for (const auto& content : {noise(1'500'000), std::string()}) {
+    const auto& upload = provider.upload ? provider.upload : sandsyncs.upload;
+    const auto& download = provider.download ? provider.download : sandsyncs.download;
+    auto large = noise(1'500'000);
+    large.erase(0, large.size() - std::min(large.size(), limits.max_file_bytes.value_or(SIZE_MAX)));
+    for (const auto& content : {large, std::string()}) {
       put_host_file(examiner.host("sent"), content);
-      provider.upload(examiner.host("sent"), examiner.box("bytes"));
-      provider.download(examiner.box("bytes"), examiner.host("returned"));
+      upload(examiner.host("sent"), examiner.box("bytes"));
+      download(examiner.box("bytes"), examiner.host("returned"));
       expect_bytes(host_file(examiner.host("returned")), content, "a file");
     }
   });
   examiner.check("files.failure", [&] {
+    applies_if(provider.download != nullptr, "there is no `download`");
     expect(throws([&] { provider.download(examiner.box("absent"), examiner.host("absent")); }),
            "`download` of a file that does not exist must throw");
   });

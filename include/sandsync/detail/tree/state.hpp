@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "sandsync/detail/base/path_set.hpp"
 #include "sandsync/detail/ignore/scope.hpp"
 #include "sandsync/detail/os/temp.hpp"
 #include "sandsync/detail/tree/blocks.hpp"
@@ -104,6 +105,22 @@ struct State {
   void advance(Manifest entries) {
     overlay(baseline, std::move(entries));
     std::erase_if(baseline, [](const Entry& entry) { return !entry.content.exists(); });
+    drop_settled();
+  }
+
+  /// The paths of the baseline that the last listing did not show.
+  [[nodiscard]] PathSet missing() const {
+    std::vector<std::string> paths;
+    for (const auto& known : baseline) {
+      const auto now = believed(known.path);
+      if (!now.exists() || now.mark == Mark::doubtful) paths.push_back(known.path);
+    }
+    return PathSet(std::move(paths));
+  }
+
+  /// As if these paths had never been transferred.
+  void forget(const PathSet& paths) {
+    std::erase_if(baseline, [&](const Entry& known) { return paths.contains(known.path); });
     drop_settled();
   }
 

@@ -104,6 +104,13 @@ class WorkspaceImpl {
   Report stage(const StageOptions& given, const SnapshotSource& source = {},
                WatchMemory* memory = nullptr) {
     check_extras(given.assets, given.projects);
+    if (given.adopt &&
+        (given.replace || given.attach || given.from || given.assets_only || given.dry_run)) {
+      throw Error(
+          Errc::invalid_argument,
+          "a stage that adopts cannot also replace, attach, be from a revision, send assets "
+          "alone or be a dry run");
+    }
     if (given.dry_run) return dry_run(options, given);
     if (given.from) require_any_revision();
 
@@ -158,7 +165,8 @@ class WorkspaceImpl {
   Report watch(const WatchOptions& given) {
     if (!given.restore.to_dir.empty() || !given.restore.to_ref.empty())
       throw Error(Errc::invalid_argument, "a watch restores to the workspace, and nowhere else");
-    if (given.stage.dry_run || given.stage.assets_only || given.restore.adopt) {
+    if (given.stage.dry_run || given.stage.assets_only || given.stage.adopt ||
+        given.restore.adopt) {
       throw Error(Errc::invalid_argument,
                   "a watch cannot be a dry run, send assets alone or adopt; do that first");
     }

@@ -159,7 +159,7 @@ class Base64Channel : public ProbedChannel {
     const auto sizes = client().sizes();
     const auto bytes = [](std::size_t count) { return std::to_string(count) + " bytes"; };
     const TransitCheck check(tools);
-    diagnosis.facts = {{"transport", files_.upload ? "native" : "base64-tar"},
+    diagnosis.facts = {{"transport", files_.upload || files_.download ? "native" : "base64-tar"},
                        {"standard input", client().has_stdin().value_or(false) ? "yes" : "no"},
                        {"longest command", bytes(sizes.command)},
                        {"longest input", bytes(sizes.input)},

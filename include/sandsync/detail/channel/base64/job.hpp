@@ -102,6 +102,12 @@ struct PayloadTail {
   std::string bytes{};
 };
 
+/// A file in a job's directory, for a provider to download.
+struct JobFile {
+  std::string path{};
+  std::string digest{};
+};
+
 /// The calls about one job in the sandbox (see scripts/job.sh). Each is safe to repeat.
 class Job {
  public:
@@ -184,27 +190,25 @@ class Job {
       throw JobLost();
   }
 
-  /// Creates the job's directory, and returns its path.
-  std::string open() {
-    const auto answer = client().ask(created().run(sh::job::ss_print_directory), spec_.stop);
-    const auto path = base64_decode(answer);
-    if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
-      throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
-    }
-    return *path;
+  /// Where a provider is to put the part of the payload that starts at `offset`.
+  std::string upload_path(std::uint64_t offset) {
+    return directory() + "/upload-" + piece_name(offset);
   }
 
-  /// Makes the file `upload` in the job's directory the whole payload, if it has this digest.
-  void adopt_upload(const std::string& digest) {
+  /// Makes that file part of the payload, if it has this digest.
+  void adopt_upload(std::uint64_t offset, const std::string& digest) {
     expect_stored(client().ask(
-        selected().run(sh::job::ss_keep_uploaded_file, {piece_name(0), digest}), spec_.stop));
+        selected().run(sh::job::ss_keep_uploaded_file, {piece_name(offset), digest}), spec_.stop));
   }
 
-  /// The digest of all that the job printed.
-  std::string digest_of_out() {
-    const auto answer = client().ask(selected().run(sh::job::ss_print_output_digest), spec_.stop);
-    std::string_view text = answer;
-    return std::string(take_line(text));
+  /// The file with all that the job printed.
+  JobFile output() { return described("out", selected()); }
+
+  /// Copies part of that to a file of its own, and removes the one before.
+  JobFile cut_output(std::uint64_t offset, std::uint64_t count) {
+    const auto start = std::to_string(offset);
+    return described("part" + start,
+                     selected().run(sh::job::ss_cut_output, {start, std::to_string(count)}));
   }
 
   /// Sends the rest of the payload, starts the job unless it has started, and reports. A job that
@@ -283,6 +287,24 @@ class Job {
     std::size_t bytes = 0;
     bool on_input = false;
   };
+
+  /// The first call creates it.
+  const std::string& directory() {
+    if (!directory_.empty()) return directory_;
+    const auto answer = client().ask(created().run(sh::job::ss_print_directory), spec_.stop);
+    const auto path = base64_decode(answer);
+    if (!path || !absolute_path_fault(*path).empty() || !path->ends_with(id_)) {
+      throw Error(Errc::corrupt_data, "the sandbox did not name its directory for transfers");
+    }
+    return directory_ = *path;
+  }
+
+  JobFile described(const std::string& name, Script maker) {
+    const auto path = join_path(directory(), name);
+    const auto answer = client().ask(maker.run(sh::job::ss_print_digest, {name}), spec_.stop);
+    std::string_view text = answer;
+    return {path, std::string(take_line(text))};
+  }
 
   static void expect_stored(std::string_view answer) {
     if (take_line(answer) != "damaged") return;
@@ -377,6 +399,7 @@ class Job {
   TransitCheck check_;
   std::string id_;
   Script selected_;
+  std::string directory_;
   bool removed_ = false;
 };
 

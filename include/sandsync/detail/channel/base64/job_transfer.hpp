@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -53,7 +54,7 @@ class PayloadReader {
     ended_ = true;
   }
 
-  PayloadTail take_tail() { return std::move(tail_); }
+  PayloadTail take_tail() { return std::exchange(tail_, {}); }
 
  private:
   std::stop_token stop_;
@@ -82,29 +83,51 @@ inline PayloadTail send_chunks(Job& job, PayloadReader& payload) {
   return payload.take_tail();
 }
 
-inline PayloadTail send_file(Job& job, PayloadReader& payload, const FileCalls& files) {
-  auto chunk = payload.next(largest_inline_file);
-  if (!chunk) return payload.take_tail();
-  const TempDir folder;
-  const auto spool = folder / "upload";
-  const auto size = write_spool(spool, [&](const Sink& out) {
-    for (; chunk; chunk = payload.next(256 * 1024)) out(chunk->bytes);
-    out(payload.take_tail().bytes);
-  });
-  const auto digest = job.check().of([&](const Sink& sink) { read_spool(spool, sink); });
-  const auto target = job.open() + "/upload";
+inline std::size_t largest_file(const RunnerClient& client) {
+  return std::max<std::size_t>(client.limits().max_file_bytes.value_or(SIZE_MAX), 1);
+}
+
+/// Uploads the file `spool` as the part of the payload that starts at `offset`.
+inline void send_file(Job& job, const std::string& spool, std::uint64_t offset,
+                      const FileCalls& files) {
+  std::uint64_t size = 0;
+  const auto digest = job.check().of([&](const Sink& sink) { size = read_spool(spool, sink); });
+  const auto target = job.upload_path(offset);
   job.client().with_retries(job.spec().stop, [&](unsigned /*failures*/) {
     job.client().call(job.spec().stop, [&] { files.upload(spool, target); });
     job.client().count(size, 0);
-    job.adopt_upload(digest);
+    job.adopt_upload(offset, digest);
   });
-  return {.offset = size};
+}
+
+inline PayloadTail send_files(Job& job, PayloadReader& payload, const FileCalls& files) {
+  auto first = payload.next(largest_inline_file);
+  if (!first) return payload.take_tail();
+  auto unsent = std::move(first->bytes);
+  const auto write_part = [&](const Sink& out) {
+    for (auto room = largest_file(job.client()); room != 0 && !unsent.empty();) {
+      const auto size = std::min(room, unsent.size());
+      out(std::string_view(unsent).substr(0, size));
+      room -= size;
+      if (!unsent.erase(0, size).empty()) continue;
+      auto chunk = payload.next(256 * 1024);
+      unsent = chunk ? std::move(chunk->bytes) : payload.take_tail().bytes;
+    }
+  };
+  std::uint64_t offset = 0;
+  while (!unsent.empty()) {
+    const TempDir folder;
+    const auto size = write_spool(folder / "upload", write_part);
+    send_file(job, folder / "upload", offset, files);
+    offset += size;
+  }
+  return {.offset = offset};
 }
 
 /// Sends all of a payload but its tail.
 inline PayloadTail send_payload(Job& job, const Producer& produce, const FileCalls& files) {
   PayloadReader payload(produce, job.spec().stop);
-  return files.upload ? send_file(job, payload, files) : send_chunks(job, payload);
+  return files.upload ? send_files(job, payload, files) : send_chunks(job, payload);
 }
 
 inline std::string fetch_range(Job& job, JobQuery query) {
@@ -137,19 +160,32 @@ inline void fetch_chunks(Job& job, JobQuery had, std::uint64_t size, const Sink&
   }
 }
 
-inline void fetch_file(Job& job, const JobQuery& had, const Sink& sink, const FileCalls& files) {
-  const auto source = job.open() + "/out";
+/// Downloads a file of the job's that has `size` bytes, and passes it on from `offset`.
+inline void fetch_file(Job& job, const std::function<JobFile()>& prepare, std::uint64_t size,
+                       std::uint64_t offset, const Sink& sink, const FileCalls& files) {
   std::optional<TempDir> folder;
   job.client().with_retries(job.spec().stop, [&](unsigned /*failures*/) {
+    const auto source = prepare();
     const auto spool = folder.emplace() / "reply";
-    job.client().call(job.spec().stop, [&] { files.download(source, spool); });
-    const auto read = [&](const Sink& sum) { job.client().count(0, read_spool(spool, sum)); };
-    const auto digest = job.check().of(read);
-    if (digest != job.digest_of_out()) {
+    job.client().call(job.spec().stop, [&] { files.download(source.path, spool); });
+    std::uint64_t got = 0;
+    const auto digest = job.check().of([&](const Sink& sum) { got = read_spool(spool, sum); });
+    job.client().count(0, got);
+    if (got != size || digest != source.digest) {
       throw Error(Errc::corrupt_data, "a download was damaged on its way from the sandbox");
     }
   });
-  read_spool(*folder / "reply", sink, had.out);
+  read_spool(*folder / "reply", sink, offset);
+}
+
+inline void fetch_files(Job& job, std::uint64_t had, std::uint64_t size, const Sink& sink,
+                        const FileCalls& files) {
+  const auto most = largest_file(job.client());
+  if (size <= most) return fetch_file(job, [&] { return job.output(); }, size, had, sink, files);
+  for (; had < size; had += most) {
+    const auto count = std::min<std::uint64_t>(most, size - had);
+    fetch_file(job, [&] { return job.cut_output(had, count); }, count, 0, sink, files);
+  }
 }
 
 /// Follows a job through its reports, passing its output on.
@@ -185,7 +221,7 @@ class JobFollower {
     }
     if (had_.out >= last.out_size) return;
     if (files.download) {
-      fetch_file(job, had_, out_, files);
+      fetch_files(job, had_.out, last.out_size, out_, files);
     } else {
       fetch_chunks(job, had_, last.out_size, out_);
     }

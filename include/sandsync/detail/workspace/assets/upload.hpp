@@ -42,7 +42,7 @@ inline std::string archive_name(const std::string& key) { return key + "-upload.
 
 /// A project travels under the rules of a git workspace, also where it is in no repository.
 inline FilterSpec project_filter(const ExtrasContext& context, const Project& project) {
-  FilterSpec spec{.runtime_dir = context.runtime_name};
+  FilterSpec spec{.exclude = project.exclude, .runtime_dir = context.runtime_name};
   if (status_through_links(project.dir).kind != EntryKind::directory) return spec;
   return git::ignore_filter(project.dir, spec, context.stop);
 }

@@ -157,17 +157,10 @@ class SandboxObserver {
       state_->marker = {.token = is_fork ? token_after(old_token) : adoption_token(old_token)};
       tracker_.survey(found_.scope, {.take_over = true});
     }
-    const auto is_missing = [&](const Entry& known) {
-      const auto now = state_->believed(known.path);
-      return !now.exists() || now.mark == Mark::doubtful;
-    };
-    auto& baseline = state_->baseline;
-    if (2 * std::ranges::count_if(baseline, is_missing) <= std::ssize(baseline)) return;
+    const auto missing = state_->missing();
+    if (2 * missing.paths().size() <= state_->baseline.size()) return;
     warnings.emplace_back("the sandbox lacks most of what was staged, so nothing is deleted");
-    Manifest present;
-    std::remove_copy_if(baseline.begin(), baseline.end(), std::back_inserter(present), is_missing);
-    baseline = std::move(present);
-    state_->drop_settled();
+    state_->forget(missing);
   }
 
   void fetch_history() {

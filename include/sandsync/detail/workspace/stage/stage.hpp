@@ -11,6 +11,7 @@
 
 #include "sandsync/detail/workspace/assets/assets.hpp"
 #include "sandsync/detail/workspace/conflicts/open.hpp"
+#include "sandsync/detail/workspace/stage/adopt.hpp"
 #include "sandsync/detail/workspace/stage/history.hpp"
 #include "sandsync/detail/workspace/stage/notices.hpp"
 #include "sandsync/detail/workspace/stage/update.hpp"
@@ -371,8 +372,10 @@ inline void stage(Session& session, const StageOptions& options, const SnapshotS
     throw Error(Errc::invalid_argument, "a stage cannot both attach and replace");
   if (options.from && options.assets_only)
     throw Error(Errc::invalid_argument, "a stage of assets alone cannot be from a revision");
+  if (options.adopt) adopt(session, options, report);
   try {
-    if (!options.assets_only && !Stage(session, options, report).run(source)) return;
+    if (!options.assets_only && !options.adopt && !Stage(session, options, report).run(source))
+      return;
   } catch (const GitArrived&) {
     report = {};
     if (!Stage(session, options, report).run(source)) return;

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sandsync/detail/workspace/change_tracker.hpp"
+#include "sandsync/detail/workspace/host_scan.hpp"
+#include "sandsync/detail/workspace/stage/revisions.hpp"
+
+// A stage that sends nothing, for a sandbox that has the workspace already.
+namespace sandsync::detail::workspace {
+
+/// Makes the host's files the baseline, as far as the sandbox has their paths.
+inline void take_as_staged(Session& session, State& state, const HostSnapshot& snapshot,
+                           Report& report) {
+  state.marker = {.token = random_id()};
+  state.baseline = snapshot.found.entries;
+  std::erase_if(state.baseline, [](const Entry& entry) {
+    return entry.content.is_special() || !entry.content.exists();
+  });
+  if (auto history = session.open_history(state, "")) {
+    session.sandbox->read_git_status(nullptr, {{&*history}});
+    state.set_history("", history->adopted_state());
+  }
+  SandboxChangeTracker(session, state, report.warnings).survey(snapshot.scope, {.take_over = true});
+  const auto missing = state.missing();
+  state.forget(missing);
+  if (!missing.paths().empty()) {
+    report.warnings.push_back("the sandbox lacks " + name_some(missing.paths()) +
+                              ", which the next stage sends");
+  }
+}
+
+inline void adopt(Session& session, const StageOptions& options, Report& report) {
+  auto saved = session.saved.load();
+  const bool is_known = saved.has_value();
+  auto state = std::move(saved).value_or(State{});
+  const auto lock = session.lock_host(DirLock::Kind::shared);
+  const auto from_file = read_exclude_file(session.host);
+  const auto selection = stage_selection(state.selection_with({}), from_file, options);
+  require_paths(session.host, selection, options);
+  auto snapshot = scan_host(session, state, selection);
+  host_changes(snapshot, state.baseline, false);
+  if (!is_known) take_as_staged(session, state, snapshot, report);
+
+  StageRevisions revisions(session, state, snapshot, report);
+  revisions.is_start = !is_known;
+  revisions.record(snapshot.found.entries);
+  if (const auto* repository = top_repository(session)) {
+    const auto head = repository->head();
+    report.git = {.head = head.commit, .branch = head.branch()};
+  }
+  state.selection = selection;
+  state.excludes_from_file = from_file.size();
+  if (!is_known) {
+    state.rules = snapshot.scope.rules;
+    state.spared = snapshot.scope.spared;
+  }
+  session.saved.save(state);
+  append(report.skipped, snapshot.found.skipped);
+  append(report.skipped, snapshot.found.unreadable);
+}
+
+}  // namespace sandsync::detail::workspace
