@@ -7,8 +7,8 @@ add_executable(sandsync_cli main.cpp parse.cpp sandboxes.cpp connect.cpp copy_co
 set_target_properties(sandsync_cli PROPERTIES OUTPUT_NAME sandsync)
 set_source_files_properties(parse.cpp PROPERTIES
                             COMPILE_DEFINITIONS SANDSYNC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sandsync_cli PRIVATE sandsync::json_compiled sandsync::ssh_compiled sandsync::store_compiled sandsync::http_compiled
-                                           CLI11::CLI11)
+target_link_libraries(sandsync_cli PRIVATE sandsync_serve sandsync::store_compiled
+                                           sandsync::http_compiled CLI11::CLI11)
 
 if(SANDSYNC_INSTALL)
   install(TARGETS sandsync_cli)

@@ -41,6 +41,7 @@ enum class Verb : std::uint8_t {
   clean,
   completion,
   manual,
+  serve,
 };
 
 inline bool is_any(Verb verb, std::initializer_list<Verb> choices) {
@@ -161,6 +162,7 @@ struct Arguments {
   bool follow_symlinks = false;
   bool out = false;
   bool check = false;
+  bool stdio = false;
   std::optional<Duration> lock_timeout{};
   Limits limits{};
   RevisionOptions revisions{};

@@ -8,9 +8,6 @@
 #include "http_target.hpp"
 #include "sandboxes.hpp"
 #include "sandsync/store.hpp"
-#include "sandsync/testing/conformance.hpp"
-#include "sandsync/transport/make_transport.hpp"
-#include "sandsync/transport/process_runner.hpp"
 #include "session.hpp"
 #include "split_words.hpp"
 #include "ssh_target.hpp"
@@ -32,13 +29,6 @@ Transport with_via(const Session& session, const Transport& transport) {
   return via(transport, location, {.on_warning = warn});
 }
 
-template <Runner R>
-Connection connection(const Transport& transport, std::shared_ptr<R> runner) {
-  return {transport, [runner](const testing::ConformanceOptions& options) {
-            return testing::check_runner(*runner, options);
-          }};
-}
-
 RunnerLimits declared_limits(const ChannelArguments& channel) {
   return {.has_stdin = channel.no_stdin ? std::optional(false) : std::nullopt,
           .max_command_bytes = channel.max_command_bytes,
@@ -57,33 +47,14 @@ TransportOptions transport_options(const ChannelArguments& channel) {
   return options;
 }
 
-/// A prefix of which nothing more than text is expected.
-struct TextRunner {
-  ProcessRunner process;
-
-  [[nodiscard]] ExecResult exec(const ExecRequest& request) const { return process.exec(request); }
-  [[nodiscard]] int exec_terminal(const ExecRequest& request,
-                                  const TerminalStreams& streams) const {
-    return process.exec_terminal(request, streams);
-  }
-  [[nodiscard]] RunnerLimits limits() const { return process.limits(); }
-};
-
-Connection connect_by_process(const ChannelArguments& channel, const Sandbox& sandbox) {
+Connection connect_by_prefix(const ChannelArguments& channel, const Sandbox& sandbox) {
   const auto options = transport_options(channel);
-  const bool is_local = sandbox.target.scheme == Scheme::local;
-  const ProcessRunner process({.prefix = sandbox.prefix,
-                               .limits = options.limits,
-                               .terminal_prefix = split_words(channel.tty_exec),
-                               .cwd = channel.exec_dir});
-  if (channel.binary || sandbox.prefix.empty()) {
-    const auto runner = std::make_shared<ProcessRunner>(process);
-    if (is_local) return connection(LocalTransport(runner, options), runner);
-    return connection(StreamTransport(runner, options), runner);
-  }
-  const auto runner = std::make_shared<TextRunner>(TextRunner{process});
-  if (is_local) return connection(LocalTransport(runner, options), runner);
-  return connection(Base64TarTransport(runner, options), runner);
+  return connect_by_process(
+      {.prefix = sandbox.prefix,
+       .limits = options.limits,
+       .terminal_prefix = split_words(channel.tty_exec),
+       .cwd = channel.exec_dir},
+      {.is_local = sandbox.target.scheme == Scheme::local, .is_binary = channel.binary}, options);
 }
 
 Connection connect_by_ssh(const Session& session, const Target& target) {
@@ -108,7 +79,7 @@ Connection connect_directly(const Session& session, const Sandbox& sandbox) {
   const auto& target = sandbox.target;
   if (target.scheme == Scheme::http) return connect_by_http(session, sandbox);
   auto made = target.scheme == Scheme::ssh ? connect_by_ssh(session, target)
-                                           : connect_by_process(session.arguments.channel, sandbox);
+                                           : connect_by_prefix(session.arguments.channel, sandbox);
   made.path = target.path;
   return made;
 }

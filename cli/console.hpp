@@ -19,25 +19,10 @@
 #include <utility>
 
 #include "arguments.hpp"
+#include "files.hpp"
 #include "sandsync/workspace/progress.hpp"
 
 namespace sandsync::cli {
-
-/// Returns 0, or the `errno` that stopped it.
-inline int write_to(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto count = ::write(fd, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno == EAGAIN) {  // A parent, such as Node, may hand over a non-blocking pipe.
-      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
-      ::poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
 
 /// As `write_to`, but after `stop`, a pipe whose reader has stalled counts as closed.
 inline int write_until(const std::stop_token& stop, int fd, std::string_view bytes) {

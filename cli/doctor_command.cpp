@@ -3,6 +3,7 @@
 
 #include "commands.hpp"
 #include "connect.hpp"
+#include "json_reports.hpp"
 #include "sandsync/transport/copy.hpp"
 
 namespace sandsync::cli {
@@ -21,33 +22,6 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
     text += printable(name + std::string(column - name.size(), ' ') + value) + "\n";
   }
   return text;
-}
-
-void write_diagnosis(json::Writer& json, const Diagnosis& diagnosis) {
-  json.field("tools", diagnosis.tools).key("facts").begin_object();
-  for (const auto& [name, value] : diagnosis.facts) json.field(name, value);
-  json.end().field("advice", diagnosis.advice);
-}
-
-void write_checks(json::Writer& json, const testing::ConformanceReport& checks) {
-  json.key("checks").begin_array();
-  for (const auto& finding : checks.findings) {
-    json.begin_object().field("requirement", finding.requirement);
-    json.field("verdict", to_string(finding.verdict)).field("detail", finding.detail).end();
-  }
-  json.end();
-}
-
-testing::ConformanceReport run_checks(const Session& session, const Connection& connection) {
-  testing::ConformanceOptions options{.sandbox_dir = connection.path, .stop = session.stop()};
-  if (session.arguments.channel.timeout) options.patience = *session.arguments.channel.timeout;
-  session.console.progress("Checking the calls", {});
-  auto checks = connection.check_runner(options);
-  session.console.progress("Checking transfers", {});
-  for (auto& finding : testing::check_transport(connection.transport, options).findings) {
-    checks.findings.push_back(std::move(finding));
-  }
-  return checks;
 }
 
 }  // namespace
@@ -71,7 +45,10 @@ int doctor_command(const Session& session) {
     failure = with_flag_names(error);
   }
   if (session.arguments.check) {
-    checks = run_checks(session, connection);
+    testing::ConformanceOptions options{.sandbox_dir = connection.path, .stop = session.stop()};
+    options.patience = session.arguments.channel.timeout.value_or(options.patience);
+    session.console.progress("Checking calls and transfers", {});
+    checks = run_checks(connection, options);
     session.print("\n" + to_string(checks));
   }
   if (!checks.passed()) {

@@ -12,7 +12,7 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 
-// Files that the user names on the command line.
+// Descriptors, and files that the user names on the command line.
 namespace sandsync::cli {
 
 /// Owns a file descriptor, which is negative after a failure to open.
@@ -45,6 +45,22 @@ inline std::string read_some(int fd, std::string_view name, const std::stop_toke
   if (count < 0) throw io_error("read", name);
   bytes.resize(static_cast<std::size_t>(count));
   return bytes;
+}
+
+/// Returns 0, or the `errno` that stopped it.
+inline int write_to(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // A parent, such as Node, may hand over a non-blocking pipe.
+      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
 }
 
 /// The bytes of a file, of a pipe such as `<(command)`, or of standard input for `-`.

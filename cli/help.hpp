@@ -30,6 +30,7 @@ Usage:
   sandsync apply   FILE TARGET               run operations given as JSON
   sandsync doctor  TARGET                    show what the sandbox offers
   sandsync state   list|remove               show or remove saved state
+  sandsync serve --stdio                     JSON-RPC, for programs in other languages
   sandsync completion bash|zsh|fish          print a shell's completion script
   sandsync manual                            print the manual page
   sandsync --version
@@ -88,7 +89,7 @@ inline std::string usage_of(const VerbHelp& verb) {
          std::string(verb.operands);
 }
 
-inline constexpr std::array<VerbHelp, 20> verbs{{
+inline constexpr std::array<VerbHelp, 21> verbs{{
     {Verb::run, "run", "DIR TARGET [OPTION...] -- COMMAND...",
      R"(Stages DIR, runs COMMAND in the sandbox with live output, and restores, also after a failure or
 Ctrl-C. COMMAND's words arrive as they are; for pipes and variables, use sh -c. It has no input
@@ -189,6 +190,10 @@ workspace's revisions go with its last sandbox. No sandbox is touched.
 ENTRY is a name or a sandbox id that 'sandsync state list' shows.)",
      R"(  sandsync state remove /tmp/box
   sandsync state remove --older-than 30)"},
+    {Verb::serve, "serve", "--stdio",
+     R"(Offers the library as JSON-RPC 2.0, one message a line, until standard input ends. The Python and
+Node packages use it; protocol.md in the manual describes it for other languages.)",
+     "  sandsync serve --stdio"},
     {Verb::completion, "completion", "bash|zsh|fish",
      "Prints a shell's completion script. The packages install all three.",
      R"(  sandsync completion bash > ~/.local/share/bash-completion/completions/sandsync

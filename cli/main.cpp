@@ -1,8 +1,5 @@
-#include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <exception>
 #include <filesystem>
 #include <optional>
@@ -10,21 +7,12 @@
 
 #include "commands.hpp"
 #include "present.hpp"
+#include "process_setup.hpp"
 #include "sandboxes.hpp"
+#include "serve/serve.hpp"
 
 namespace sandsync::cli {
 namespace {
-
-void prepare_process() {
-  // With a standard stream closed, some file would take its number and receive our messages.
-  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) < 0) ::_exit(exit_status::failed);
-  }
-  // A closed pipe and a file-size limit are errors to report, and children must be waited for.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);
-}
 
 /// Finds out before any work is done, without creating the file inside a tree about to travel.
 void check_report_is_writable(const std::string& path) {
@@ -61,8 +49,9 @@ int dispatch(const Session& session) {
     case Verb::doctor: return doctor_command(session);
     case Verb::state_list: return state_list_command(session);
     case Verb::state_remove: return state_remove_command(session);
+    case Verb::serve:
     case Verb::completion:
-    case Verb::manual: break;  // `parse` has given their text.
+    case Verb::manual: break;  // These have no session.
   }
   return exit_status::usage;
 }
@@ -94,6 +83,7 @@ int run_program(const Words& words) {
     wrong_usage = error;
   }
   if (text) return write_to(STDOUT_FILENO, *text) == 0 ? exit_status::done : exit_status::failed;
+  if (arguments.verb == Verb::serve && !wrong_usage) return serve::serve_stdio();
 
   const Interrupts interrupts;
   Console console(arguments.output, interrupts.first());
@@ -113,11 +103,6 @@ int run_program(const Words& words) {
 }  // namespace sandsync::cli
 
 int main(int argc, char** argv) {
-  // A fleet needs more than the 256 descriptors that macOS allows at first.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < 1024) {
-    limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, 4096);
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
   try {
     return sandsync::cli::run_program({argv + (argc > 0 ? 1 : 0), argv + argc});
   } catch (const std::exception& error) {

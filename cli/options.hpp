@@ -208,7 +208,10 @@ inline void add_common_options(Parser& app, Arguments& arguments) {
 inline void add_options(Parser& app, Arguments& arguments) {
   using enum Verb;
   const auto verb = arguments.verb;
-  if (is_any(verb, {completion, manual})) {
+  if (verb == serve) {
+    OptionGroup(app, "General").flag("--stdio", "On standard input and output", arguments.stdio);
+  }
+  if (is_any(verb, {completion, manual, serve})) {
     app.set_help_flag("-h,--help", "Show this help")->group("General");
     return;
   }

@@ -271,6 +271,11 @@ std::optional<std::string> parse_verb(WordSpan words, Arguments& arguments, bool
     return help_text(verb);
   }
   if (is_any(verb.verb, {Verb::completion, Verb::manual})) return generated_text(verb, operands);
+  if (verb.verb == Verb::serve) {
+    if (!operands.empty()) refuse_usage(verb, "it takes no operand");
+    if (!arguments.stdio) refuse_usage(verb, "--stdio is missing");
+    return std::nullopt;
+  }
   if (is_on_workspace(verb.verb) && operands.size() < 2 && arguments.targets_file.empty())
     operands = recall_operands(verb, words, operands, arguments);
   assign_operands(verb, std::move(operands), arguments);

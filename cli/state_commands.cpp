@@ -1,39 +1,18 @@
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "commands.hpp"
+#include "json_reports.hpp"
 #include "paths.hpp"
 #include "sandsync/workspace/saved.hpp"
 #include "session.hpp"
 
 namespace sandsync::cli {
 namespace {
-
-/// Its path in the state directory: a folder for the workspace, and in that one for the sandbox.
-std::string state_name(const SavedState& state) {
-  const std::filesystem::path path = state.path;
-  return path.parent_path().filename() / path.filename();
-}
-
-void write_states(json::Writer& json, const std::vector<SavedState>& states) {
-  json.begin_array();
-  for (const auto& state : states) {
-    json.begin_object().bytes_field("name", state_name(state)).bytes_field("path", state.path);
-    json.bytes_field("host_dir", state.host_dir).bytes_field("sandbox_dir", state.sandbox_dir);
-    json.bytes_field("id", state.sandbox_id).field("bytes", state.bytes);
-    json.field("last_used", utc_time(state.last_used));
-    json.key("revisions").begin_object().field("count", state.revision_count);
-    json.field("bytes", state.revision_bytes).field("keep_days", state.keep_days);
-    json.field("keep_bytes", state.keep_bytes).end();
-    json.field("unfinished_restore", state.unfinished_restore).end();
-  }
-  json.end();
-}
 
 std::string state_text(const SavedState& state) {
   return printable(state_name(state)) + "\n" + row("workspace", state.host_dir) +

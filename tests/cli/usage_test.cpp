@@ -7,7 +7,7 @@ BOOST_AUTO_TEST_CASE(every_command_has_help_with_examples) {
   const auto overview = out;
   for (const std::string verb :
        {"run", "stage", "diff", "restore", "undo", "push", "pull", "apply", "doctor", "state list",
-        "state remove", "watch", "clean", "completion", "manual"}) {
+        "state remove", "watch", "clean", "serve", "completion", "manual"}) {
     CHECK_CONTAINS(overview, "sandsync " + verb.substr(0, verb.find(' ')));
     must("sandsync " + verb + " --help");
     CHECK_CONTAINS(out, "Examples:\n  sandsync " + verb);

@@ -11,6 +11,12 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLKIT_MAY_INCLUDE = r"detail/(base|os|ignore|scripts|tree|json|toolkit|manager)/|detail/git/repo/"
 TOOLKIT_FILES = r"sandsync/(toolkit/|detail/(toolkit|manager)/|impl/(%s)\.ipp)"
 
+# `serve` reads JSON as the library does, and learns an adapter's members only at run time.
+SERVE_MAY_USE = (
+    r"sandsync/(detail/json/|impl/adapter)|"
+    r"detail::([Jj]son|base64_encode|Adapter|AnyRunner|TransportKind)"
+)
+
 # Options that the library's messages name, and that no flag sets.
 WITHOUT_FLAG = {
     "Direction::in",
@@ -48,6 +54,8 @@ def messages(text):
 
 def command_problems():
     for name, text in sources("cli"):
+        if name.startswith("cli/serve/"):
+            text = re.sub(SERVE_MAY_USE, "", text)
         if re.search(r"\bdetail::|namespace\s+[\w:]*detail\b|\bbackend_of\b", text):
             yield f"{name} names something of sandsync::detail"
         for header in includes(text):

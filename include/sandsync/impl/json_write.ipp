@@ -15,17 +15,6 @@
 
 namespace sandsync::detail {
 
-inline std::string_view json_name(EntryKind kind) {
-  switch (kind) {
-    case EntryKind::absent: return "absent";
-    case EntryKind::file: return "file";
-    case EntryKind::directory: return "directory";
-    case EntryKind::symlink: return "symlink";
-    case EntryKind::special: break;
-  }
-  return "special";
-}
-
 inline void write_mapping(json::Writer& json, const FileMapping& file) {
   json.bytes_field("sourcePath", file.source_path).bytes_field("targetPath", file.target_path);
   json.field("kind", file.kind == Kind::file ? "file" : "directory");
@@ -127,6 +116,11 @@ SANDSYNC_DECL Writer& Writer::value(const std::vector<std::string>& texts) {
   return end();
 }
 
+SANDSYNC_DECL Writer& Writer::operations(std::span<const SandboxSyncOperation> list) {
+  detail::write_objects(*this, list, detail::write_operation);
+  return *this;
+}
+
 SANDSYNC_DECL Writer& Writer::bytes_field(std::string_view name, std::string_view bytes) {
   field(name, bytes);
   if (detail::is_utf8(bytes)) return *this;
@@ -188,9 +182,7 @@ SANDSYNC_DECL Writer& Writer::fields(const Error& error) {
 SANDSYNC_DECL std::string Writer::take() { return std::exchange(*this, {}).text_; }
 
 SANDSYNC_DECL std::string write(std::span<const SandboxSyncOperation> operations) {
-  Writer json;
-  detail::write_objects(json, operations, detail::write_operation);
-  return json.take();
+  return Writer().operations(operations).take();
 }
 
 SANDSYNC_DECL std::string write(const SyncResult& result) {

@@ -36,6 +36,7 @@ class Writer {
   SANDSYNC_DECL Writer& key(std::string_view name);
   SANDSYNC_DECL Writer& value(std::string_view text);
   SANDSYNC_DECL Writer& value(const std::vector<std::string>& texts);
+  SANDSYNC_DECL Writer& operations(std::span<const SandboxSyncOperation> list);
   Writer& value(std::same_as<bool> auto flag) { return raw(flag ? "true" : "false"); }
   template <std::integral Number>
     requires(!std::same_as<Number, bool>)

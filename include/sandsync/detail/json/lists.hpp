@@ -1,10 +1,23 @@
 #pragma once
 
+#include <string_view>
+
 #include "sandsync/protocol/report.hpp"
 
 // What reports and events both list. `json` is a `json::Writer`, whose definitions include this
 // file.
 namespace sandsync::detail {
+
+inline std::string_view json_name(EntryKind kind) {
+  switch (kind) {
+    case EntryKind::absent: return "absent";
+    case EntryKind::file: return "file";
+    case EntryKind::directory: return "directory";
+    case EntryKind::symlink: return "symlink";
+    case EntryKind::special: break;
+  }
+  return "special";
+}
 
 /// An array with one object for each item, whose fields `write_item(json, item)` adds.
 void write_objects(auto& json, const auto& items, const auto& write_item) {

@@ -203,6 +203,14 @@ inline std::optional<std::string> json_bytes(JsonObject& object, const std::stri
   return exact.present() ? json_base64(exact) : std::move(text);
 }
 
+inline std::vector<std::string> json_bytes_list(JsonObject& object, const std::string& key) {
+  auto list = object.optional(key).strings();
+  const auto exact = object.optional(key + "_base64");
+  if (exact.present()) list.clear();
+  for (const auto& item : exact.array()) list.push_back(json_base64(item));
+  return list;
+}
+
 /// A whole number that is not negative; 0 for an absent value.
 inline std::uint64_t json_count(const JsonValue& value) {
   return static_cast<std::uint64_t>(value.integer(0).value_or(0));

@@ -1,0 +1,26 @@
+add_library(sandsync_serve STATIC EXCLUDE_FROM_ALL serve.cpp)
+target_compile_definitions(sandsync_serve PRIVATE SANDSYNC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sandsync_serve PUBLIC sandsync::json_compiled sandsync::ssh_compiled)
+
+if(NOT SANDSYNC_BUILD_ENGINE)
+  return()
+endif()
+add_executable(sandsync_engine engine_main.cpp)
+set_target_properties(sandsync_engine PROPERTIES OUTPUT_NAME sandsync-engine)
+if(NOT SANDSYNC_SIMDJSON_SOURCE)
+  target_link_libraries(sandsync_engine PRIVATE sandsync_serve)
+  return()
+endif()
+
+# The same archives as the command's, with the static form of every library beneath them.
+set(archives sandsync_serve sandsync_ssh_library sandsync_json_library sandsync_core_library)
+add_dependencies(sandsync_engine ${archives})
+list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
+target_sources(sandsync_engine PRIVATE ${SANDSYNC_SIMDJSON_SOURCE})
+set_source_files_properties(${SANDSYNC_SIMDJSON_SOURCE} PROPERTIES COMPILE_OPTIONS -w)
+target_include_directories(sandsync_engine PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(sandsync_engine PRIVATE SANDSYNC_STATIC_ENGINE
+                           $<TARGET_PROPERTY:simdjson::simdjson,INTERFACE_COMPILE_DEFINITIONS>)
+target_link_options(sandsync_engine PRIVATE -static-pie -s)
+set_target_properties(sandsync_engine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(sandsync_engine PRIVATE ${archives} ssh2 crypto z zstd pthread)
