@@ -49,6 +49,15 @@ install_packages() {
     -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
+# The distribution's Node, unless there is one already.
+install_node() { command -v npm >/dev/null || install_packages nodejs npm; }
+
+# Installs what the lock file in a directory lists, unless that has been done.
+install_node_modules() {
+  [ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] ||
+    (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+}
+
 # One job for each core, as long as each has 3 GB of memory.
 job_count() {
   local cores by_memory

@@ -86,6 +86,11 @@ class Client {
     }
   }
 
+  void give_up(const std::function<bool(const Call&)>& is_meant) {
+    cancel(is_meant);
+    cancel(is_meant);
+  }
+
   void notify(const Question& notice) {
     auto json = begin_question(notice, std::nullopt);
     const std::lock_guard lock(mutex_);
@@ -137,7 +142,7 @@ class Client {
       is_gone_ = true;
     }
     fail_questions(Error(Errc::cancelled, "the client has gone"));
-    for (int time = 0; time < 2; ++time) cancel([](const Call& /*call*/) { return true; });
+    give_up([](const Call& /*call*/) { return true; });
   }
 
  private:

@@ -92,7 +92,7 @@ struct Request {
 /// Carries a call out on its own thread, and writes the members of its result.
 using Work = Members;
 
-/// Checks a request, on the thread that reads messages, and changes nothing.
+/// Checks a request, on the thread that reads messages, and so must not wait.
 using Method = std::function<Work(const Request&)>;
 using Methods = std::map<std::string, Method, std::less<>>;
 

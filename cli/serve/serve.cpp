@@ -31,16 +31,14 @@ Error current_error() {
 
 /// Cancels the calls that use a transport or a workspace. The last of them lets go of it.
 Work close_work(const Request& request) {
+  auto& engine = request.engine;
   const auto handle = request.handle("handle");
-  request.call.subjects = {handle};
-  return [handle, &engine = request.engine, &own = request.call](json::Writer& /*json*/) {
-    const auto workspace = engine.workspaces.remove(handle);
-    const auto transport = workspace ? nullptr : engine.transports.remove(handle);
-    if (!workspace && !transport)
-      throw Error(Errc::invalid_argument, "no handle " + std::to_string(handle) + " is open");
-    for (int time = 0; time < 2; ++time)
-      engine.client.cancel([&](const Call& call) { return &call != &own && call.uses(handle); });
-  };
+  std::shared_ptr<void> closed = engine.workspaces.remove(handle);
+  if (!closed) closed = engine.transports.remove(handle);
+  if (!closed)
+    throw Error(Errc::invalid_argument, "no handle " + std::to_string(handle) + " is open");
+  engine.client.give_up([&](const Call& call) { return call.uses(handle); });
+  return [closed](json::Writer& /*json*/) {};  // Ending a connection takes a while.
 }
 
 /// Takes each line from the client, and starts a thread for each call.
@@ -163,7 +161,7 @@ class Server {
           call->id, Fault::failed,
           {Errc::limit_exceeded, "the call has ended, but its result is longer than 256 MiB"});
     }
-    work = nullptr;  // What it was the last to use may still have questions.
+    work = nullptr;  // So that what was closed is gone by the time of the response.
     client_.finish(call, std::move(response));
   }
 

@@ -1,0 +1,141 @@
+// What the steps of one preparation or one restore share.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, posix } from "node:path";
+
+import { SandsyncError } from "../errors.js";
+import type { WorkspaceOptions } from "../options.js";
+import type { Progress, Report } from "../reports.js";
+import type { Adapter } from "../targets.js";
+import { Transport } from "../transport.js";
+import { Workspace } from "../workspace.js";
+import type { CommandManagedRuntimeInput, RuntimeProgressSink } from "./types.js";
+
+export const runtimeDir = ".paperclip-runtime";
+
+export function timeoutOf({ spec }: CommandManagedRuntimeInput): number {
+  return spec.timeoutMs && spec.timeoutMs > 0 ? spec.timeoutMs : 300_000;
+}
+
+export function adapterFor(input: CommandManagedRuntimeInput): Adapter {
+  const { runner, spec } = input;
+  const syncIn = runner.syncIn?.bind(runner);
+  const syncOut = runner.syncOut?.bind(runner);
+  const native = syncIn && syncOut && { syncIn, syncOut };
+  return {
+    ...native,
+    limits: { maxConcurrentCalls: native && !runner.allowConcurrentSyncOperations ? 1 : 4 },
+    async exec({ command, input: stdin, timeoutMs }) {
+      const result = await runner.execute({
+        command: spec.shellCommand === "bash" ? "bash" : "sh",
+        args: ["-c", command],
+        cwd: "/",
+        stdin: stdin || undefined,
+        timeoutMs: timeoutMs ?? timeoutOf(input),
+      });
+      if (result.timedOut) throw new SandsyncError("timed_out", "the runner's call timed out");
+      return { status: result.exitCode, out: result.stdout, err: result.stderr };
+    },
+  };
+}
+
+export async function withTempDir<T>(work: (dir: string) => Promise<T>): Promise<T> {
+  const dir = await mkdtemp(join(tmpdir(), "sandsync-"));
+  try {
+    return await work(dir);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+export class Context {
+  readonly remoteDir: string;
+  readonly runtimeRoot: string;
+
+  private constructor(
+    readonly input: CommandManagedRuntimeInput,
+    readonly transport: Transport,
+    private readonly sink: RuntimeProgressSink | undefined,
+  ) {
+    this.remoteDir = input.workspaceRemoteDir ?? input.spec.remoteCwd;
+    this.runtimeRoot = posix.join(this.remoteDir, runtimeDir, input.adapterKey);
+  }
+
+  /** Nothing stays open afterwards, since Paperclip has no call with which to close it. */
+  static async use<T>(
+    input: CommandManagedRuntimeInput,
+    sink: RuntimeProgressSink | undefined,
+    work: (context: Context) => Promise<T>,
+  ): Promise<T> {
+    const transport = await Transport.open(adapterFor(input), { callTimeoutMs: timeoutOf(input) });
+    try {
+      return await work(new Context(input, transport, sink));
+    } finally {
+      await transport.close();
+    }
+  }
+
+  async withWorkspace<T>(
+    options: WorkspaceOptions,
+    work: (workspace: Workspace) => Promise<T>,
+  ): Promise<T> {
+    const workspace = await Workspace.open(this.transport, {
+      stateDir: this.input.stateDir,
+      runtimeDir,
+      adapterKey: this.input.adapterKey,
+      onProgress: (event) => this.#showProgress(event),
+      ...options,
+    });
+    try {
+      return await work(workspace);
+    } finally {
+      await workspace.close();
+    }
+  }
+
+  span<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.input.runtimeSpan ? this.input.runtimeSpan(name, work) : work();
+  }
+
+  async status(phase: Progress["phase"], message: string): Promise<void> {
+    await ignoringFailure(() => this.input.onRuntimeProgress?.({ phase, message }));
+  }
+
+  /** For what must not go unseen, also where there is no sink. */
+  async warn(text: string): Promise<void> {
+    if (this.sink) await this.#say(text);
+    else console.warn(`[paperclip] ${text}`);
+  }
+
+  /** `top` is the workspace's path in Paperclip's. */
+  async tellOf(report: Report, top = ""): Promise<void> {
+    for (const warning of report.warnings)
+      await this.warn(`Warning: ${JSON.stringify(warning).slice(1, -1)}`);
+    for (const found of report.conflicts) {
+      const keptAt =
+        found.keptAt?.startsWith("/") === false ? posix.join(top, found.keptAt) : found.keptAt;
+      const conflict = { ...found, path: posix.join(top, found.path), keptAt };
+      const copy = keptAt ? `; the other version is in ${JSON.stringify(keptAt)}` : "";
+      await this.warn(`Conflict in ${JSON.stringify(conflict.path)} (${conflict.code})${copy}`);
+      await this.input.onConflict?.(conflict);
+    }
+  }
+
+  async #say(text: string): Promise<void> {
+    await ignoringFailure(() => this.sink?.(`[paperclip] ${text}\n`));
+  }
+
+  async #showProgress({ phase, text, total }: Progress): Promise<void> {
+    const message = text.replace(/ (to|from) sandbox\b/, " $1 environment");
+    await Promise.all([total === undefined || this.#say(message), this.status(phase, message)]);
+  }
+}
+
+/** As in Paperclip, a sink that fails does not fail the transfer. */
+async function ignoringFailure(tell: () => unknown): Promise<void> {
+  try {
+    await tell();
+  } catch (error) {
+    console.warn("[paperclip] a progress sink failed:", error);
+  }
+}

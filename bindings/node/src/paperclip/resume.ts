@@ -1,0 +1,86 @@
+// What Paperclip stores between restarts. Here each only names what the state directory holds.
+import { createHash, randomUUID } from "node:crypto";
+import { lstat, mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+
+import { SandsyncError } from "../errors.js";
+import type { Revision } from "../reports.js";
+import { quote } from "../shell.js";
+import type { Context } from "./context.js";
+import type { DirectorySnapshot, DurableSeedPaths } from "./types.js";
+
+// Paperclip keeps `exclude` as it is when it stores a snapshot, and drops fields of our own.
+const token = /^\.paperclip-runtime\/sandsync-v1-([0-9a-f]{32})$/;
+
+export function baselineFor(sandboxId: string): DirectorySnapshot {
+  return { exclude: [`.paperclip-runtime/sandsync-v1-${sandboxId}`], entries: new Map() };
+}
+
+export function idInBaseline({ exclude }: DirectorySnapshot): string {
+  const id = exclude.map((entry) => token.exec(entry)?.[1]).find(Boolean);
+  if (id) return id;
+  throw new SandsyncError(
+    "invalid_argument",
+    "workspaceBaseline is not from sandsync's workspaceSyncSnapshot; finish that run with the " +
+      "implementation that began it",
+  );
+}
+
+/** A lease id may be missing or change, so the sandbox itself keeps the name of its state. */
+export async function identify(context: Context, known: string | undefined): Promise<string> {
+  const offered = known ?? randomUUID().replaceAll("-", "");
+  const file = quote(`${context.runtimeRoot}/.sandsync-id`);
+  const keep = known ? "false" : `grep -Ex '[0-9a-f]{32}' ${file} 2>/dev/null`;
+  const make = `mkdir -p ${quote(context.runtimeRoot)} && echo ${offered} >${file} && echo ${offered}`;
+  const { status, out, err } = await context.transport.run(`${keep} || { ${make}; }`);
+  const id = known ?? /^[0-9a-f]{32}$/m.exec(out)?.[0];
+  if (status === 0 && id) return id;
+  throw new SandsyncError(
+    "sandbox_failed",
+    `cannot prepare '${context.runtimeRoot}': ${JSON.stringify(err)}`,
+  );
+}
+
+/** The revision of each repository of the workspace, by its path. */
+export type Seed = Record<string, Pick<Revision, "number" | "time"> | undefined>;
+
+export async function writeSeed(paths: DurableSeedPaths, revisions: Seed): Promise<void> {
+  const text = `${JSON.stringify({ format: "sandsync-seed", version: 1, revisions })}\n`;
+  for (const path of [paths.workspaceArchivePath, paths.gitArchivePath]) {
+    if (!path) continue;
+    const unfinished = `${path}.${randomUUID()}.tmp`;
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await writeFile(unfinished, text, { mode: 0o600, flush: true });
+    await rename(unfinished, path);
+  }
+}
+
+function parseSeed(text: string): Seed | undefined {
+  try {
+    const { format, version, revisions } = JSON.parse(text) as Record<string, unknown>;
+    const isSeed = format === "sandsync-seed" && version === 1 && revisions instanceof Object;
+    return isSeed ? (revisions as Seed) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Paperclip's callers compare the messages of its own errors, so those are kept. */
+export async function readSeed(paths: DurableSeedPaths | undefined): Promise<Seed> {
+  if (!paths) throw new SandsyncError("invalid_argument", "workspace_durable_seed_missing");
+  const { workspaceArchivePath: path, workspaceArchiveSha256: digest } = paths;
+  const status = await lstat(path);
+  if (!status.isFile())
+    throw new SandsyncError("invalid_argument", "workspace_durable_seed_invalid");
+  const bytes = status.size < 1 << 20 ? await readFile(path) : undefined;
+  if (bytes && digest && createHash("sha256").update(bytes).digest("hex") !== digest) {
+    throw new SandsyncError("corrupt_data", "workspace_durable_seed_digest_mismatch");
+  }
+  const seed = bytes && parseSeed(bytes.toString());
+  if (seed) return seed;
+  throw new SandsyncError(
+    "invalid_argument",
+    `workspaceDurableSeed '${path}' is not a seed of this sandsync; finish that run with the ` +
+      "implementation that began it",
+  );
+}

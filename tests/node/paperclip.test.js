@@ -1,0 +1,150 @@
+// What the drop-in adds to Paperclip's behaviour. paperclip/ runs Paperclip's own tests.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
+import { test } from "node:test";
+
+import { prepareCommandManagedRuntime } from "../../bindings/node/lib/paperclip/index.js";
+import { paperclipRunner, runProgram, world } from "./world.js";
+
+function scene(t) {
+  const w = world(t);
+  const lines = [];
+  const prepare = (options, remote = "box") =>
+    prepareCommandManagedRuntime({
+      runner: paperclipRunner,
+      spec: { remoteCwd: w.at(remote) },
+      adapterKey: "agent",
+      workspaceLocalDir: w.at("host"),
+      stateDir: w.at("state"),
+      onProgress: (line) => void lines.push(line),
+      ...options,
+    });
+  const sh = async (dir, script) => {
+    const git = 'git() { command git -c user.name=A -c user.email=a@example.com "$@"; }';
+    const { status, out, err } = await runProgram(["sh", "-ec", `${git}; cd ${w.at(dir)}; ${script}`]);
+    assert.equal(status, 0, String(err));
+    return String(out).trim();
+  };
+  return { ...w, lines, prepare, sh };
+}
+
+test("a conflict keeps both versions, and reaches the callback and the sink", async (t) => {
+  const w = scene(t);
+  const conflicts = [];
+  const prepared = await w.prepare({ onConflict: (conflict) => conflicts.push(conflict) });
+  assert.match(w.lines.join(""), /^\[paperclip\] Syncing workspace to environment: 100%/m);
+  w.write("host/a", "host\n");
+  w.write("box/a", "box\n");
+  await prepared.restoreWorkspace();
+  assert.deepEqual([w.read("host/a"), w.read(`host/${conflicts[0].keptAt}`)], ["host\n", "box\n"]);
+  assert.match(w.lines.join(""), /^\[paperclip\] Conflict in "a"/m);
+});
+
+test("a restore resumes after a restart, and spares what the host did meanwhile", async (t) => {
+  const w = scene(t);
+  w.write("host/b", "b\n");
+  w.write("host/c", "c\n");
+  const { baseline } = (await w.prepare()).workspaceSyncSnapshot;
+  await w.sh("box", "echo box > a; rm c; rm -r .paperclip-runtime");
+  w.write("host/b", "host\n");
+  const resume = { workspaceInboundMode: "adopt_remote", workspaceBaseline: structuredClone(baseline) };
+  await assert.rejects(w.prepare({ ...resume, stateDir: w.at("other") }), /workspaceBaseline names/);
+  await (await w.prepare(resume)).restoreWorkspace();
+  assert.equal(await w.sh("host", "cat *"), "box\nhost");
+});
+
+test("a durable seed replays the staged files in a new sandbox", async (t) => {
+  const w = scene(t);
+  await w.sh("host", "git init -q; git add a; git commit -qm one; echo dirty > b");
+  const workspaceDurableSeed = { workspaceArchivePath: w.at("seed/work"), gitArchivePath: w.at("seed/git") };
+  const { baseline, gitSnapshot } = (await w.prepare({ workspaceDurableSeed })).workspaceSyncSnapshot;
+  assert.equal(gitSnapshot.headCommit, await w.sh("host", "git rev-parse HEAD"));
+  rmSync(w.at("box"), { recursive: true });
+  w.write("host/b", "later\n");
+
+  const replay = (workspaceArchiveSha256, options) =>
+    w.prepare({
+      workspaceInboundMode: "durable_seed",
+      workspaceDurableSeed: { ...workspaceDurableSeed, workspaceArchiveSha256 },
+      workspaceBaseline: baseline,
+      workspaceGitSnapshot: gitSnapshot,
+      ...options,
+    });
+  const digest = createHash("sha256").update(w.read("seed/work")).digest("hex");
+  await assert.rejects(replay("0".repeat(64)), /workspace_durable_seed_digest_mismatch/);
+  await assert.rejects(replay(digest, { stateDir: w.at("other") }), /workspaceDurableSeed names/);
+  const prepared = await replay(digest);
+  assert.equal(w.read("box/b"), "dirty\n");
+  await w.sh("box", "echo work > a; git commit -qam two");
+  await prepared.restoreWorkspace();
+  assert.equal(await w.sh("host", "cat a b; git log --format=%s"), "work\nlater\ntwo\none");
+});
+
+test("each repository inside the workspace keeps its own history", async (t) => {
+  const w = scene(t);
+  const inner = ".paperclip-repositories/lib";
+  w.write(`host/${inner}/f`, "f\n");
+  await w.sh(`host/${inner}`, "git init -q; git add f; git commit -qm one");
+  await w.sh("host", "git init -q; echo .paperclip-repositories > .git/info/exclude; git add a; git commit -qm top");
+  for (const name of ["two", "three"]) {
+    const prepared = await w.prepare();
+    assert.equal(prepared.workspaceSyncSnapshot.gitSnapshot.repositories[0].path, inner);
+    await w.sh(`box/${inner}`, `echo ${name} > f; git commit -qam ${name}`);
+    await prepared.restoreWorkspace();
+  }
+  assert.equal(await w.sh(`host/${inner}`, "git status -s; git log --format=%s"), "three\ntwo\none");
+});
+
+test("excludes mean what they mean to tar", async (t) => {
+  const w = scene(t);
+  for (const path of ["x/y", "d/x/y", "xx/y", "s/a.log", "s/t/b.log", "top.log", "k", "d/k", "!n", "#c", "p/q"]) {
+    w.write(`host/${path}`, "");
+  }
+  const workspaceExclude = ["x/y", "s/*.log", "*/k", "!n", "#c", "p/*"];
+  await w.prepare({ workspaceExclude });
+  const flags = workspaceExclude.map((pattern) => `'--exclude=${pattern}'`).join(" ");
+  const byTar = await w.sh("host", `tar -c ${flags} -- * | tar -t | grep -v /$ | sort`);
+  assert.equal(await w.sh("box", "find * -type f | sort"), byTar);
+});
+
+test("work that may not come back is kept in a revision", async (t) => {
+  const w = scene(t);
+  const prepared = await w.prepare();
+  await w.sh("box", "ln -s /etc/hostname leads-out");
+  await prepared.restoreWorkspace();
+  assert.ok(!w.has("host/leads-out"));
+  assert.match(w.lines.join(""), /leads-out.*\n.*kept in revision \d/);
+});
+
+test("assets are put back each time, and their hooks run although the restore fails", async (t) => {
+  const w = scene(t);
+  w.write("home/auth", "host");
+  const found = [];
+  const restore = async ({ assetDir, readFile }) => {
+    found.push(String(await readFile(`${assetDir}/auth`)));
+    found.push(await readFile(`${assetDir}/none`).catch((error) => error.code));
+  };
+  const assets = ["one", "two"].map((key) => ({ key, localDir: w.at("home"), restore }));
+  const { assetDirs } = await w.prepare({ assets });
+  await w.sh("", `echo agent > ${assetDirs.one}/auth; touch ${assetDirs.one}/none`);
+  const prepared = await w.prepare({ assets });
+  rmSync(w.at("host"), { recursive: true });
+  await assert.rejects(prepared.restoreWorkspace(), { code: "not_found" });
+  assert.deepEqual(found, ["host", "ENOENT", "host", "ENOENT"]);
+});
+
+test("an option that cannot be honoured is refused by name, before any call", async (t) => {
+  const w = scene(t);
+  w.write("seed.tar", Buffer.alloc(1024));
+  for (const options of [
+    { workspaceFuture: true },
+    { workspaceInboundMode: "other" },
+    { workspaceBaseline: { exclude: [], entries: new Map() } },
+    { workspaceGitSnapshot: { headCommit: "0" } },
+    { workspaceDurableSeed: { workspaceArchivePath: w.at("seed.tar") }, workspaceInboundMode: "durable_seed" },
+  ]) {
+    await assert.rejects(w.prepare(options), new RegExp(Object.keys(options)[0]));
+  }
+  assert.ok(!w.has("box"));
+});

@@ -1,0 +1,98 @@
+import asyncio
+import contextvars
+import os
+import threading
+
+import sandsync
+from world import AsyncBox, World, is_running, paths, wait_until
+
+task = contextvars.ContextVar("task")
+
+
+class Asyncio(World):
+    async def test_each_tasks_callbacks_run_on_the_loop_and_in_its_context(self):
+        seen = set()
+
+        class Noting(AsyncBox):
+            def __init__(self, name):
+                self.name = name
+
+            async def exec(self, request):
+                seen.add((self.name, task.get(), threading.current_thread().name))
+                return await super().exec(request)
+
+        async def turn(name):
+            task.set(name)
+            workspace = self.open_async(Noting(name), name=name)
+            await workspace.stage()
+            await workspace.run(f"touch {name}")
+            return paths((await workspace.restore(only=[name])).added)
+
+        (self.host / "large").write_bytes(os.urandom(3_000_000))
+        self.assertEqual(await asyncio.gather(turn("one"), turn("two")), [["one"], ["two"]])
+        self.assertEqual(seen, {("one", "one", "MainThread"), ("two", "two", "MainThread")})
+
+    async def start_command(self, workspace):
+        await workspace.stage()
+        printed = asyncio.Queue()
+        running = asyncio.create_task(workspace.run("echo $$; exec sleep 600", on_out=printed.put))
+        return running, int(await printed.get())
+
+    async def test_a_cancelled_task_ends_its_command_however_often_it_is_cancelled(self):
+        workspace = self.open_async()
+        running, pid = await self.start_command(workspace)
+        while running.cancel():  # As anyio does.
+            await asyncio.sleep(0.001)
+        self.assertTrue(running.cancelled())
+        wait_until(lambda: not is_running(pid))
+        self.assertEqual((await workspace.run("echo on")).out, "on\n")
+
+    async def test_closing_cancels_what_is_under_way(self):
+        workspace = self.open_async()
+        running, pid = await self.start_command(workspace)
+        await workspace.close()
+        [error] = await asyncio.gather(running, return_exceptions=True)
+        self.assertEqual(error.code, "cancelled")
+        wait_until(lambda: not is_running(pid))
+
+    async def test_a_call_that_hangs_is_cancelled_in_the_adapter(self):
+        entered, left = asyncio.Event(), asyncio.Event()
+
+        class Hanging:
+            async def exec(self, request):
+                entered.set()
+                try:
+                    await asyncio.sleep(600)
+                finally:
+                    left.set()
+
+        staging = asyncio.create_task(self.open_async(Hanging()).stage())
+        await entered.wait()
+        staging.cancel()
+        await asyncio.wait([staging])
+        self.assertTrue(left.is_set() and staging.cancelled())
+
+    async def test_input_hooks_watch_and_fleets(self):
+        async def typed():
+            yield b"typed"
+
+        async def read_back(asset):
+            found.append(await asset.read_file("a"))
+
+        found = []
+        fleet = [self.open_async(name=name) for name in ("box", "other")]
+        await sandsync.stage_all_async(fleet, assets=[sandsync.Asset("k", self.host, restore=read_back)])
+        self.assertEqual((await fleet[1].run("cat", input=typed())).out, "typed")
+        await fleet[1].restore()
+        self.assertEqual(found, [b"a\n"])
+
+        rounds = asyncio.Queue()
+        watching = asyncio.create_task(fleet[0].watch(on_round=rounds.put))
+        await rounds.get()
+        (self.host / "b").write_text("b")
+        while "b" not in paths((await rounds.get()).report.added):
+            pass
+        (self.box / "last").write_text("x")
+        watching.cancel()
+        await asyncio.wait([watching])
+        self.assertTrue((self.host / "last").exists())
