@@ -13,6 +13,7 @@ from pathlib import Path
 import edits
 import floors
 import movers
+import packages
 import repository
 import trees
 import watching
@@ -195,7 +196,7 @@ def transports(bench: Bench) -> Iterator[Row]:
         "`NativeTransport`": ["native"],
         "`Base64TarTransport`": ["base64"],
     }
-    ours = [movers.Library(bench.stack, bench.programs, *words) for words in ways.values()]
+    ours = [bench.library(*words) for words in ways.values()]
     with bench.tree(trees.boost) as tree:
         columns = [
             first_stage(tree, ours, bench.runs),
@@ -309,4 +310,6 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "transports": transports,
     "scale": scale,
     "fleet": fleet,
+    "packages": packages.beside_the_command,
+    "paperclip": packages.beside_paperclip,
 }

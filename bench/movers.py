@@ -48,10 +48,10 @@ class Command:
 
 
 class Library(Command):
-    """The library, in a process that keeps its transport open."""
+    """The library, in a process that stays: one of the programs named `session`."""
 
-    def __init__(self, stack: ExitStack, programs: Path, *arguments: Word) -> None:
-        self.requests, self.replies = start_piped(stack, [programs / "bench_session", *arguments])
+    def __init__(self, stack: ExitStack, words: list[Word]) -> None:
+        self.requests, self.replies = start_piped(stack, words)
         self.replies.readline()
 
     def run(self, verb: str, host: Path, box: Path) -> Cost:

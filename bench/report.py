@@ -57,9 +57,8 @@ def write_table(page: Path, group: str, rows: list[Row]) -> None:
         + "|\n"
         + "".join(line_of(cells_of(row).values()) for row in rows)
     )
-    text, count = re.subn(
-        rf"(<!-- {group} -->\n)(\|.*\n)*", lambda found: found[1] + table, page.read_text()
-    )
+    place = re.compile(rf"(<!-- {group} -->\n)(\|.*\n)*")
+    text, count = place.subn(lambda found: found[1] + table, page.read_text())
     if count != 1:
         raise SystemExit(f"{page} has no place for the table '{group}'")
     page.write_text(text)

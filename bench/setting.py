@@ -34,13 +34,16 @@ class Bench:
     def command(self, target: str = "", *options: Word) -> movers.Command:
         return movers.Command(self.programs, target, *options)
 
+    def library(self, *arguments: Word) -> movers.Library:
+        return movers.Library(self.stack, [self.programs / "bench_session", *arguments])
+
     def over_ssh(
         self, host: str = "near", reused: bool = False
     ) -> tuple[movers.Command, movers.Ssh]:
         """sandsync, and the connection for its peers."""
         ssh = movers.Ssh(self.ssh_config, host, reused)
         if reused:
-            return movers.Library(self.stack, self.programs, host, self.ssh_config), ssh
+            return self.library(host, self.ssh_config), ssh
         return self.command(f"{host}:", "-F", self.ssh_config), ssh
 
     def through_base64(self, image: str = "") -> movers.Command:

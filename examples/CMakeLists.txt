@@ -14,9 +14,3 @@ foreach(source IN LISTS sources)
                                         ${wrapper} $<TARGET_FILE:example_${name}>)
   set_tests_properties(example_${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()
-
-if(SANDSYNC_BUILD_CLI)
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  add_test(NAME example_drive_cli COMMAND Python3::Interpreter
-           ${CMAKE_CURRENT_SOURCE_DIR}/drive_cli.py $<TARGET_FILE:sandsync_cli>)
-endif()

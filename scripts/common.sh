@@ -58,6 +58,14 @@ install_node_modules() {
     (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
 }
 
+# Compiles the Node package in place, and installs what its tests use.
+build_node_package() {
+  install_node
+  install_node_modules .
+  install_node_modules tests/node
+  node_modules/.bin/tsc -p bindings/node
+}
+
 # One job for each core, as long as each has 3 GB of memory.
 job_count() {
   local cores by_memory

@@ -1,4 +1,4 @@
-"""Checks that each C++ block of the manual is an excerpt of an example, and so compiles and runs.
+"""Checks that each block of code in the manual is an excerpt of an example, and so compiles and runs.
 
 An excerpt is a run of whole lines, which may have lost the indentation that they share.
 """
@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BLOCK = re.compile(r"^ *```(?:cpp|c\+\+) *\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^ *```(?:cpp|c\+\+|python|ts) *\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
 def is_excerpt(block, source):
@@ -35,7 +35,7 @@ class Excerpts(unittest.TestCase):
         self.assertEqual(strays(page, [source]), [5, 9])
 
     def test_every_block_of_the_manual_comes_from_an_example(self):
-        sources = [path.read_text("utf-8") for path in ROOT.glob("examples/*.[ch]pp")]
+        sources = [path.read_text("utf-8") for path in ROOT.glob("examples/*.*")]
         found = [
             f"{page.relative_to(ROOT)}:{line}"
             for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]

@@ -8,6 +8,7 @@
 #include "file_targets.hpp"
 #include "reply_targets.hpp"
 #include "revision_targets.hpp"
+#include "serve_targets.hpp"
 
 namespace {
 using namespace sandsync::fuzz;
@@ -34,6 +35,7 @@ constexpr auto targets = std::to_array<Target>({
     {"advice", read_advice, advice_seeds},
     {"patterns", read_patterns, pattern_seeds},
     {"operations", read_operations, operation_seeds},
+    {"messages", read_messages, message_seeds},
     {"words", read_words, word_seeds},
     {"known_hosts", read_known_hosts, known_hosts_seeds},
     {"aws_profile", read_aws_file, aws_file_seeds},

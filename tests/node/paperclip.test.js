@@ -1,7 +1,7 @@
 // What the drop-in adds to Paperclip's behaviour. paperclip/ runs Paperclip's own tests.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
-import { rmSync } from "node:fs";
+import { createHash, randomBytes } from "node:crypto";
+import { cpSync, rmSync } from "node:fs";
 import { test } from "node:test";
 
 import { prepareCommandManagedRuntime } from "../../bindings/node/lib/paperclip/index.js";
@@ -22,7 +22,11 @@ function scene(t) {
     });
   const sh = async (dir, script) => {
     const git = 'git() { command git -c user.name=A -c user.email=a@example.com "$@"; }';
-    const { status, out, err } = await runProgram(["sh", "-ec", `${git}; cd ${w.at(dir)}; ${script}`]);
+    const { status, out, err } = await runProgram([
+      "sh",
+      "-ec",
+      `${git}; cd ${w.at(dir)}; ${script}`,
+    ]);
     assert.equal(status, 0, String(err));
     return String(out).trim();
   };
@@ -48,8 +52,14 @@ test("a restore resumes after a restart, and spares what the host did meanwhile"
   const { baseline } = (await w.prepare()).workspaceSyncSnapshot;
   await w.sh("box", "echo box > a; rm c; rm -r .paperclip-runtime");
   w.write("host/b", "host\n");
-  const resume = { workspaceInboundMode: "adopt_remote", workspaceBaseline: structuredClone(baseline) };
-  await assert.rejects(w.prepare({ ...resume, stateDir: w.at("other") }), /workspaceBaseline names/);
+  const resume = {
+    workspaceInboundMode: "adopt_remote",
+    workspaceBaseline: structuredClone(baseline),
+  };
+  await assert.rejects(
+    w.prepare({ ...resume, stateDir: w.at("other") }),
+    /workspaceBaseline names/,
+  );
   await (await w.prepare(resume)).restoreWorkspace();
   assert.equal(await w.sh("host", "cat *"), "box\nhost");
 });
@@ -57,8 +67,12 @@ test("a restore resumes after a restart, and spares what the host did meanwhile"
 test("a durable seed replays the staged files in a new sandbox", async (t) => {
   const w = scene(t);
   await w.sh("host", "git init -q; git add a; git commit -qm one; echo dirty > b");
-  const workspaceDurableSeed = { workspaceArchivePath: w.at("seed/work"), gitArchivePath: w.at("seed/git") };
-  const { baseline, gitSnapshot } = (await w.prepare({ workspaceDurableSeed })).workspaceSyncSnapshot;
+  const workspaceDurableSeed = {
+    workspaceArchivePath: w.at("seed/work"),
+    gitArchivePath: w.at("seed/git"),
+  };
+  const { baseline, gitSnapshot } = (await w.prepare({ workspaceDurableSeed }))
+    .workspaceSyncSnapshot;
   assert.equal(gitSnapshot.headCommit, await w.sh("host", "git rev-parse HEAD"));
   rmSync(w.at("box"), { recursive: true });
   w.write("host/b", "later\n");
@@ -86,19 +100,77 @@ test("each repository inside the workspace keeps its own history", async (t) => 
   const inner = ".paperclip-repositories/lib";
   w.write(`host/${inner}/f`, "f\n");
   await w.sh(`host/${inner}`, "git init -q; git add f; git commit -qm one");
-  await w.sh("host", "git init -q; echo .paperclip-repositories > .git/info/exclude; git add a; git commit -qm top");
+  await w.sh(
+    "host",
+    "git init -q; echo .paperclip-repositories > .git/info/exclude; git add a; git commit -qm top",
+  );
   for (const name of ["two", "three"]) {
     const prepared = await w.prepare();
     assert.equal(prepared.workspaceSyncSnapshot.gitSnapshot.repositories[0].path, inner);
     await w.sh(`box/${inner}`, `echo ${name} > f; git commit -qam ${name}`);
     await prepared.restoreWorkspace();
   }
-  assert.equal(await w.sh(`host/${inner}`, "git status -s; git log --format=%s"), "three\ntwo\none");
+  assert.equal(
+    await w.sh(`host/${inner}`, "git status -s; git log --format=%s"),
+    "three\ntwo\none",
+  );
+});
+
+test("a repository's dependency trees stay, and its tracked vendor files come back", async (t) => {
+  const w = scene(t);
+  w.write("host/vendor/v", "v\n");
+  await w.sh("host", "git init -q; git add .; git commit -qm one; git rm -q a");
+  w.write("host/ui/node_modules/mine", "");
+  const prepared = await w.prepare();
+  assert.ok(!w.has("box/ui/node_modules"));
+  await w.sh(
+    "box",
+    "git reset -q --hard; echo work > vendor/v; mkdir node_modules; touch node_modules/x",
+  );
+  await prepared.restoreWorkspace();
+  assert.equal(await w.sh("host", "git status -s"), "M vendor/v\n?? ui/");
+});
+
+test("a runner's own transfers carry the files, one call at a time", async (t) => {
+  const w = scene(t);
+  const counts = { syncIn: 0, syncOut: 0, running: 0 };
+  const carryOut = (name) => async (operations) => {
+    assert.equal(counts.running++, 0);
+    counts[name]++;
+    for (const { files, postUploadCommands = [] } of operations) {
+      for (const file of files) cpSync(file.sourcePath, file.targetPath, { recursive: true });
+      for (const { command } of postUploadCommands) {
+        assert.equal((await runProgram(["sh", "-c", command])).status, 0);
+      }
+    }
+    counts.running--;
+    const totals = { filesTransferred: 1, bytesTransferred: 0 };
+    return { operations: operations.map(({ operationId }) => ({ operationId, ...totals })) };
+  };
+  w.write("host/large", randomBytes(1_000_000));
+  const runner = { ...paperclipRunner, syncIn: carryOut("syncIn"), syncOut: carryOut("syncOut") };
+  const prepared = await w.prepare({ runner, assets: [{ key: "k", localDir: w.at("host") }] });
+  await w.sh("box", `cmp large ${prepared.assetDirs.k}/large; gzip large`);
+  await prepared.restoreWorkspace();
+  assert.deepEqual(w.read("host/large.gz", null), w.read("box/large.gz", null));
+  assert.ok(counts.syncIn > 1 && counts.syncOut > 0);
 });
 
 test("excludes mean what they mean to tar", async (t) => {
   const w = scene(t);
-  for (const path of ["x/y", "d/x/y", "xx/y", "s/a.log", "s/t/b.log", "top.log", "k", "d/k", "!n", "#c", "p/q"]) {
+  for (const path of [
+    "x/y",
+    "d/x/y",
+    "xx/y",
+    "s/a.log",
+    "s/t/b.log",
+    "top.log",
+    "k",
+    "d/k",
+    "!n",
+    "#c",
+    "p/q",
+  ]) {
     w.write(`host/${path}`, "");
   }
   const workspaceExclude = ["x/y", "s/*.log", "*/k", "!n", "#c", "p/*"];
@@ -142,7 +214,10 @@ test("an option that cannot be honoured is refused by name, before any call", as
     { workspaceInboundMode: "other" },
     { workspaceBaseline: { exclude: [], entries: new Map() } },
     { workspaceGitSnapshot: { headCommit: "0" } },
-    { workspaceDurableSeed: { workspaceArchivePath: w.at("seed.tar") }, workspaceInboundMode: "durable_seed" },
+    {
+      workspaceDurableSeed: { workspaceArchivePath: w.at("seed.tar") },
+      workspaceInboundMode: "durable_seed",
+    },
   ]) {
     await assert.rejects(w.prepare(options), new RegExp(Object.keys(options)[0]));
   }

@@ -7,9 +7,9 @@ import type { Sandbox as Vercel } from "@vercel/sandbox";
 import type { Sandbox as E2b } from "e2b";
 import type { Sandbox as Modal } from "modal";
 
-import { daytona, e2b, modal, openAi, vercel } from "../../bindings/node/lib/adapters.js";
-import type { Adapter } from "../../bindings/node/lib/index.js";
-import { prepareCommandManagedRuntime } from "../../bindings/node/lib/paperclip/index.js";
+import { daytona, e2b, modal, openAi, vercel } from "../../bindings/node/src/adapters.js";
+import type { Adapter } from "../../bindings/node/src/index.js";
+import { prepareCommandManagedRuntime } from "../../bindings/node/src/paperclip/index.js";
 
 export const adapters = [
   (sandbox: E2b): Adapter => e2b(sandbox),

@@ -54,7 +54,10 @@ test("an error has its code and its report", async (t) => {
   await assert.rejects(workspace.stage({ excludes: [] }), /excludes is not a known field/);
   const assets = [{ key: "k", dir: w.at("host"), provision: () => "exit 9" }];
   const error = await workspace.stage({ assets }).catch((thrown) => thrown);
-  assert.deepEqual([error.code, error.status, paths(error.report.added)], ["command_failed", 9, ["a"]]);
+  assert.deepEqual(
+    [error.code, error.status, paths(error.report.added)],
+    ["command_failed", 9, ["a"]],
+  );
   await workspace.close();
   await assert.rejects(workspace.stage(), /closed/);
   await assert.rejects(w.open(box, { hostDir: w.at("none") }), { code: "not_found" });
@@ -100,16 +103,24 @@ test("a restore overlaps a run, which a signal or a callback's exception ends", 
   const command = "echo $$ > pid; echo started; exec sleep 600";
   const controller = new AbortController();
   let started = false;
-  const running = workspace.run(command, { signal: controller.signal, onOut: () => (started = true) });
+  const running = workspace.run(command, {
+    signal: controller.signal,
+    onOut: () => (started = true),
+  });
   await until(() => started);
   assert.deepEqual(paths((await workspace.restore()).added), ["pid"]);
   controller.abort();
   await assert.rejects(running, { code: "cancelled" });
   await until(() => !isRunning(Number(w.read("box/pid"))));
 
-  await assert.rejects(workspace.run(command, { onOut: () => Promise.reject(new RangeError()) }), RangeError);
+  await assert.rejects(
+    workspace.run(command, { onOut: () => Promise.reject(new RangeError()) }),
+    RangeError,
+  );
   await until(() => !isRunning(Number(w.read("box/pid"))));
-  await assert.rejects(workspace.run("touch never", { signal: controller.signal }), { code: "cancelled" });
+  await assert.rejects(workspace.run("touch never", { signal: controller.signal }), {
+    code: "cancelled",
+  });
   assert.ok(!w.has("box/never"));
 });
 
@@ -179,8 +190,12 @@ test("copies, operations and the conformance kit", async (t) => {
   const transport = await Transport.open(box);
   t.after(() => transport.close());
   await transport.push(w.at("host"), w.at("box"));
-  const files = [{ sourcePath: w.at("host/a"), targetPath: w.at("box/b"), kind: "file", mode: 0o600 }];
-  const batch = [{ operationId: "one", files, postUploadCommands: [{ command: "cp b c", cwd: w.at("box") }] }];
+  const files = [
+    { sourcePath: w.at("host/a"), targetPath: w.at("box/b"), kind: "file", mode: 0o600 },
+  ];
+  const batch = [
+    { operationId: "one", files, postUploadCommands: [{ command: "cp b c", cwd: w.at("box") }] },
+  ];
   const roots = { hostRoots: [w.at("host")], sandboxRoots: [w.at("box")] };
   assert.equal((await transport.syncIn(batch, roots)).operations[0].filesTransferred, 1);
   await assert.rejects(transport.syncOut(batch, roots), { code: "not_confined" });

@@ -15,7 +15,9 @@ export function runProgram([program, ...words], { input, signal, timeoutMs } = {
     child.stderr.on("data", (bytes) => err.push(bytes));
     child.stdin.on("error", () => {}).end(input);
     child.on("error", reject);
-    child.on("close", (status) => resolve({ status, out: Buffer.concat(out), err: Buffer.concat(err) }));
+    child.on("close", (status) =>
+      resolve({ status, out: Buffer.concat(out), err: Buffer.concat(err) }),
+    );
   });
 }
 
@@ -63,7 +65,12 @@ export function world(test) {
     read: (path, encoding = "utf8") => fs.readFileSync(at(path), encoding),
     has: (path) => fs.existsSync(at(path)),
     async open(sandbox = box, { name = "box", ...options } = {}) {
-      const names = { hostDir: at("host"), sandboxDir: at(name), sandboxId: name, stateDir: at("state") };
+      const names = {
+        hostDir: at("host"),
+        sandboxDir: at(name),
+        sandboxId: name,
+        stateDir: at("state"),
+      };
       return opened[opened.push(await Workspace.open(sandbox, { ...names, ...options })) - 1];
     },
   };

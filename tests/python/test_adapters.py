@@ -63,7 +63,9 @@ class HarborSandbox:
     async def exec(self, command, cwd=None, env=None, timeout_sec=None):
         assert timeout_sec is None or isinstance(timeout_sec, int)
         status, out, err = await asyncio.wait_for(run_program(["bash", "-c", command]), timeout_sec)
-        return SimpleNamespace(return_code=status, stdout=out.decode() or None, stderr=err.decode() or None)
+        return SimpleNamespace(
+            return_code=status, stdout=out.decode() or None, stderr=err.decode() or None
+        )
 
     async def upload_file(self, source_path, target_path):
         self.files += 1

@@ -81,7 +81,9 @@ class Asyncio(World):
 
         found = []
         fleet = [self.open_async(name=name) for name in ("box", "other")]
-        await sandsync.stage_all_async(fleet, assets=[sandsync.Asset("k", self.host, restore=read_back)])
+        await sandsync.stage_all_async(
+            fleet, assets=[sandsync.Asset("k", self.host, restore=read_back)]
+        )
         self.assertEqual((await fleet[1].run("cat", input=typed())).out, "typed")
         await fleet[1].restore()
         self.assertEqual(found, [b"a\n"])

@@ -60,7 +60,9 @@ class Protocol(World):
         ]:
             self.write(line + b"\n")
             response = self.receive()
-            self.assertEqual((response["error"]["code"], response["id"]), (number, answered), line[:80])
+            self.assertEqual(
+                (response["error"]["code"], response["id"]), (number, answered), line[:80]
+            )
         self.assertIn("result", self.call("transport.open", kind="local"))
 
     def test_an_answer_without_a_status_or_a_line_that_is_lost_is_an_unknown_outcome(self):
@@ -75,7 +77,10 @@ class Protocol(World):
             self.assertEqual(message["error"]["data"]["error"]["code"], "outcome_unknown", answer)
 
     def start_command(self):
-        params = {"transport": self.open_transport("local"), "command": "echo $$ >pid; exec sleep 600"}
+        params = {
+            "transport": self.open_transport("local"),
+            "command": "echo $$ >pid; exec sleep 600",
+        }
         self.send(id="run", method="transport.run", params={**params, "cwd": str(self.top)})
         note = self.top / "pid"
         wait_until(lambda: note.exists() and note.read_text().endswith("\n"))

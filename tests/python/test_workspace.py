@@ -17,7 +17,12 @@ task = contextvars.ContextVar("task", default=None)
 
 class Blocking(World):
     def test_a_round_trip_on_each_kind_of_target(self):
-        targets = [Box(), sandsync.Local(), sandsync.Prefix(["env"]), sandsync.Prefix(["env"], True)]
+        targets = [
+            Box(),
+            sandsync.Local(),
+            sandsync.Prefix(["env"]),
+            sandsync.Prefix(["env"], True),
+        ]
         (self.host / "x.log").write_text("stays")
         for number, target in enumerate(targets):
             workspace = self.open(target, name=f"box{number}")
@@ -133,7 +138,9 @@ class Blocking(World):
 
         workspace = self.open()
         workspace.stage()
-        self.assertRaises(KeyError, workspace.run, "echo $$ | tee pid; exec sleep 600", on_out=refuse)
+        self.assertRaises(
+            KeyError, workspace.run, "echo $$ | tee pid; exec sleep 600", on_out=refuse
+        )
         wait_until(lambda: not is_running(int((self.box / "pid").read_text())))
 
     def test_input_and_live_output_can_converse(self):
@@ -147,7 +154,9 @@ class Blocking(World):
                 wait_until(lambda: b"got one" in out)
                 yield from (b"", b"\xff\n")
 
-            workspace.run('while read -r x; do echo "got $x"; done', input=typed(), on_out=out.extend)
+            workspace.run(
+                'while read -r x; do echo "got $x"; done', input=typed(), on_out=out.extend
+            )
             self.assertEqual(out, b"got one\ngot \xff\n")
         self.assertEqual(workspace.run("wc -c", input=bytes(3_000_000)).out.strip(), "3000000")
 
@@ -177,7 +186,9 @@ class Blocking(World):
             restore=lambda at: found.extend([at.read_file("a"), at.read_file("none")]),
         )
         workspace = self.open()
-        self.assertEqual(workspace.stage(assets=[asset]).assets, {"home": workspace.runtime_root + "/home"})
+        self.assertEqual(
+            workspace.stage(assets=[asset]).assets, {"home": workspace.runtime_root + "/home"}
+        )
         workspace.restore()
         self.open().restore(assets=[sandsync.Asset("home", restore=asset.restore)])
         self.assertEqual(found, [b"a\n\xff", None] * 2)
@@ -199,7 +210,9 @@ class Blocking(World):
         boxes = [Box(), Box(), Box()]
         fleet = [self.open(box, name=name) for box, name in zip(boxes, ["one", "full", "two"])]
         results = sandsync.stage_all(fleet)
-        self.assertEqual([one.error and one.error.code for one in results], [None, "not_empty", None])
+        self.assertEqual(
+            [one.error and one.error.code for one in results], [None, "not_empty", None]
+        )
         self.assertEqual(paths(results[2].report.added), ["a"])
         self.assertFalse(any("/two" in request.command for request in boxes[0].requests))
         self.assertIn("twice", str(self.error_of(sandsync.stage_all, [fleet[0], fleet[0]])))
@@ -259,17 +272,27 @@ class Files(World):
 
     def test_copies_and_operations(self):
         roots = {"host_roots": [self.host], "sandbox_roots": [str(self.box)]}
-        file = {"sourcePath": str(self.host / "a"), "targetPath": str(self.box / "b"), "mode": 0o600}
+        file = {
+            "sourcePath": str(self.host / "a"),
+            "targetPath": str(self.box / "b"),
+            "mode": 0o600,
+        }
         commands = [{"command": "cp b c", "cwd": str(self.box), "timeoutMs": 60_000}]
         with sandsync.Transport(Box()) as transport:
             steps = []
             transport.push(self.host, str(self.box), on_progress=lambda *step: steps.append(step))
             self.assertEqual(steps[-1], (2, 2))
             batch = [{"operationId": "one", "files": [file], "postUploadCommands": commands}]
-            self.assertEqual(transport.sync_in(batch, **roots)["operations"][0]["filesTransferred"], 1)
+            self.assertEqual(
+                transport.sync_in(batch, **roots)["operations"][0]["filesTransferred"], 1
+            )
             self.assertEqual(self.error_of(transport.sync_out, batch, **roots).code, "not_confined")
-            self.assertIn(sandsync.FileInfo("b", "file", 2, 0o600), transport.list_directory(str(self.box)))
-            self.assertEqual(paths(transport.pull(str(self.box), self.top / "out").added), ["a", "b", "c"])
+            self.assertIn(
+                sandsync.FileInfo("b", "file", 2, 0o600), transport.list_directory(str(self.box))
+            )
+            self.assertEqual(
+                paths(transport.pull(str(self.box), self.top / "out").added), ["a", "b", "c"]
+            )
             self.assertIn("tar", transport.diagnose().tools)
 
 
@@ -299,7 +322,9 @@ class Lifetime(World):
     def start(self, script):
         opening = "import os, time, sandsync\nt = sandsync.Transport(sandsync.Local())\n"
         child = subprocess.Popen(
-            [sys.executable, "-W", "ignore", "-c", opening + script], stdout=subprocess.PIPE, text=True
+            [sys.executable, "-W", "ignore", "-c", opening + script],
+            stdout=subprocess.PIPE,
+            text=True,
         )
         self.addCleanup(child.__exit__, None, None, None)
         self.addCleanup(child.kill)

@@ -29,5 +29,9 @@ export function prepareCommandManagedRuntime(input) {
 export function prepareSandboxManagedRuntime({ spec, ...input }) {
   const { provider: providerKey, sandboxId: leaseId, remoteCwd, timeoutMs } = spec;
   const ours = { client: undefined, runner: paperclipRunner };
-  return prepareCommandManagedRuntime({ ...input, ...ours, spec: { providerKey, leaseId, remoteCwd, timeoutMs } });
+  return prepareCommandManagedRuntime({
+    ...input,
+    ...ours,
+    spec: { providerKey, leaseId, remoteCwd, timeoutMs },
+  });
 }

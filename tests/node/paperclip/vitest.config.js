@@ -1,4 +1,5 @@
 // Runs the tests that Paperclip's package ships, where they lie, with our drop-in in place of theirs.
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -8,6 +9,20 @@ const replaced = {
   "./command-managed-runtime.js": "prepareCommandManagedRuntime",
   "./sandbox-managed-runtime.js": "prepareSandboxManagedRuntime",
 };
+
+// With those that do not apply, these are all that reach the function which we replace.
+const { apply } = JSON.parse(readFileSync(join(here, "cases.json"), "utf8"));
+const escape = (title) => title.replace(/[^\w ]/g, "\\$&");
+
+function requireEveryCase(files) {
+  const passed = files.flatMap((file) =>
+    [...file.children.allTests("passed")].map(({ name }) => name),
+  );
+  for (const title of apply.filter((one) => !passed.includes(one))) {
+    console.error(`This did not pass: ${title}`);
+    process.exitCode = 1;
+  }
+}
 
 export default {
   root: join(here, ".."),
@@ -26,9 +41,15 @@ export default {
   ],
   test: {
     dir: theirs,
-    include: ["{command,sandbox}-managed-runtime.test.js", "sandbox-{file-sync,callback-bridge}.test.js"],
+    include: [
+      "{command,sandbox}-managed-runtime.test.js",
+      "sandbox-{file-sync,callback-bridge}.test.js",
+    ],
     exclude: [],
     server: { deps: { inline: [/adapter-utils.*\.test\.js$/] } },
-    testTimeout: Number(process.env.T ?? 120_000),
+    testNamePattern: new RegExp(`(${apply.map(escape).join("|")})$`),
+    testTimeout: 120_000,
+    maxWorkers: 1,
+    reporters: ["default", { onTestRunEnd: requireEveryCase }],
   },
 };

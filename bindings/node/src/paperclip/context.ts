@@ -125,9 +125,15 @@ export class Context {
     await ignoringFailure(() => this.sink?.(`[paperclip] ${text}\n`));
   }
 
-  async #showProgress({ phase, text, total }: Progress): Promise<void> {
-    const message = text.replace(/ (to|from) sandbox\b/, " $1 environment");
-    await Promise.all([total === undefined || this.#say(message), this.status(phase, message)]);
+  /** In Paperclip's words and units, which its interface reads. */
+  async #showProgress({ phase, label, done = 0, total }: Progress): Promise<void> {
+    if (phase === "finalize") return;
+    const step = label.replace(/ sandbox$/, " environment");
+    if (total === undefined) return this.status(phase, step);
+    const percent = done < total ? Math.floor((100 * done) / total) : 100;
+    const megabytes = [done, total].map((bytes) => (bytes / 2 ** 20).toFixed(1)).join("/");
+    const message = `${step}: ${String(percent)}% (${megabytes} MB)`;
+    await Promise.all([this.#say(message), this.status(phase, message)]);
   }
 }
 

@@ -22,6 +22,10 @@ function requireName(name: string, fault: string): void {
 
 export function checkAsset({ key, provision }: CommandManagedRuntimeAsset): void {
   requireName(key, "sandbox runtime asset key is not a simple path segment");
+  if (key === "workspace" || key === "git-workspace") {
+    const message = `sandbox runtime asset key collides with a reserved runtime archive name: ${key}`;
+    throw new SandsyncError("invalid_argument", message);
+  }
   for (const { name } of provision?.stageFiles ?? []) {
     requireName(name, "provision stageFile.name must be a simple basename, got");
   }

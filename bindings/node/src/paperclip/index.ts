@@ -101,7 +101,10 @@ async function attemptAll(steps: (() => Promise<void>)[]): Promise<void> {
 
 function restore(context: Context, sandboxId: string, trees: string[]): Promise<void> {
   const restoreTrees = (): Promise<void> =>
-    attemptAll(trees.map((tree) => () => restoreTree(context, sandboxId, tree)));
+    attemptAll([
+      ...trees.map((tree) => () => restoreTree(context, sandboxId, tree)),
+      () => context.status("finalize", "Finalizing workspace"),
+    ]);
   const hooked = (context.input.assets ?? []).filter((asset) => asset.restore);
   return attemptAll([
     ...(trees.length > 0 ? [() => context.span("restore.workspace", restoreTrees)] : []),

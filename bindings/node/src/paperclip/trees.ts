@@ -50,6 +50,7 @@ function listsFor(input: CommandManagedRuntimeInput, tree: string, trees: string
     forgetLists: true,
     exclude: [
       ...(has(".git") ? [] : heavyDirectories),
+      "/.paperclip-upload-*", // Where a provider's own transfers are under way.
       ...exclude,
       ...[...sandboxOnly, ...trees.filter(Boolean)].map(fromPath),
     ],
