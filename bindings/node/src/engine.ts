@@ -45,7 +45,7 @@ export class Engine {
   #end: SandsyncError | undefined;
   #users = 0;
   #lastId = 0;
-  #partial: Buffer[] = [];
+  #partial = "";
 
   static acquire(): Engine {
     Engine.#shared ??= new Engine();
@@ -67,8 +67,8 @@ export class Engine {
       });
     });
     child.stdin.on("error", () => undefined); // "close" follows, and says why.
-    child.stdout.on("data", (bytes: Buffer) => {
-      this.#read(bytes);
+    child.stdout.setEncoding("utf8").on("data", (text: string) => {
+      this.#read(text);
     });
     this.#send({ id: 0, method: "initialize", params: { protocol } });
     this.#holdProcess();
@@ -139,15 +139,12 @@ export class Engine {
     this.#calls.clear();
   }
 
-  #read(bytes: Buffer): void {
+  #read(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#partial + (lines[0] ?? "");
+    this.#partial = lines.pop() ?? "";
     try {
-      for (let end = bytes.indexOf(10); end !== -1; end = bytes.indexOf(10)) {
-        const line = Buffer.concat([...this.#partial, bytes.subarray(0, end)]).toString();
-        this.#partial = [];
-        bytes = bytes.subarray(end + 1);
-        this.#take(decode(JSON.parse(line)) as Message);
-      }
-      this.#partial.push(bytes);
+      for (const line of lines) this.#take(decode(JSON.parse(line)) as Message);
     } catch (cause) {
       this.#fail(new SandsyncError("outcome_unknown", `sandsync's engine: ${messageOf(cause)}`));
     }

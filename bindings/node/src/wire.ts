@@ -49,14 +49,18 @@ export function encode(options: object, keepsNames = false): Json {
   return fields;
 }
 
-/** Gives the fields their names in camel case. */
+/** Gives the fields their names in camel case. A report is large, so it is changed in place. */
 export function decode(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(decode);
-  if (typeof value !== "object" || value === null) return value;
-  const fields: Json = {};
-  for (const [key, item] of Object.entries(value)) {
-    const name = key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-    fields[name] = maps.has(key) ? item : decode(item);
+  if (Array.isArray(value)) {
+    value.forEach(decode);
+  } else if (typeof value === "object" && value !== null) {
+    const fields = value as Json;
+    for (const key of Object.keys(fields)) {
+      if (!maps.has(key)) decode(fields[key]);
+      if (!key.includes("_")) continue;
+      fields[key.replace(/_(.)/g, (_, next: string) => next.toUpperCase())] = fields[key];
+      Reflect.deleteProperty(fields, key);
+    }
   }
-  return fields;
+  return value;
 }

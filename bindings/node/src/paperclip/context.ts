@@ -17,8 +17,18 @@ export function timeoutOf({ spec }: CommandManagedRuntimeInput): number {
   return spec.timeoutMs && spec.timeoutMs > 0 ? spec.timeoutMs : 300_000;
 }
 
-export function adapterFor(input: CommandManagedRuntimeInput): Adapter {
-  const { runner, spec } = input;
+/** One call of the runner. The workspace may be missing, so it starts at the root. */
+export function execute(
+  input: CommandManagedRuntimeInput,
+  script: string,
+  { stdin, timeoutMs = timeoutOf(input) }: { stdin?: string; timeoutMs?: number } = {},
+): ReturnType<CommandManagedRuntimeInput["runner"]["execute"]> {
+  const command = input.spec.shellCommand === "bash" ? "bash" : "sh";
+  return input.runner.execute({ command, args: ["-c", script], cwd: "/", stdin, timeoutMs });
+}
+
+function adapterFor(input: CommandManagedRuntimeInput): Adapter {
+  const { runner } = input;
   const syncIn = runner.syncIn?.bind(runner);
   const syncOut = runner.syncOut?.bind(runner);
   const native = syncIn && syncOut && { syncIn, syncOut };
@@ -26,13 +36,7 @@ export function adapterFor(input: CommandManagedRuntimeInput): Adapter {
     ...native,
     limits: { maxConcurrentCalls: native && !runner.allowConcurrentSyncOperations ? 1 : 4 },
     async exec({ command, input: stdin, timeoutMs }) {
-      const result = await runner.execute({
-        command: spec.shellCommand === "bash" ? "bash" : "sh",
-        args: ["-c", command],
-        cwd: "/",
-        stdin: stdin || undefined,
-        timeoutMs: timeoutMs ?? timeoutOf(input),
-      });
+      const result = await execute(input, command, { stdin: stdin || undefined, timeoutMs });
       if (result.timedOut) throw new SandsyncError("timed_out", "the runner's call timed out");
       return { status: result.exitCode, out: result.stdout, err: result.stderr };
     },

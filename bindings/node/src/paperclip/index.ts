@@ -3,7 +3,7 @@ import { access } from "node:fs/promises";
 
 import { SandsyncError } from "../errors.js";
 import { quote } from "../shell.js";
-import { Context, timeoutOf } from "./context.js";
+import { Context, execute, timeoutOf } from "./context.js";
 import { checkAsset, restoreAsset, stageExtras } from "./extras.js";
 import { baselineFor, identify, idInBaseline, readSeed } from "./resume.js";
 import { findTrees, restoreTree, stageTrees } from "./trees.js";
@@ -73,19 +73,12 @@ async function exists(path: string): Promise<boolean> {
 }
 
 /** A failure is only a warning: the program may be there all the same. */
-async function install({ input }: Context): Promise<void> {
+async function install(input: CommandManagedRuntimeInput): Promise<void> {
   const [command, detect] = [input.installCommand?.trim(), input.detectCommand?.trim()];
   if (!command) return;
-  const shell = input.spec.shellCommand === "bash" ? "bash" : "sh";
-  const run = (script: string): ReturnType<typeof input.runner.execute> =>
-    input.runner.execute({
-      command: shell,
-      args: ["-c", script],
-      cwd: "/",
-      timeoutMs: timeoutOf(input),
-    });
-  if (detect && (await run(`command -v ${quote(detect)} >/dev/null 2>&1`)).exitCode === 0) return;
-  const { exitCode, timedOut, stdout, stderr } = await run(command);
+  const probe = detect ? await execute(input, `command -v ${quote(detect)} >/dev/null 2>&1`) : null;
+  if (probe?.exitCode === 0 && !probe.timedOut) return;
+  const { exitCode, timedOut, stdout, stderr } = await execute(input, command);
   if (exitCode === 0 && !timedOut) return;
   const outcome = timedOut ? "timed out" : `exited ${String(exitCode)}`;
   const printed = JSON.stringify((stderr || stdout).trimEnd().slice(-480));
@@ -130,7 +123,7 @@ export async function prepareCommandManagedRuntime(
       : await findTrees(input.workspaceLocalDir);
 
   return Context.use(input, input.onProgress, async (context) => {
-    await install(context);
+    await install(input);
     const sandboxId = isSynced ? await identify(context, knownId) : "";
     const stage = (): ReturnType<typeof stageTrees> => stageTrees(context, sandboxId, trees, seed);
     const workspaceSyncSnapshot = isSynced

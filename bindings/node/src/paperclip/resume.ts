@@ -6,7 +6,7 @@ import { dirname } from "node:path";
 import { SandsyncError } from "../errors.js";
 import type { Revision } from "../reports.js";
 import { quote } from "../shell.js";
-import type { Context } from "./context.js";
+import { execute, type Context } from "./context.js";
 import type { DirectorySnapshot, DurableSeedPaths } from "./types.js";
 
 // Paperclip keeps `exclude` as it is when it stores a snapshot, and drops fields of our own.
@@ -32,13 +32,14 @@ export async function identify(context: Context, known: string | undefined): Pro
   const file = quote(`${context.runtimeRoot}/.sandsync-id`);
   const keep = known ? "false" : `grep -Ex '[0-9a-f]{32}' ${file} 2>/dev/null`;
   const make = `mkdir -p ${quote(context.runtimeRoot)} && echo ${offered} >${file} && echo ${offered}`;
-  const { status, out, err } = await context.transport.run(`${keep} || { ${make}; }`);
-  const id = known ?? /^[0-9a-f]{32}$/m.exec(out)?.[0];
-  if (status === 0 && id) return id;
-  throw new SandsyncError(
-    "sandbox_failed",
-    `cannot prepare '${context.runtimeRoot}': ${JSON.stringify(err)}`,
+  const { exitCode, stdout, stderr } = await execute(
+    context.input,
+    `echo; ${keep} || { ${make}; }`,
   );
+  const id = known ?? /^[0-9a-f]{32}$/m.exec(stdout)?.[0];
+  if (exitCode === 0 && id) return id;
+  const printed = JSON.stringify((stderr || stdout).slice(-480));
+  throw new SandsyncError("sandbox_failed", `cannot prepare '${context.runtimeRoot}': ${printed}`);
 }
 
 /** The revision of each repository of the workspace, by its path. */

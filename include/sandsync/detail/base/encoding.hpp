@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -9,8 +10,13 @@
 namespace sandsync::detail {
 
 inline bool is_utf8(std::string_view text) {
-  while (const auto length = utf8_length(text)) text.remove_prefix(length);
-  return text.empty();
+  for (;;) {
+    const auto* const end = text.data() + text.size();
+    text = {std::find_if(text.data(), end, [](char byte) { return (byte & 0x80) != 0; }), end};
+    const auto length = utf8_length(text);
+    if (length == 0) return text.empty();
+    text.remove_prefix(length);
+  }
 }
 
 /// The value of one well-formed UTF-8 character.
