@@ -26,7 +26,6 @@ class Outbox {
         writer_([this](const std::stop_token& stop) { write_all(stop); }) {}
 
   void add(std::string message) {
-    message += '\n';
     const std::lock_guard lock(mutex_);
     bytes_ += message.size();
     messages_.push_back(std::move(message));
@@ -51,7 +50,8 @@ class Outbox {
       const auto message = std::move(messages_.front());
       messages_.pop_front();
       lock.unlock();
-      if (cli::write_to(fd_, message) != 0) on_broken_.request_stop();
+      if (cli::write_to(fd_, message) != 0 || cli::write_to(fd_, "\n") != 0)
+        on_broken_.request_stop();
       lock.lock();
       bytes_ -= message.size();
       changed_.notify_all();

@@ -177,6 +177,9 @@ class Server {
 int set_aside(int fd, int stand_in) {
   const int moved = ::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (moved < 0 || ::dup2(stand_in, fd) < 0) throw cli::io_error("take over", "a standard stream");
+#ifdef F_SETPIPE_SZ
+  ::fcntl(moved, F_SETPIPE_SZ, 1 << 20);  // Only for speed, so it may fail.
+#endif
   return moved;
 }
 

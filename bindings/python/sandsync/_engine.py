@@ -59,6 +59,7 @@ class Engine:
                 [os.path.abspath(program), "serve", "--stdio"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                bufsize=1 << 20,
                 cwd="/",
                 start_new_session=True,
             )

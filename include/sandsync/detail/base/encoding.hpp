@@ -63,6 +63,8 @@ inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
 
 /// Appends a JSON string that is safe for a terminal. A byte that is not UTF-8 becomes U+FFFD.
 inline void append_json_string(std::string& out, std::string_view text) {
+  // Room for what follows too, or the next byte would have all of a long text copied again.
+  if (text.size() > 4096) out.reserve(out.size() + text.size() + 4096);
   out += '"';
   while (!text.empty()) {
     std::size_t plain = 0;
