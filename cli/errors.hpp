@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <exception>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -28,6 +29,17 @@ inline Error io_error(std::string_view action, std::string_view path, int number
           "cannot " + std::string(action) + " " + in_quotes(path) + ": " +
               std::generic_category().message(number),
           {.path = std::string(path)}};
+}
+
+/// The exception in flight, as the library's type.
+inline Error thrown_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return {Errc::io_error, error.what()};
+  }
 }
 
 inline void throw_if_stopped(const std::stop_token& stop) {

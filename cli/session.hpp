@@ -29,16 +29,8 @@ inline constexpr int after_signal = 128;
 /// Writes the members of the JSON report.
 using Fields = std::function<void(json::Writer&)>;
 
-/// The exception in flight, as the library's type and in the command's words.
-inline Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return with_flag_names(error);
-  } catch (const std::exception& error) {
-    return {Errc::io_error, error.what()};
-  }
-}
+/// The exception in flight, in the command's words.
+inline Error current_error() { return with_flag_names(thrown_error()); }
 
 /// What every command works with, and how its result reaches the user.
 struct Session {

@@ -18,17 +18,6 @@
 namespace sandsync::serve {
 namespace {
 
-/// The exception in flight, as the library's type.
-Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::exception& error) {
-    return {Errc::io_error, error.what()};
-  }
-}
-
 /// Cancels the calls that use a transport or a workspace. The last of them lets go of it.
 Work close_work(const Request& request) {
   auto& engine = request.engine;
@@ -60,7 +49,7 @@ class Server {
       message->document.throw_if_failed();
       message->method ? take_request(*message, fault) : take_answer(message);
     } catch (const std::exception&) {
-      const auto error = current_error();
+      const auto error = cli::thrown_error();
       // An answer's id is one of ours, which the client must not take for one of its own.
       const bool is_request = message && message->method;
       if (!is_request) client_.fail_questions(error);
@@ -144,7 +133,7 @@ class Server {
       threads_.push_back(
           std::async(std::launch::async, &Server::carry_out, this, call, std::move(work)));
     } catch (const std::exception&) {
-      client_.finish(call, error_message(call->id, Fault::failed, current_error()));
+      client_.finish(call, error_message(call->id, Fault::failed, cli::thrown_error()));
     }
   }
 
@@ -154,7 +143,7 @@ class Server {
     try {
       response = result_message(call->id, work);
     } catch (const std::exception&) {
-      response = error_message(call->id, Fault::failed, current_error());
+      response = error_message(call->id, Fault::failed, cli::thrown_error());
     }
     if (response.size() > longest_sent) {
       response = error_message(

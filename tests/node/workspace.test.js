@@ -1,19 +1,25 @@
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { relative } from "node:path";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 
 import * as sandsync from "../../bindings/node/lib/index.js";
 import { box, isRunning, paths, runProgram, until, world } from "./world.js";
 
-const { SandsyncError, Transport, local, prefix } = sandsync;
+const { SandsyncError, Transport, local, prefix, ssh } = sandsync;
 
 test("a round trip on each kind of target", async (t) => {
   const w = world(t);
   w.write("host/x.log", "stays");
-  const targets = [box, local(), prefix(["env"]), prefix(["env"], { binary: true })];
+  execFileSync(fileURLToPath(new URL("../support/write-ssh-config", import.meta.url)), {
+    cwd: w.at(),
+  });
+  const overSsh = ssh("box", { configFile: w.at("ssh_config"), connectTimeoutMs: 60_000 });
+  const targets = [box, local(), prefix(["env"]), prefix(["env"], { binary: true }), overSsh];
   for (const [number, target] of targets.entries()) {
     const hostDir = relative(".", w.at("host"));
     const workspace = await w.open(target, { name: `box${number}`, hostDir });

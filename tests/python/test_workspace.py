@@ -32,6 +32,17 @@ class Blocking(World):
             report = workspace.restore()
             self.assertEqual((paths(report.added), report.left_behind), ([f"new{number}"], []))
 
+    def test_a_round_trip_over_ssh_and_a_host_key_that_is_refused(self):
+        script = Path(__file__).resolve().parents[1] / "support/write-ssh-config"
+        subprocess.run([script], cwd=self.top, check=True)
+        config = self.top / "ssh_config"
+        workspace = self.open(sandsync.Ssh("box", config_file=config))
+        workspace.stage()
+        workspace.run("cp a new")
+        self.assertEqual(paths(workspace.restore().added), ["new"])
+        other = sandsync.Ssh("box", config, host_key_fingerprint="SHA256:" + "A" * 43)
+        self.assertEqual(self.error_of(self.open(other).status).code, "host_key_rejected")
+
     def test_names_and_output_that_are_not_utf8_stay_exact(self):
         workspace = self.open()
         workspace.stage()
