@@ -26,6 +26,14 @@ def _engine() -> bytes:
         return Path(folder, "sandsync-engine").read_bytes()
 
 
+class UnsupportedOperation(Exception):
+    """Has a front end build the wheel from the checkout itself."""
+
+
+def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
+    raise UnsupportedOperation("sandsync has no source distribution; build a wheel")
+
+
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:

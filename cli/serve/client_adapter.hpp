@@ -42,11 +42,12 @@ struct ClientRunner {
 };
 
 inline auto file_call(Client& client, Handle transport, const char* method) {
-  return [&client, transport, method](const std::string& from, const std::string& to) {
+  return [&client, transport, method](const std::string& from, const std::string& to,
+                                      const std::stop_token& stop) {
     const auto params = [&](json::Writer& json) {
       json.bytes_field("source", from).bytes_field("target", to);
     };
-    client.ask({.method = method, .params = params, .subject = transport});
+    client.ask({.method = method, .params = params, .subject = transport, .stop = stop});
   };
 }
 
@@ -63,9 +64,11 @@ inline SyncResult read_sync_result(detail::JsonObject& reply) {
 }
 
 inline auto operation_call(Client& client, Handle transport, const char* method) {
-  return [&client, transport, method](const std::vector<SandboxSyncOperation>& operations) {
+  return [&client, transport, method](const std::vector<SandboxSyncOperation>& operations,
+                                      const std::stop_token& stop) {
     const auto params = [&](json::Writer& json) { json.key("operations").operations(operations); };
-    return client.ask({.method = method, .params = params, .subject = transport}, read_sync_result);
+    return client.ask({.method = method, .params = params, .subject = transport, .stop = stop},
+                      read_sync_result);
   };
 }
 

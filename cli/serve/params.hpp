@@ -37,6 +37,13 @@ class Params {
     return detail::json_bytes(object_, key, true).value_or("");
   }
 
+  /// A local sandbox would take a relative one from the engine's own directory.
+  [[nodiscard]] std::string sandbox_path(const std::string& key) {
+    auto path = text(key);
+    if (!path.empty() && !path.starts_with('/')) optional(key).problem("must be an absolute path");
+    return path;
+  }
+
   template <class T>
   Params& get(const std::string& key, std::optional<T>& option) {
     if (auto value = read<T>(key)) option = std::move(value);

@@ -107,7 +107,7 @@ inline Roots read_roots(Params& params) {
 
 inline WorkspaceOptions read_workspace_options(Params& params) {
   WorkspaceOptions options{.host_dir = params.text("host_dir"),
-                           .sandbox_dir = params.text("sandbox_dir"),
+                           .sandbox_dir = params.sandbox_path("sandbox_dir"),
                            .sandbox_id = params.text("sandbox_id"),
                            .limits = read_limits(params)};
   params.get("state_dir", options.state_dir).get("runtime_dir", options.runtime_dir);

@@ -76,7 +76,10 @@ class Server {
   /// `fault` says what kind of failure an exception stands for.
   void take_request(Message& message, Fault& fault) {
     const auto name = message.method.value_or("");
-    if (name == "cancel") return cancel(message);
+    if (name == "cancel") {
+      fault = Fault::wrong_params;
+      return cancel(message);
+    }
     if (!message.id) cli::fail(Errc::invalid_argument, name, "needs an id");
     if (name != "initialize" && !is_initialized_)
       throw Error(Errc::invalid_argument, "the first call must be 'initialize'");
@@ -87,12 +90,13 @@ class Server {
     if (name == "initialize") return initialize(*message.id, message);
 
     const auto call = std::make_shared<Call>(Call{.id = *message.id, .method = name});
+    const auto given = message.top.optional("params");
+    detail::JsonDocument none("{}", "the call of " + name);
     auto work = [&] {
-      const auto given = message.top.optional("params");
-      if (!given.is_object()) throw Error(Errc::invalid_argument, "params must be an object");
-      Params params(given);
+      Params params(given.present() ? given : none.root());
       return methods_.at(name)({engine_, *call, params});
     }();
+    none.throw_if_failed();
     try {
       message.document.throw_if_failed();
     } catch (const Error& error) {

@@ -68,8 +68,7 @@ inline Work run_on_transport(const Request& request) {
   return run_work(request, std::shared_ptr<Transport>(open, &open->transport));
 }
 
-/// `copy` is `push` or `pull`.
-inline Work copy_work(decltype(&push) copy, const Request& request) {
+inline Work copy_work(Direction direction, const Request& request) {
   auto& params = request.params;
   auto options = read_copy_options(params);
   options.stop = request.call.stop();
@@ -82,16 +81,19 @@ inline Work copy_work(decltype(&push) copy, const Request& request) {
       client.notify({.method = "progress", .params = bytes, .call = &call});
     };
   }
-  return [=, open = request.transport(), source = params.text("source"),
-          target = params.text("target")](json::Writer& json) {
-    json.fields(copy(open->transport, source, target, options));
+  const bool is_push = direction == Direction::in;
+  return [=, open = request.transport(), host = params.text(is_push ? "source" : "target"),
+          sandbox = params.sandbox_path(is_push ? "target" : "source")](json::Writer& json) {
+    json.fields(is_push ? push(open->transport, host, sandbox, options)
+                        : pull(open->transport, sandbox, host, options));
   };
 }
 
 inline Work list_work(const Request& request) {
   auto options = read_list_options(request.params);
   options.stop = request.call.stop();
-  return [=, open = request.transport(), path = request.params.text("path")](json::Writer& json) {
+  return [=, open = request.transport(),
+          path = request.params.sandbox_path("path")](json::Writer& json) {
     json.key("entries").begin_array();
     for (const auto& entry : list_directory(open->transport, path, options)) {
       json.begin_object().bytes_field("path", entry.path);
@@ -135,8 +137,8 @@ inline Work check_work(const Request& request) {
 inline Methods transport_methods() {
   return {{"transport.open", open_transport},
           {"transport.run", run_on_transport},
-          {"transport.push", std::bind_front(copy_work, &push)},
-          {"transport.pull", std::bind_front(copy_work, &pull)},
+          {"transport.push", std::bind_front(copy_work, Direction::in)},
+          {"transport.pull", std::bind_front(copy_work, Direction::out)},
           {"transport.list", list_work},
           {"transport.sync_in", sync_work<Direction::in>},
           {"transport.sync_out", sync_work<Direction::out>},

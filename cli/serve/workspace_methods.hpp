@@ -60,6 +60,23 @@ Method workspace_method(auto member, auto read) {
   };
 }
 
+/// A stop that comes during the first stage must not leave the sandbox's work behind either.
+inline Report watch_to_the_end(Workspace& workspace, const WatchOptions& options) {
+  try {
+    return workspace.watch(options);
+  } catch (const Error& error) {
+    if (error.errc() != Errc::cancelled || !options.stop.stop_requested()) throw;
+  }
+  auto last = options.restore;
+  last.stop = options.give_up;
+  try {
+    return workspace.restore(last);
+  } catch (const Error& error) {
+    if (error.errc() != Errc::not_staged) throw;
+    throw Error(Errc::cancelled, "cancelled");
+  }
+}
+
 inline Work watch_work(const Request& request) {
   const auto handle = request.handle("workspace");
   auto options = read_watch_options(request.params, asset_hooks(request, handle));
@@ -73,11 +90,15 @@ inline Work watch_work(const Request& request) {
         json.key("report").begin_object().fields(round.report).end();
         if (round.error) json.key("failure").begin_object().fields(*round.error).end();
       };
-      client.ask({.method = "round", .params = params, .call = &call});
+      try {
+        client.ask({.method = "round", .params = params, .call = &call});
+      } catch (const Error&) {
+        return;  // The client knows, and ends the watch by a cancel, which leaves it a last round.
+      }
     };
   }
   return [=, open = request.workspace(handle)](json::Writer& json) {
-    json.fields(open->workspace.watch(options));
+    json.fields(watch_to_the_end(open->workspace, options));
   };
 }
 

@@ -28,6 +28,16 @@ GIT_CASE(the_commits_of_an_adopted_clone_come_back, BothWays) {
   world.check_alike();
 }
 
+GIT_CASE(an_adopted_clone_that_is_behind_does_not_roll_the_host_back, BothWays) {
+  GitWorld world(transport);
+  world.sides.sh("git clone -q host box; echo work > box/new");
+  world.host("echo later > a; git commit -qam later");
+  BOOST_TEST(
+      warns(world.stage({.adopt = true}), "differs from the host in 'a', and is at another"));
+  BOOST_TEST(paths_in(world.workspace.restore().conflicts) == "a");
+  BOOST_TEST(world.host("cat a new; git log -1 --format=%s") == "later\nwork\nlater");
+}
+
 GIT_CASE(every_kind_of_repository_makes_the_round_trip, BothWays) {
   const std::string outer = "cd ../outside; " + two_commits;
   for (const auto& setup :

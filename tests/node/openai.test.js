@@ -25,5 +25,8 @@ test("OpenAI's local sandbox", async (t) => {
   const signal = AbortSignal.timeout(60_000);
   const slow = await adapter.exec({ command: "echo one; sleep 2.5; echo two; exit 4", signal });
   assert.deepEqual(slow, { status: 4, out: "one\ntwo\n" });
+  await assert.rejects(adapter.exec({ command: "exec sleep 600", timeoutMs: 1, signal }), {
+    code: "timed_out",
+  });
   await session.close();
 });

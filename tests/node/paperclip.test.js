@@ -56,10 +56,14 @@ test("a restore resumes after a restart, and spares what the host did meanwhile"
     workspaceInboundMode: "adopt_remote",
     workspaceBaseline: structuredClone(baseline),
   };
-  await assert.rejects(
-    w.prepare({ ...resume, stateDir: w.at("other") }),
-    /workspaceBaseline names/,
-  );
+  await w.sh("", "cp -a host moved");
+  for (const other of [
+    { stateDir: w.at("other") },
+    { workspaceLocalDir: w.at("moved") },
+    { adapterKey: "b" },
+  ]) {
+    await assert.rejects(w.prepare({ ...resume, ...other }), { code: "not_staged" });
+  }
   await (await w.prepare(resume)).restoreWorkspace();
   assert.equal(await w.sh("host", "cat *"), "box\nhost");
 });
@@ -94,6 +98,61 @@ test("a durable seed replays the staged files in a new sandbox", async (t) => {
   await prepared.restoreWorkspace();
   assert.equal(await w.sh("host", "cat a b; git log --format=%s"), "work\nlater\ntwo\none");
 });
+
+test("the seed of a turn that sent nothing replays all the same", async (t) => {
+  const w = scene(t);
+  const workspaceDurableSeed = { workspaceArchivePath: w.at("seed") };
+  await (await w.prepare({ workspaceDurableSeed })).restoreWorkspace();
+  await w.prepare({ workspaceDurableSeed });
+  const prepared = await w.prepare(
+    { workspaceDurableSeed, workspaceInboundMode: "durable_seed" },
+    "new",
+  );
+  await w.sh("new", "echo work >> a");
+  await prepared.restoreWorkspace();
+  assert.equal(w.read("host/a"), "a\nwork\n");
+});
+
+test("a warm sandbox stays known after a git clean, and is refused without its state", async (t) => {
+  const w = scene(t);
+  const first = await w.prepare();
+  await w.sh("box", "rm -r .paperclip-runtime; echo work > new");
+  await first.restoreWorkspace();
+  w.write("host/a", "later\n");
+  const warm = { workspaceInboundMode: "adopt_remote" };
+  await assert.rejects(w.prepare({ ...warm, stateDir: w.at("other") }), { code: "not_staged" });
+  await (await w.prepare(warm)).restoreWorkspace();
+  assert.equal(await w.sh("host", "cat a new"), "later\nwork");
+});
+
+for (const inGit of [false, true]) {
+  test(`preserved and excluded paths never come back ${inGit ? "in" : "outside"} git`, async (t) => {
+    const w = scene(t);
+    for (const path of [".codex/config", ".claude/sub/tracked"]) w.write(`host/${path}`, "host\n");
+    if (inGit) await w.sh("host", "git init -q; git add .; git commit -qm one");
+    w.write("host/.claude/sub/secret", "");
+    const options = {
+      workspaceExclude: [".claude"],
+      preserveAbsentOnRestore: [".claude", ".codex"],
+    };
+    const prepared = await w.prepare(options);
+    assert.deepEqual(
+      [".codex/config", ".claude/sub/tracked", ".claude/sub/secret"].map((path) =>
+        w.has(`box/${path}`),
+      ),
+      [true, inGit, false],
+    );
+    await w.sh(
+      "box",
+      `echo work > a; ${inGit ? "git commit -qam two" : ":"}; echo box | tee .codex/auth .codex/config`,
+    );
+    await prepared.restoreWorkspace();
+    assert.equal(await w.sh("host", "cat a .codex/*"), "work\nhost");
+    if (inGit) assert.equal(await w.sh("host", "git log --format=%s"), "two\none");
+    await w.prepare(options);
+    assert.equal(await w.sh("box", "cat .codex/auth .codex/config"), "box\nhost");
+  });
+}
 
 test("each repository inside the workspace keeps its own history", async (t) => {
   const w = scene(t);
@@ -183,10 +242,13 @@ test("excludes mean what they mean to tar", async (t) => {
 test("work that may not come back is kept in a revision", async (t) => {
   const w = scene(t);
   const prepared = await w.prepare();
-  await w.sh("box", "ln -s /etc/hostname leads-out");
+  await w.sh("box", "ln -s /etc/hostname leads-out; git init -q");
   await prepared.restoreWorkspace();
   assert.ok(!w.has("host/leads-out"));
-  assert.match(w.lines.join(""), /leads-out.*\n.*kept in revision \d/);
+  assert.match(
+    w.lines.join(""),
+    /leads-out.*\n.*kept in revision \d.*\n.*No revision holds these.*".git"/,
+  );
 });
 
 test("assets are put back each time, and their hooks run although the restore fails", async (t) => {
@@ -211,6 +273,8 @@ test("an option that cannot be honoured is refused by name, before any call", as
   w.write("seed.tar", Buffer.alloc(1024));
   for (const options of [
     { workspaceFuture: true },
+    { adapterKey: undefined },
+    { workspaceBaseline: {} },
     { workspaceInboundMode: "other" },
     { workspaceBaseline: { exclude: [], entries: new Map() } },
     { workspaceGitSnapshot: { headCommit: "0" } },
@@ -219,7 +283,7 @@ test("an option that cannot be honoured is refused by name, before any call", as
       workspaceInboundMode: "durable_seed",
     },
   ]) {
-    await assert.rejects(w.prepare(options), new RegExp(Object.keys(options)[0]));
+    const runner = { execute: () => assert.fail("the runner was called") };
+    await assert.rejects(w.prepare({ runner, ...options }), new RegExp(Object.keys(options)[0]));
   }
-  assert.ok(!w.has("box"));
 });

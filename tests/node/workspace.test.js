@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { relative } from "node:path";
 import { test } from "node:test";
@@ -127,6 +128,8 @@ test("a restore overlaps a run, which a signal or a callback's exception ends", 
   await assert.rejects(workspace.run("touch never", { signal: controller.signal }), {
     code: "cancelled",
   });
+  await assert.rejects(workspace.run("touch never", { signal: controller }), /AbortSignal/);
+  await workspace.run(":", { signal: null });
   assert.ok(!w.has("box/never"));
 });
 
@@ -142,6 +145,10 @@ test("input and live output can converse", async (t) => {
   const onOut = (bytes) => (out += bytes);
   await workspace.run('while read -r x; do echo "got $x"; done', { input: input(), onOut });
   assert.equal(out, "got one\ngot two\n");
+
+  const endless = createReadStream("/dev/zero");
+  await workspace.run("head -c 1", { input: endless });
+  await until(() => endless.destroyed);
 });
 
 test("hooks, fleets and a watch's last round", async (t) => {
@@ -165,6 +172,8 @@ test("hooks, fleets and a watch's last round", async (t) => {
   const onRound = () => (w.write("box/last", "x"), controller.abort());
   await fleet[0].watch({ signal: controller.signal, onRound });
   assert.ok(w.has("host/last"));
+  w.write("box/early", "x");
+  assert.deepEqual(paths((await fleet[0].watch({ signal: controller.signal })).added), ["early"]);
 });
 
 test("files go as bytes within the limit, or by path in one direction", async (t) => {

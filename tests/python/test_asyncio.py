@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import os
+import shutil
 import threading
 
 import sandsync
@@ -71,6 +72,56 @@ class Asyncio(World):
         staging.cancel()
         await asyncio.wait([staging])
         self.assertTrue(left.is_set() and staging.cancelled())
+
+    async def test_a_second_cancel_gives_up_the_last_round_of_a_watch(self):
+        started = asyncio.Event()
+
+        class Hanging(AsyncBox):
+            async def exec(self, request):
+                await asyncio.sleep(600 if started.is_set() else 0)
+                return await super().exec(request)
+
+        watching = asyncio.create_task(
+            self.open_async(Hanging()).watch(on_round=lambda _: started.set())
+        )
+        await started.wait()
+        for patience in (1, 60):
+            self.assertTrue(watching.cancel())
+            await asyncio.wait([watching], timeout=patience)
+        self.assertTrue(watching.cancelled())
+
+    async def test_cancelling_one_fleet_spares_the_uploads_of_another(self):
+        waiting, go_on = asyncio.Queue(), asyncio.Event()
+
+        class Uploading(AsyncBox):
+            limits = sandsync.RunnerLimits(max_concurrent_calls=8)
+
+            async def upload(self, source, target):
+                waiting.put_nowait(None)
+                await go_on.wait()
+                shutil.copyfile(source, target)
+
+        (self.host / "large").write_bytes(os.urandom(1_000_000))
+        async with sandsync.AsyncTransport(Uploading()) as shared:
+            fleets = [[self.open_async(shared, name=a + b) for b in "12"] for a in "xy"]
+            first, second = (asyncio.create_task(sandsync.stage_all_async(one)) for one in fleets)
+            for _ in range(4):
+                await waiting.get()
+            first.cancel()
+            await asyncio.wait([first])
+            go_on.set()
+            self.assertEqual([result.error for result in await second], [None, None])
+
+    async def test_a_plain_iterable_as_input_does_not_hold_the_loop(self):
+        out = bytearray()
+
+        def typed():
+            yield b"one\n"
+            wait_until(lambda: out)
+
+        async with sandsync.AsyncTransport(sandsync.Local()) as transport:
+            await transport.run("cat", input=typed(), on_out=out.extend)
+        self.assertEqual(out, b"one\n")
 
     async def test_input_hooks_watch_and_fleets(self):
         async def typed():

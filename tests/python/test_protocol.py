@@ -55,6 +55,8 @@ class Protocol(World):
             (b'{"jsonrpc":"2.0","method":"close"}', -32600, None),
             (request + b'"nothing"}', -32601, 7),
             (request + b'"close","params":[1]}', -32602, 7),
+            (request + b'"transport.open"}', -32602, 7),
+            (request + b'"cancel"}', -32602, 7),
             (request + b'"close","params":{"handle":99}}', -32602, 7),
             (request + b'"transport.open","params":{"kind":"local","retries":-1}}', -32602, 7),
         ]:

@@ -86,6 +86,11 @@ class Blocking(World):
         self.assertEqual(self.error_of(workspace.restore).code, "not_staged")
         self.assertIn("excludes", str(self.error_of(workspace.stage, excludes=["a"])))
         self.assertIn("exclude must be an array", str(self.error_of(workspace.stage, exclude="a")))
+        self.assertRaisesRegex(TypeError, "timeout", workspace.run, ":", timeout="5")
+        relative = {"host_dir": self.host, "sandbox_dir": "box", "sandbox_id": "b"}
+        self.assertIn(
+            "absolute", str(self.error_of(sandsync.Workspace, sandsync.Local(), **relative))
+        )
         asset = sandsync.Asset("k", self.host, provision=lambda paths: "exit 9")
         error = pickle.loads(pickle.dumps(self.error_of(workspace.stage, assets=[asset])))
         self.assertEqual((error.code, error.status), ("command_failed", 9))
@@ -200,7 +205,11 @@ class Blocking(World):
         self.assertEqual(
             workspace.stage(assets=[asset]).assets, {"home": workspace.runtime_root + "/home"}
         )
+        workspace.stage(assets=[sandsync.Asset("home", self.host)], dry_run=True)
         workspace.restore()
+        self.assertIn(
+            "k_base64", workspace.stage(assets=[sandsync.Asset("k_base64", self.host)]).assets
+        )
         self.open().restore(assets=[sandsync.Asset("home", restore=asset.restore)])
         self.assertEqual(found, [b"a\n\xff", None] * 2)
 
@@ -214,6 +223,38 @@ class Blocking(World):
 
         self.open().watch(stop=stop, on_round=on_round)
         self.assertEqual((sides[0], (self.host / "last").exists()), ("host", True))
+        (self.box / "early").write_text("x")
+        self.assertEqual(paths(self.open().watch(stop=stop).added), ["early"])
+
+    def test_a_last_round_that_fails_is_the_cause_of_the_interrupt(self):
+        class Refusing(Box):
+            is_refusing = False
+
+            def exec(self, request):
+                if self.is_refusing:
+                    raise sandsync.Error("auth_failed", "expired")
+                return super().exec(request)
+
+        def interrupt(_):
+            Refusing.is_refusing = True
+            raise KeyboardInterrupt
+
+        with self.assertRaises(KeyboardInterrupt) as caught:
+            self.open(Refusing()).watch(on_round=interrupt)
+        self.assertEqual(caught.exception.__cause__.code, "auth_failed")
+
+    def test_stop_reaches_an_adapter_that_holds_the_callers_thread(self):
+        stop, seen = threading.Event(), []
+
+        class Waiting(Box):
+            def exec(self, request):
+                if not stop.is_set():
+                    stop.set()
+                    seen.append(request.stop.wait(60))
+                return super().exec(request)
+
+        self.assertEqual(self.error_of(self.open(Waiting()).stage, stop=stop).code, "cancelled")
+        self.assertEqual(seen, [True])
 
     def test_each_of_a_fleet_fails_alone(self):
         (self.top / "full").mkdir()

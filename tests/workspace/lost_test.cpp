@@ -54,6 +54,7 @@ EVERY_TRANSPORT_CASE(a_stage_that_adopts_takes_what_differs_for_the_sandboxs_wor
   BOOST_TEST(summary(report) == "");
   BOOST_TEST(report.revision.value() == 1U);
   BOOST_TEST(contains(report.warnings.at(0), "lacks 'lacking'"));
+  BOOST_TEST(contains(report.warnings.at(1), "differs from the host in 'edited';"));
   BOOST_TEST(w.box("ls | xargs; cat edited") == "edited new same\n1");
   BOOST_TEST(summary(w.restore()) == "+new ~edited");
   BOOST_TEST(summary(w.stage()) == "+lacking");

@@ -21,18 +21,24 @@ interface E2bResult {
   stderr: string;
 }
 
+interface E2bFileOptions {
+  signal: AbortSignal;
+  requestTimeoutMs: number;
+}
+
 export interface E2bSandbox {
   commands: {
     run(command: string, options: { timeoutMs: number; signal: AbortSignal }): Promise<E2bResult>;
   };
   files: {
-    write(path: string, data: ArrayBuffer): Promise<unknown>;
-    read(path: string, options: { format: "bytes" }): Promise<Uint8Array>;
+    write(path: string, data: ArrayBuffer, options: E2bFileOptions): Promise<unknown>;
+    read(path: string, options: E2bFileOptions & { format: "bytes" }): Promise<Uint8Array>;
   };
 }
 
 /** For a `Sandbox` of `e2b`. */
 export function e2b(sandbox: E2bSandbox): Adapter {
+  const requestTimeoutMs = 900_000; // Its own 60 s are too few for a file on a slow link.
   return {
     limits: { hasStdin: false, maxConcurrentCalls: 4 },
     async exec({ command, timeoutMs, signal }) {
@@ -45,8 +51,10 @@ export function e2b(sandbox: E2bSandbox): Adapter {
         });
       return { status: result.exitCode, out: result.stdout, err: result.stderr };
     },
-    writeFile: (path, bytes) => sandbox.files.write(path, new Uint8Array(bytes).buffer),
-    readFile: (path) => sandbox.files.read(path, { format: "bytes" }),
+    writeFile: (path, bytes, signal) =>
+      sandbox.files.write(path, new Uint8Array(bytes).buffer, { signal, requestTimeoutMs }),
+    readFile: (path, signal) =>
+      sandbox.files.read(path, { format: "bytes", signal, requestTimeoutMs }),
   };
 }
 
@@ -125,8 +133,15 @@ export interface VercelSandbox {
     args: string[],
     options: { signal: AbortSignal; timeoutMs?: number },
   ): Promise<{ exitCode: number; stdout(): Promise<string>; stderr(): Promise<string> }>;
-  writeFiles(files: { path: string; content: Uint8Array }[]): Promise<void>;
-  downloadFile(from: { path: string }, to: { path: string }): Promise<string | null>;
+  writeFiles(
+    files: { path: string; content: Uint8Array }[],
+    options: { signal: AbortSignal },
+  ): Promise<void>;
+  downloadFile(
+    from: { path: string },
+    to: { path: string },
+    options: { signal: AbortSignal },
+  ): Promise<string | null>;
 }
 
 /** For a `Sandbox` of `@vercel/sandbox`. Its `null` for a missing file counts as a failure. */
@@ -137,8 +152,8 @@ export function vercel(sandbox: VercelSandbox): Adapter {
       const done = await sandbox.runCommand("sh", ["-c", command], { signal, timeoutMs });
       return { status: done.exitCode, out: await done.stdout(), err: await done.stderr() };
     },
-    writeFile: (path, content) => sandbox.writeFiles([{ path, content }]),
-    download: (from, to) => sandbox.downloadFile({ path: from }, { path: to }),
+    writeFile: (path, content, signal) => sandbox.writeFiles([{ path, content }], { signal }),
+    download: (from, to, signal) => sandbox.downloadFile({ path: from }, { path: to }, { signal }),
   };
 }
 
@@ -166,13 +181,20 @@ async function runToTheEnd(
   const first = await session.exec({ cmd: disguised(request.command), login: false, yieldTimeMs });
   const { sessionId } = first;
   if (sessionId === undefined) return { status: first.exitCode, out: first.output };
+  let interruption: "cancelled" | "timed_out" | undefined;
   for (let out = first.output; ;) {
-    const mustEnd = request.signal.aborted || Date.now() > deadline;
-    const text = await session.writeStdin({ sessionId, chars: mustEnd ? "\x03" : "", yieldTimeMs });
-    if (mustEnd) throw new SandsyncError("timed_out", "the command was interrupted");
+    if (request.signal.aborted) interruption ??= "cancelled";
+    if (Date.now() > deadline) interruption ??= "timed_out";
+    // Ctrl-C is all that it offers, and the session keeps a command until its end has been read.
+    const text = await session.writeStdin({
+      sessionId,
+      chars: interruption ? "\x03" : "",
+      yieldTimeMs,
+    });
     const [head = ""] = text.split("\nOutput:\n", 1);
     out += text.slice(head.length + "\nOutput:\n".length);
     if (/^Process running with session ID/m.test(head)) continue;
+    if (interruption) throw new SandsyncError(interruption, "the command was interrupted");
     const status = /^Process exited with code (-?\d+)$/m.exec(head)?.[1];
     return { status: status === undefined ? null : Number(status), out };
   }

@@ -36,8 +36,13 @@ export async function perform<Result>(
   { signal, giveUp, ...params }: Params & Record<string, unknown>,
   handlers: Handlers = {},
 ): Promise<Result> {
-  const signals = [signal, giveUp].filter((one) => one !== undefined);
-  if (signals.some((one) => one.aborted)) throw new SandsyncError("cancelled", "cancelled");
+  const signals = [signal, giveUp].flatMap((one) => one ?? []);
+  if (!signals.every((one) => "aborted" in one))
+    throw new TypeError("a signal must be an AbortSignal");
+  // A watch still has its last round to make.
+  if ((method === "workspace.watch" ? giveUp : signal)?.aborted) {
+    throw new SandsyncError("cancelled", "cancelled");
+  }
   const thrown: unknown[] = [];
   const notices: Promise<void>[] = [];
   let adapterFailure: unknown;
@@ -73,6 +78,7 @@ export async function perform<Result>(
   const response = await new Promise((onResponse) => {
     id = engine.call(method, encode(params), { onQuestion, onResponse });
     for (const one of signals) one.addEventListener("abort", cancel);
+    if (signal?.aborted) cancel();
   });
   for (const one of signals) one.removeEventListener("abort", cancel);
   await Promise.all(notices);

@@ -75,6 +75,10 @@ export function readError({ error, ...report }: Failure, cause?: unknown): Sands
   return Object.assign(made, error, { report });
 }
 
+export function hasCode(thrown: unknown, ...codes: ErrorCode[]): boolean {
+  return thrown instanceof SandsyncError && codes.includes(thrown.code);
+}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

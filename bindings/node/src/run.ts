@@ -24,7 +24,7 @@ export function runCommand(
   const env = Object.entries(options.env ?? {}).flatMap(([name, value]) =>
     value === undefined ? [] : [{ name, value }],
   );
-  return handle.call(
+  const running = handle.call<RunResult>(
     "run",
     { ...options, command, env, input: options.input !== undefined },
     {
@@ -34,4 +34,6 @@ export function runCommand(
       ),
     },
   );
+  // A read that is still waiting must not hold the result up.
+  return running.finally(() => void pieces.return().catch(() => undefined));
 }

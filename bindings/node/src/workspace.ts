@@ -97,7 +97,7 @@ export class Workspace {
 
   /** Makes the sandbox hold the host's files, and keeps its unrestored work. */
   stage(options: StageOptions = {}): Promise<Report> {
-    return this.handle.call("stage", options, this.takeAssets(options.assets));
+    return this.handle.call("stage", options, this.takeAssets(options.assets, options.dryRun));
   }
 
   /** Runs a command in the sandbox's directory, at most once. */
@@ -173,11 +173,11 @@ export class Workspace {
   }
 
   /** @internal Remembers them for later restores, and gives what runs their hooks. */
-  takeAssets(assets: readonly Asset[] = []): Handlers {
-    for (const asset of assets) this.#assets.set(asset.key, asset);
+  takeAssets(assets: readonly Asset[] = [], dryRun = false): Handlers {
+    for (const asset of dryRun ? [] : assets) this.#assets.set(asset.key, asset);
     const { engine, handlers } = this.handle;
     const provision = async ({ key, ...paths }: AssetPaths & { key: string }): Promise<object> => ({
-      command: await this.#assets.get(key)?.provision?.(paths),
+      command: await assets.find((asset) => asset.key === key)?.provision?.(paths),
     });
     const restore = ({ key, hook, dir, runtimeRoot }: HookParams): unknown => {
       const readFile = async (path: string): Promise<Uint8Array | null> => {
@@ -211,7 +211,7 @@ export async function stageAll(
   if (!workspaces[0]) return [];
   const handlers: Handlers = {};
   for (const one of workspaces)
-    Object.assign(handlers, one.handle.handlers, one.takeAssets(options.assets));
+    Object.assign(handlers, one.handle.handlers, one.takeAssets(options.assets, options.dryRun));
   const params = { ...options, workspaces: workspaces.map((one) => one.handle.number) };
   const { results } = await perform<{ results: (Report | Failure)[] }>(
     workspaces[0].handle.engine,

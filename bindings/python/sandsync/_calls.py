@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +20,7 @@ from .options import Flag
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
+_ONE_CANCEL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,28 +49,57 @@ class Call(Generic[T]):
     stop: Flag | None = None
 
 
+def _start_thread(work: Callable[[], object]) -> None:
+    threading.Thread(target=work, name="sandsync-worker", daemon=True).start()
+
+
 class _Waiter(Generic[T]):
     """A call that is under way."""
 
     def __init__(self, call: Call[T]) -> None:
         self.call = call
         self.params = encode(call.params)
-        self.id = 0
+        self.id = next(call.engine.ids)
+        self.context = contextvars.copy_context()
         self.response: Json | Error | None = None
-        self.is_cancelled = False
         self.raised: BaseException | None = None
         self.adapter_failure: BaseException | None = None
-        if call.stop and call.stop.is_set():
+        self._first_cancel = threading.Lock()
+
+    def send(self) -> None:
+        call = self.call
+        # A watch still has its last round to make.
+        if call.stop and call.stop.is_set() and call.method != "workspace.watch":
             raise Error("cancelled", "cancelled")
+        try:
+            call.engine.call(self.id, call.method, self.params, self)
+            if call.stop:
+                _start_thread(partial(self.follow, call.stop))
+        except BaseException:
+            self.abandon()
+            raise
+
+    def follow(self, stop: Flag) -> None:
+        """On a thread of its own, since the caller's may be inside the adapter."""
+        while self.response is None and not stop.is_set():
+            time.sleep(_POLL_SECONDS)
+        if self.response is None:
+            self.cancel()
 
     def cancel(self) -> None:
-        if not self.is_cancelled:
-            self.is_cancelled = True
+        if self._first_cancel.acquire(blocking=False):
             self.call.engine.cancel(self.id)
 
-    def poll(self) -> None:
-        if self.call.stop and self.call.stop.is_set():
-            self.cancel()
+    def abandon(self) -> None:
+        self.cancel()
+        self.call.handlers.clear()
+        self.call.engine.abandon(self.id)
+
+    def on_question(self, question: Question) -> None:
+        raise NotImplementedError
+
+    def on_response(self, response: Json | Error) -> None:
+        raise NotImplementedError
 
     def end_with(self, error: BaseException) -> None:
         """The engine first winds the call up, for which it may need more answers."""
@@ -97,7 +129,26 @@ class _Waiter(Generic[T]):
             error = Error("outcome_unknown", f"{type(error).__name__}: {error}"[:10_000])
         self.call.engine.answer(question, error)
 
+    def serve(self, question: Question) -> None:
+        try:
+            value = self.start(question)
+            if inspect.iscoroutine(value):
+                value.close()
+                self.end_with(TypeError("an async callback needs AsyncWorkspace or AsyncTransport"))
+                raise Error("cancelled", "cancelled")
+            self.succeed(question, value)
+        except BaseException as error:
+            if not isinstance(error, Exception) and self.raised:
+                raise
+            self.fail(question, error)
+
+    def serve_on_thread(self, question: Question) -> None:
+        _start_thread(partial(self.context.copy().run, self.serve, question))
+
     def result(self) -> T:
+        failure = self.response if isinstance(self.response, Error) else None
+        if self.raised and failure and failure.code != "cancelled":
+            raise self.raised from failure  # Such as that of a watch's last round.
         if self.raised:
             raise self.raised
         if isinstance(self.response, Error):
@@ -119,47 +170,29 @@ class _BlockingWaiter(_Waiter[T]):
     def __init__(self, call: Call[T]) -> None:
         super().__init__(call)
         self.mail = _mailbox.queue
-        self.context = contextvars.copy_context()
 
     def on_question(self, question: Question) -> None:
         handler = self.handler(question)
         if handler and handler.needs_thread:
-            serve = partial(self.context.copy().run, self.serve, question)
-            threading.Thread(target=serve, name="sandsync-worker", daemon=True).start()
+            self.serve_on_thread(question)
         else:
             self.mail.put(partial(self.serve, question))
 
     def on_response(self, response: Json | Error) -> None:
-        self.mail.put(partial(setattr, self, "response", response))
-
-    def serve(self, question: Question) -> None:
-        try:
-            value = self.start(question)
-            if inspect.iscoroutine(value):
-                value.close()
-                self.end_with(TypeError("an async callback needs AsyncWorkspace or AsyncTransport"))
-                raise Error("cancelled", "cancelled")
-            self.succeed(question, value)
-        except BaseException as error:
-            if not isinstance(error, Exception) and self.raised:
-                raise
-            self.fail(question, error)
+        self.response = response  # Not in the mail, where an interrupt could lose it.
+        self.mail.put(lambda: None)
 
 
 def perform(call: Call[T]) -> T:
     """Ctrl-C cancels the call and waits for it to wind up. A second one waits no longer."""
     waiter = _BlockingWaiter(call)
-    waiter.id = call.engine.call(call.method, waiter.params, waiter)
-    while waiter.response is None:
+    waiter.send()
+    while waiter.response is None or not waiter.mail.empty():
         try:
-            waiter.poll()
-            waiter.mail.get(timeout=_POLL_SECONDS if call.stop else None)()
-        except queue.Empty:
-            pass
+            waiter.mail.get()()
         except BaseException as interrupt:
             if waiter.raised:
-                call.handlers.clear()
-                call.engine.abandon(waiter.id)
+                waiter.abandon()
                 raise
             waiter.end_with(interrupt)
     return waiter.result()
@@ -173,7 +206,6 @@ class _AsyncWaiter(_Waiter[T]):
     def __init__(self, call: Call[T]) -> None:
         super().__init__(call)
         self.loop = asyncio.get_running_loop()
-        self.context = contextvars.copy_context()
         self.awaited: set[asyncio.Future[None]] = set()
         self.responded: asyncio.Future[None] = self.loop.create_future()
 
@@ -184,7 +216,10 @@ class _AsyncWaiter(_Waiter[T]):
         return False
 
     def on_question(self, question: Question) -> None:
-        if not self.soon(partial(self.start_task, question)):
+        handler = self.handler(question)
+        if handler and handler.needs_thread and not handler.is_adapter:
+            self.serve_on_thread(question)
+        elif not self.soon(partial(self.start_task, question)):
             self.call.engine.answer(question, Error("cancelled", "the caller's loop is closed"))
 
     def on_response(self, response: Json | Error) -> None:
@@ -192,7 +227,7 @@ class _AsyncWaiter(_Waiter[T]):
         self.soon(partial(self.responded.set_result, None))
 
     def start_task(self, question: Question) -> None:
-        task = self.loop.create_task(self.serve(question))
+        task = self.loop.create_task(self.serve_async(question))
         _tasks.add(task)
         task.add_done_callback(_tasks.discard)
         if question.id is None:
@@ -200,7 +235,7 @@ class _AsyncWaiter(_Waiter[T]):
             task.add_done_callback(self.awaited.discard)
         question.on_stop = partial(self.soon, task.cancel)
 
-    async def serve(self, question: Question) -> None:
+    async def serve_async(self, question: Question) -> None:
         try:
             value = self.start(question)
             self.succeed(question, await value if inspect.isawaitable(value) else value)
@@ -209,14 +244,18 @@ class _AsyncWaiter(_Waiter[T]):
 
 
 async def perform_async(call: Call[T]) -> T:
-    """A cancelled task waits for its call to wind up."""
+    """A cancelled task waits for its call to wind up. Cancelling again gives a watch up."""
     waiter = _AsyncWaiter(call)
-    waiter.id = call.engine.call(call.method, waiter.params, waiter)
+    waiter.send()
+    last_cancelled = math.inf
     while unfinished := {f for f in (waiter.responded, *waiter.awaited) if not f.done()}:
         try:
-            waiter.poll()
-            await asyncio.wait(unfinished, timeout=_POLL_SECONDS if call.stop else None)
+            await asyncio.wait(unfinished)
         except asyncio.CancelledError as cancellation:
+            # anyio cancels at every turn of the loop, which is all one request.
+            if time.monotonic() - last_cancelled > _ONE_CANCEL_SECONDS:
+                call.engine.cancel(waiter.id)
+            last_cancelled = time.monotonic()
             waiter.raised = cancellation
             waiter.cancel()
     return waiter.result()

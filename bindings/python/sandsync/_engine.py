@@ -72,7 +72,7 @@ class Engine:
         self.end: str | None = None
         """Why it takes no more calls."""
         self._is_unwanted = False
-        self._ids = itertools.count(1)
+        self.ids = itertools.count(1)
         self._lock = threading.Lock()
         self._calls: dict[int, Listener] = {}
         self._questions: dict[int, Question] = {}
@@ -82,8 +82,7 @@ class Engine:
         threading.Thread(target=self._write, name="sandsync-writer", daemon=True).start()
         self._outbox.put(_line({"id": 0, "method": "initialize", "params": {"protocol": PROTOCOL}}))
 
-    def call(self, method: str, params: Json, listener: Listener | None) -> int:
-        number = next(self._ids)
+    def call(self, number: int, method: str, params: Json, listener: Listener | None) -> None:
         line = _line({"id": number, "method": method, "params": params})
         with self._lock:
             if self.end:
@@ -91,7 +90,6 @@ class Engine:
             if listener:
                 self._calls[number] = listener
         self._outbox.put(line)
-        return number
 
     def cancel(self, call: int) -> None:
         self._outbox.put(_line({"method": "cancel", "params": {"id": call}}))

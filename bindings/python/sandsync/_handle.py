@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def _close(engine: Engine, number: int, wait: bool) -> None:
     with contextlib.suppress(Error):
-        engine.call("close", {"handle": number}, None)
+        engine.call(next(engine.ids), "close", {"handle": number}, None)
     release(engine, wait)
 
 

@@ -3,12 +3,14 @@
 import base64
 import dataclasses
 import json
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
 
 Json = dict[str, Any]
 
+_THIRTY_YEARS = 1e9
 _SECONDS = {
     "backoff",
     "call_timeout",
@@ -81,8 +83,10 @@ def encode(options: Mapping[str, object]) -> Json:
     fields: Json = {}
     for key, given in options.items():
         value: Any = _plain(given, key in _HOST_PATHS)
-        if key in _SECONDS and isinstance(value, int | float):
-            fields[key + "_ms"] = round(value * 1000)
+        if key in _SECONDS and value is not None:
+            if not isinstance(value, int | float) or math.isnan(value):
+                raise TypeError(f"{key} must be a number of seconds, not {given!r}")
+            fields[key + "_ms"] = round(min(value, _THIRTY_YEARS) * 1000)
         elif _is_inexact(value):
             exact = _base64(value) if isinstance(value, str) else list(map(_base64, value))
             fields[key + "_base64"] = exact
@@ -91,18 +95,27 @@ def encode(options: Mapping[str, object]) -> Json:
     return fields
 
 
-def _take_exact_bytes(fields: Json) -> Json:
-    for key in [key for key in fields if key.endswith("_base64")]:
-        value = fields.pop(key)
-        texts = [
-            to_text(base64.b64decode(v)) for v in ([value] if isinstance(value, str) else value)
-        ]
-        fields[key.removesuffix("_base64")] = texts[0] if isinstance(value, str) else texts
-    return fields
+def _take_exact_bytes(value: object) -> None:
+    if isinstance(value, list):
+        for item in value:
+            _take_exact_bytes(item)
+    elif isinstance(value, dict):
+        for key, item in list(value.items()):
+            if key.endswith("_base64"):
+                value[key.removesuffix("_base64")] = _from_base64(value.pop(key))
+            elif key not in ("assets", "projects"):  # Their keys are the user's own.
+                _take_exact_bytes(item)
+
+
+def _from_base64(value: str | list[str]) -> object:
+    if isinstance(value, list):
+        return [_from_base64(item) for item in value]
+    return to_text(base64.b64decode(value))
 
 
 def decode(line: bytes) -> Json:
     """Bytes that are not UTF-8 become surrogates, as in `os.fsdecode`."""
-    hook = _take_exact_bytes if b'_base64"' in line else None
-    message: Json = json.loads(line, object_hook=hook)
+    message: Json = json.loads(line)
+    if b'_base64"' in line:
+        _take_exact_bytes(message)
     return message

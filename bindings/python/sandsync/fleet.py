@@ -37,7 +37,8 @@ def _fleet_call(
     handlers: Handlers = {}
     for workspace in fleet:
         workspace._handle.require_open(engine)
-        handlers |= workspace._handle.handlers | workspace._take_assets(options.get("assets", ()))
+        hooks = workspace._take_assets(options.get("assets", ()), options.get("dry_run", False))
+        handlers |= workspace._handle.handlers | hooks
     numbers = [workspace._handle.number for workspace in fleet]
     params: Json = {**options, "workspaces": numbers, "concurrency": concurrency}
     return Call(engine, "stage_all", params, _read_results, handlers, params.pop("stop", None))

@@ -97,12 +97,14 @@ class BaseWorkspace:
     def _hook_argument(self, params: Json, read: Callable[[str], Call[bytes | None]]) -> object:
         raise NotImplementedError
 
-    def _take_assets(self, assets: Sequence[Asset]) -> Handlers:
+    def _take_assets(self, assets: Sequence[Asset], dry_run: bool = False) -> Handlers:
         """Remembers them for later restores, and gives what runs their hooks."""
-        self._assets.update((asset.key, asset) for asset in assets)
+        given = {asset.key: asset for asset in assets}
+        if not dry_run:
+            self._assets.update(given)
 
         def provision(question: Question) -> object:
-            hook: Any = self._assets[question.params.pop("key")].provision
+            hook: Any = given[question.params.pop("key")].provision
             return hook(AssetPaths(**question.params))
 
         def restore(question: Question) -> object:
@@ -112,7 +114,7 @@ class BaseWorkspace:
                 return Call(self._handle.engine, "asset.read_file", params, _read_content, handlers)
 
             hook: Any = self._assets[question.params["key"]].restore
-            return hook(self._hook_argument(question.params, read))
+            return hook and hook(self._hook_argument(question.params, read))
 
         return {
             ("provision", None): Handler(provision, lambda command, _: {"command": command}),
@@ -126,7 +128,7 @@ class BaseWorkspace:
         return self._handle.call(verb, options, read_report)
 
     def _stage(self, options: StageOptions) -> Call[Report]:
-        handlers = self._take_assets(options.get("assets", ()))
+        handlers = self._take_assets(options.get("assets", ()), options.get("dry_run", False))
         return self._handle.call("stage", options, read_report, handlers)
 
     def _restore(self, options: RestoreOptions) -> Call[Report]:
@@ -140,6 +142,8 @@ class BaseWorkspace:
         stage: StageOptions,
         restore: RestoreOptions,
     ) -> Call[Report]:
+        if stage.get("stop") or restore.get("stop"):
+            raise TypeError("give stop to watch itself")
         handlers = self._take_assets([*stage.get("assets", ()), *restore.get("assets", ())])
         if on_round:
             handlers["round", None] = Handler(lambda q: on_round(_read_round(q.params)))

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <system_error>
 #include <type_traits>
@@ -68,13 +69,15 @@ class AnyRunner {
 
 /// A provider's own calls that copy one file, source first. One that it lacks is empty.
 struct FileCalls {
-  std::function<void(const std::string&, const std::string&)> upload{};
-  std::function<void(const std::string&, const std::string&)> download{};
+  using Call = std::function<void(const std::string&, const std::string&, const std::stop_token&)>;
+  Call upload{};
+  Call download{};
 };
 
 /// A provider's own calls that carry out whole operations. Both are empty when it has none.
 struct OperationCalls {
-  using Call = std::function<SyncResult(const std::vector<SandboxSyncOperation>&)>;
+  using Call =
+      std::function<SyncResult(const std::vector<SandboxSyncOperation>&, const std::stop_token&)>;
   Call sync_in{};
   Call sync_out{};
 };
@@ -147,11 +150,11 @@ void finish_file_call(const char* name, const std::string& path, Call call) {
 template <FileProvider P>
 FileCalls file_calls(const std::shared_ptr<P>& provider) {
   using Path = const std::string&;
-  return {[provider](Path from, Path to) {
+  return {[provider](Path from, Path to, const std::stop_token& /*stop*/) {
             finish_file_call("upload", to,
                              [&]() -> decltype(auto) { return provider->upload(from, to); });
           },
-          [provider](Path from, Path to) {
+          [provider](Path from, Path to, const std::stop_token& /*stop*/) {
             finish_file_call("download", from,
                              [&]() -> decltype(auto) { return provider->download(from, to); });
           }};
@@ -163,8 +166,12 @@ Adapter native_adapter(const std::shared_ptr<P>& provider) {
   Adapter adapter{AnyRunner(provider)};
   if constexpr (OperationProvider<P>) {
     using Batch = const std::vector<SandboxSyncOperation>&;
-    adapter.operations = {[provider](Batch all) -> SyncResult { return provider->sync_in(all); },
-                          [provider](Batch all) -> SyncResult { return provider->sync_out(all); }};
+    adapter.operations = {[provider](Batch all, const std::stop_token& /*stop*/) -> SyncResult {
+                            return provider->sync_in(all);
+                          },
+                          [provider](Batch all, const std::stop_token& /*stop*/) -> SyncResult {
+                            return provider->sync_out(all);
+                          }};
   } else {
     adapter.files = file_calls(provider);
   }

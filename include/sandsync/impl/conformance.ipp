@@ -30,8 +30,8 @@ SANDSYNC_DECL ConformanceReport check_runner(const detail::Adapter& adapter,
       using Path = const std::string&;
       const Transport text(detail::TransportKind::base64, {runner}, {});
       const detail::FileCalls by_text{
-          [&](Path from, Path to) { push(text, from, to, {.stop = options.stop}); },
-          [&](Path from, Path to) { pull(text, from, to, {.stop = options.stop}); }};
+          [&](Path from, Path to, const auto& stop) { push(text, from, to, {.stop = stop}); },
+          [&](Path from, Path to, const auto& stop) { pull(text, from, to, {.stop = stop}); }};
       detail::check_file_calls(examiner, adapter.files, by_text, runner.limits());
     });
   }

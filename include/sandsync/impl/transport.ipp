@@ -24,8 +24,8 @@ SANDSYNC_DECL Transport::Transport(detail::TransportKind kind, detail::Adapter a
                            : make_native_channel(std::move(adapter), std::move(options));
   const ShellEndpoint::HandOver hand_over = [=](const auto& operations, const auto& stop) {
     SyncResult result;
-    static_cast<OperationChannel&>(*channel).pass_through([&] { result = sync_in(operations); },
-                                                          stop);
+    static_cast<OperationChannel&>(*channel).pass_through(
+        [&] { result = sync_in(operations, stop); }, stop);
     return result;
   };
   if (is_local) {

@@ -107,14 +107,14 @@ export class Context {
 
   /** For what must not go unseen, also where there is no sink. */
   async warn(text: string): Promise<void> {
-    if (this.sink) await this.#say(text);
-    else console.warn(`[paperclip] ${text}`);
+    const line = text.replace(/\p{Cc}/gu, encodeURIComponent); // A sandbox chooses the paths in it.
+    if (this.sink) await this.#say(line);
+    else console.warn(`[paperclip] ${line}`);
   }
 
   /** `top` is the workspace's path in Paperclip's. */
   async tellOf(report: Report, top = ""): Promise<void> {
-    for (const warning of report.warnings)
-      await this.warn(`Warning: ${JSON.stringify(warning).slice(1, -1)}`);
+    for (const warning of report.warnings) await this.warn(`Warning: ${warning}`);
     for (const found of report.conflicts) {
       const keptAt =
         found.keptAt?.startsWith("/") === false ? posix.join(top, found.keptAt) : found.keptAt;

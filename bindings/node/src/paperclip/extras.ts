@@ -2,7 +2,7 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { isAbsolute, join, posix } from "node:path";
 
-import { messageOf, SandsyncError } from "../errors.js";
+import { hasCode, messageOf, SandsyncError } from "../errors.js";
 import type { Asset, Project } from "../options.js";
 import type { Workspace } from "../workspace.js";
 import { withTempDir, type Context } from "./context.js";
@@ -108,7 +108,7 @@ function readRemoteFile(context: Context, path: string): Promise<Buffer> {
     try {
       await context.transport.pull(path, join(dir, "file"), options);
     } catch (cause) {
-      if (!(cause instanceof SandsyncError) || cause.code !== "not_found") throw cause;
+      if (!hasCode(cause, "not_found")) throw cause;
       const error = new Error(`ENOENT: no such file or directory, open '${path}'`, { cause });
       throw Object.assign(error, { code: "ENOENT" });
     }

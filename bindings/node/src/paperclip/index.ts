@@ -46,6 +46,10 @@ function checkOptions(input: CommandManagedRuntimeInput): void {
       `sandsync has no option ${name}`,
     );
   }
+  const given: Partial<CommandManagedRuntimeInput> = input;
+  for (const name of ["runner", "spec", "adapterKey", "workspaceLocalDir"] as const) {
+    refuseUnless(Boolean(given[name]), `${name} is missing`);
+  }
   const mode = input.workspaceInboundMode ?? "host_current";
   refuseUnless(
     ["host_current", "durable_seed", "adopt_remote"].includes(mode),
@@ -124,8 +128,9 @@ export async function prepareCommandManagedRuntime(
 
   return Context.use(input, input.onProgress, async (context) => {
     await install(input);
-    const sandboxId = isSynced ? await identify(context, knownId) : "";
-    const stage = (): ReturnType<typeof stageTrees> => stageTrees(context, sandboxId, trees, seed);
+    const sandbox = isSynced ? await identify(context, knownId) : { id: "", isNew: true };
+    const sandboxId = sandbox.id;
+    const stage = (): ReturnType<typeof stageTrees> => stageTrees(context, sandbox, trees, seed);
     const workspaceSyncSnapshot = isSynced
       ? {
           baseline: baselineFor(sandboxId),

@@ -16,7 +16,7 @@ export function baselineFor(sandboxId: string): DirectorySnapshot {
   return { exclude: [`.paperclip-runtime/sandsync-v1-${sandboxId}`], entries: new Map() };
 }
 
-export function idInBaseline({ exclude }: DirectorySnapshot): string {
+export function idInBaseline({ exclude = [] }: Partial<DirectorySnapshot>): string {
   const id = exclude.map((entry) => token.exec(entry)?.[1]).find(Boolean);
   if (id) return id;
   throw new SandsyncError(
@@ -26,8 +26,14 @@ export function idInBaseline({ exclude }: DirectorySnapshot): string {
   );
 }
 
+export interface Sandbox {
+  id: string;
+  /** No earlier preparation has given it an id. */
+  isNew: boolean;
+}
+
 /** A lease id may be missing or change, so the sandbox itself keeps the name of its state. */
-export async function identify(context: Context, known: string | undefined): Promise<string> {
+export async function identify(context: Context, known: string | undefined): Promise<Sandbox> {
   const offered = known ?? randomUUID().replaceAll("-", "");
   const file = quote(`${context.runtimeRoot}/.sandsync-id`);
   const keep = known ? "false" : `grep -Ex '[0-9a-f]{32}' ${file} 2>/dev/null`;
@@ -37,7 +43,7 @@ export async function identify(context: Context, known: string | undefined): Pro
     `echo; ${keep} || { ${make}; }`,
   );
   const id = known ?? /^[0-9a-f]{32}$/m.exec(stdout)?.[0];
-  if (exitCode === 0 && id) return id;
+  if (exitCode === 0 && id) return { id, isNew: !known && id === offered };
   const printed = JSON.stringify((stderr || stdout).slice(-480));
   throw new SandsyncError("sandbox_failed", `cannot prepare '${context.runtimeRoot}': ${printed}`);
 }
@@ -58,9 +64,12 @@ export async function writeSeed(paths: DurableSeedPaths, revisions: Seed): Promi
 
 function parseSeed(text: string): Seed | undefined {
   try {
-    const { format, version, revisions } = JSON.parse(text) as Record<string, unknown>;
-    const isSeed = format === "sandsync-seed" && version === 1 && revisions instanceof Object;
-    return isSeed ? (revisions as Seed) : undefined;
+    const { format, version, revisions } = JSON.parse(text) as {
+      format?: string;
+      version?: number;
+      revisions?: Seed;
+    };
+    return format === "sandsync-seed" && version === 1 && revisions?.[""] ? revisions : undefined;
   } catch {
     return undefined;
   }

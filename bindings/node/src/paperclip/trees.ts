@@ -3,17 +3,16 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 
-import { SandsyncError } from "../errors.js";
-import type { StageOptions } from "../options.js";
+import { hasCode, SandsyncError } from "../errors.js";
 import type { Report } from "../reports.js";
-import { listSavedState } from "../saved.js";
 import type { Workspace } from "../workspace.js";
 import type { Context } from "./context.js";
-import { fromPath, fromTarPattern, heavyDirectories } from "./patterns.js";
-import { writeSeed, type Seed } from "./resume.js";
-import type { CommandManagedRuntimeInput, GitWorkspaceSnapshot } from "./types.js";
+import { listsFor } from "./lists.js";
+import { identify, writeSeed, type Sandbox, type Seed } from "./resume.js";
+import type { GitWorkspaceSnapshot } from "./types.js";
 
 const repositoriesDir = ".paperclip-repositories";
+const inNoRevision = ["git_directory", "special_file", "unreadable", "path_too_long", "too_large"];
 
 /** Relative paths, with "" for the top. */
 export async function findTrees(hostDir: string): Promise<string[]> {
@@ -36,32 +35,10 @@ function inTree<T>(
   return context.withWorkspace({ hostDir, sandboxDir, sandboxId }, work);
 }
 
-function listsFor(input: CommandManagedRuntimeInput, tree: string, trees: string[]): StageOptions {
-  const has = (path: string): boolean => existsSync(join(input.workspaceLocalDir, tree, path));
-  const exclude = (input.workspaceExclude ?? []).map((pattern) =>
-    fromTarPattern(
-      tree && pattern.startsWith(`${tree}/`) ? `.${pattern.slice(tree.length)}` : pattern,
-    ),
-  );
-  if (tree) return { forgetLists: true, exclude };
-  const preserved = input.preserveAbsentOnRestore ?? [];
-  const sandboxOnly = preserved.filter((path) => !has(path));
-  return {
-    forgetLists: true,
-    exclude: [
-      ...(has(".git") ? [] : heavyDirectories),
-      "/.paperclip-upload-*", // Where a provider's own transfers are under way.
-      ...exclude,
-      ...[...sandboxOnly, ...trees.filter(Boolean)].map(fromPath),
-    ],
-    preserve: preserved.map(fromPath),
-  };
-}
-
 /** A number alone could be another revision's, after the state was removed. */
 async function revisionToReplay(workspace: Workspace, kept: Seed[string]): Promise<number> {
   const { revisions } = await workspace.log().catch((error: unknown) => {
-    if (error instanceof SandsyncError && error.code === "not_staged") return { revisions: [] };
+    if (hasCode(error, "not_staged")) return { revisions: [] };
     throw error;
   });
   const found = revisions.find(({ number, time }) => number === kept?.number && time === kept.time);
@@ -72,13 +49,28 @@ async function revisionToReplay(workspace: Workspace, kept: Seed[string]): Promi
   );
 }
 
-/** Without it, each edit of the host's since that baseline would pass for the sandbox's work. */
-async function requireState(context: Context, sandboxId: string): Promise<void> {
-  if ((await listSavedState(context.input.stateDir)).some(({ id }) => id === sandboxId)) return;
-  throw new SandsyncError(
-    "not_staged",
-    "workspaceBaseline names saved state that stateDir does not hold",
-  );
+/** Without it, each edit that the host has made since would pass for the sandbox's work. */
+async function requireState(workspace: Workspace): Promise<void> {
+  try {
+    await workspace.status();
+  } catch (error) {
+    if (hasCode(error, "sandbox_lost")) return; // Only its marker, or the restore will say so.
+    if (!hasCode(error, "not_staged")) throw error;
+    throw new SandsyncError(
+      "not_staged",
+      "cannot adopt_remote: the sandbox or workspaceBaseline is from an earlier preparation, of which " +
+        "stateDir holds nothing with these directories and this adapterKey",
+    );
+  }
+}
+
+async function seedOf(workspace: Workspace, staged: Report): Promise<Seed[string]> {
+  // A stage that changed nothing records no revision.
+  const number = staged.revision ?? (await workspace.save()).revision;
+  const found = (await workspace.log()).revisions.find((one) => one.number === number);
+  if (found) return { number: found.number, time: found.time };
+  const why = staged.warnings.join("; ");
+  throw new SandsyncError("state_error", `there is no revision for workspaceDurableSeed: ${why}`);
 }
 
 function gitSnapshotOf({ git }: Report): GitWorkspaceSnapshot | null {
@@ -90,28 +82,24 @@ function gitSnapshotOf({ git }: Report): GitWorkspaceSnapshot | null {
 /** With a seed, it stages that in place of the host's files. */
 export async function stageTrees(
   context: Context,
-  sandboxId: string,
+  sandbox: Sandbox,
   trees: string[],
   seed: Seed | undefined,
 ): Promise<GitWorkspaceSnapshot | null> {
   const { input } = context;
   const adopt = input.workspaceInboundMode === "adopt_remote";
-  if (adopt && input.workspaceBaseline) await requireState(context, sandboxId);
   const newSeed: Seed = {};
   const snapshots = new Map<string, GitWorkspaceSnapshot | null>();
   for (const tree of trees) {
-    await inTree(context, sandboxId, tree, async (workspace) => {
+    await inTree(context, sandbox.id, tree, async (workspace) => {
+      if (adopt && !tree && !sandbox.isNew) await requireState(workspace);
       const mode = seed
         ? { fromRevision: await revisionToReplay(workspace, seed[tree]) }
         : { adopt, replace: !adopt };
-      const report = await workspace.stage({ ...listsFor(input, tree, trees), ...mode });
+      const report = await workspace.stage({ ...(await listsFor(input, tree, trees)), ...mode });
       await context.tellOf(report, tree);
       snapshots.set(tree, gitSnapshotOf(report));
-      if (seed || !input.workspaceDurableSeed) return;
-      const staged = (await workspace.log()).revisions.find(
-        ({ number }) => number === report.revision,
-      );
-      newSeed[tree] = staged && { number: staged.number, time: staged.time };
+      if (!seed && input.workspaceDurableSeed) newSeed[tree] = await seedOf(workspace, report);
     });
   }
   if (!seed && input.workspaceDurableSeed) await writeSeed(input.workspaceDurableSeed, newSeed);
@@ -122,14 +110,33 @@ export async function stageTrees(
   return top ? { ...top, ...(repositories.length > 0 && { repositories }) } : null;
 }
 
+async function restoreEvenUnmarked(
+  context: Context,
+  sandboxId: string,
+  workspace: Workspace,
+): Promise<Report> {
+  try {
+    return await workspace.restore();
+  } catch (error) {
+    if (!hasCode(error, "sandbox_lost", "not_staged")) throw error;
+  }
+  // An agent's `git clean -x` takes the runtime directory, with the marker and the id.
+  const report = await workspace.restore({ adopt: true });
+  await identify(context, sandboxId);
+  return report;
+}
+
 export function restoreTree(context: Context, sandboxId: string, tree: string): Promise<void> {
   return inTree(context, sandboxId, tree, async (workspace) => {
-    // An agent's `git clean -x` takes the runtime directory, and the marker with it.
-    const report = await workspace.restore({ adopt: true });
+    const report = await restoreEvenUnmarked(context, sandboxId, workspace);
     // Paperclip releases the sandbox next, whatever is still in it.
     const saved = report.leftBehind.length > 0 ? await workspace.save() : undefined;
     await context.tellOf(report, tree);
-    if (saved)
-      await context.warn(`What was not restored is kept in revision ${String(saved.revision)}`);
+    if (!saved) return;
+    await context.warn(`The sandbox's files are kept in revision ${String(saved.revision)}`);
+    const lost = report.leftBehind.filter(({ code }) => inNoRevision.includes(code));
+    if (lost.length === 0) return;
+    const paths = lost.slice(0, 10).map(({ path }) => JSON.stringify(posix.join(tree, path)));
+    await context.warn(`No revision holds these, so they go with the sandbox: ${paths.join(", ")}`);
   });
 }

@@ -11,8 +11,7 @@ namespace sandsync::detail {
 
 inline bool is_utf8(std::string_view text) {
   for (;;) {
-    const auto* const end = text.data() + text.size();
-    text = {std::find_if(text.data(), end, [](char byte) { return (byte & 0x80) != 0; }), end};
+    text = {std::ranges::find_if(text, [](char byte) { return (byte & 0x80) != 0; }), text.end()};
     const auto length = utf8_length(text);
     if (length == 0) return text.empty();
     text.remove_prefix(length);

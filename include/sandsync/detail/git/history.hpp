@@ -122,18 +122,17 @@ class History {
   }
 
   /// After an answer: the state of a sandbox that got this history from something else.
-  [[nodiscard]] std::string adopted_state() {
+  [[nodiscard]] std::optional<HistoryState> adopted_state() {
     const auto& theirs = status_.value().status().head;
     const auto& ours = position({});
-    if (theirs.commit.empty() || ours.head.commit.empty()) return "";
+    if (theirs.commit.empty() || ours.head.commit.empty()) return std::nullopt;
     const bool is_known = !commits_among(repository_.git(), {theirs.commit}).empty();
     const auto& base = is_known ? theirs.commit : ours.head.commit;
     return HistoryState{.base = base,
                         .host_ref = ours.head.ref,
                         .sandbox_ref = theirs.ref,
                         .shared = {base},
-                        .marks = ours.marks}
-        .serialize();
+                        .marks = ours.marks};
   }
 
   /// After `plan_push`.

@@ -241,12 +241,13 @@ inline void check_stream_callbacks(Examiner& examiner, const AnyRunner& runner) 
 inline void check_file_calls(Examiner& examiner, const FileCalls& provider,
                              const FileCalls& sandsyncs, const RunnerLimits& limits) {
   if (!provider.upload && !provider.download) return;
+  const auto& stop = examiner.options().stop;
   const std::string name = "it's a \"name\" $x *";
   examiner.check("files.upload", [&] {
     applies_if(provider.upload != nullptr, "there is no `upload`");
     for (const std::string_view content : {"a longer first version", "second"}) {
       put_host_file(examiner.host(name), content);
-      provider.upload(examiner.host(name), examiner.box(name));
+      provider.upload(examiner.host(name), examiner.box(name), stop);
       expect_text(examiner.sh("echo \"<$(cat " + shell_quote(name) + ")>\""),
                   "<" + std::string(content) + ">", "`upload` must create or replace its target");
     }
@@ -258,15 +259,16 @@ inline void check_file_calls(Examiner& examiner, const FileCalls& provider,
     large.erase(0, large.size() - std::min(large.size(), limits.max_file_bytes.value_or(SIZE_MAX)));
     for (const auto& content : {large, std::string()}) {
       put_host_file(examiner.host("sent"), content);
-      upload(examiner.host("sent"), examiner.box("bytes"));
-      download(examiner.box("bytes"), examiner.host("returned"));
+      upload(examiner.host("sent"), examiner.box("bytes"), stop);
+      download(examiner.box("bytes"), examiner.host("returned"), stop);
       expect_bytes(host_file(examiner.host("returned")), content, "a file");
     }
   });
   examiner.check("files.failure", [&] {
     applies_if(provider.download != nullptr, "there is no `download`");
-    expect(throws([&] { provider.download(examiner.box("absent"), examiner.host("absent")); }),
-           "`download` of a file that does not exist must throw");
+    expect(
+        throws([&] { provider.download(examiner.box("absent"), examiner.host("absent"), stop); }),
+        "`download` of a file that does not exist must throw");
   });
 }
 

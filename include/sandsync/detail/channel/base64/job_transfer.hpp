@@ -94,7 +94,7 @@ inline void send_file(Job& job, const std::string& spool, std::uint64_t offset,
   const auto digest = job.check().of([&](const Sink& sink) { size = read_spool(spool, sink); });
   const auto target = job.upload_path(offset);
   job.client().with_retries(job.spec().stop, [&](unsigned /*failures*/) {
-    job.client().call(job.spec().stop, [&] { files.upload(spool, target); });
+    job.client().call(job.spec().stop, [&] { files.upload(spool, target, job.spec().stop); });
     job.client().count(size, 0);
     job.adopt_upload(offset, digest);
   });
@@ -167,7 +167,8 @@ inline void fetch_file(Job& job, const std::function<JobFile()>& prepare, std::u
   job.client().with_retries(job.spec().stop, [&](unsigned /*failures*/) {
     const auto source = prepare();
     const auto spool = folder.emplace() / "reply";
-    job.client().call(job.spec().stop, [&] { files.download(source.path, spool); });
+    job.client().call(job.spec().stop,
+                      [&] { files.download(source.path, spool, job.spec().stop); });
     std::uint64_t got = 0;
     const auto digest = job.check().of([&](const Sink& sum) { got = read_spool(spool, sum); });
     job.client().count(0, got);

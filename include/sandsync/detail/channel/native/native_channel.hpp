@@ -19,7 +19,7 @@ namespace sandsync::detail {
 class OperationChannel final : public Base64Channel {
  public:
   using Operations = std::vector<SandboxSyncOperation>;
-  using Call = std::function<void(const Operations&)>;
+  using Call = OperationCalls::Call;
 
   OperationChannel(AnyRunner runner, TransportOptions options, Call in, Call out)
       : Base64Channel(std::move(runner), std::move(options)),
@@ -111,7 +111,7 @@ class OperationChannel final : public Base64Channel {
     for (const auto& operation : operations) {
       for (const auto& command : operation.post_upload) client().count(command.command.size(), 0);
     }
-    client().call(stop, [&] { direction(operations); });
+    client().call(stop, [&] { direction(operations, stop); });
   }
 
   static SandboxSyncOperation download_of(const PlannedExchange& plan, const TempDir& folder) {

@@ -19,9 +19,12 @@ inline void take_as_staged(Session& session, State& state, const HostSnapshot& s
   std::erase_if(state.baseline, [](const Entry& entry) {
     return entry.content.is_special() || !entry.content.exists();
   });
+  bool is_at_other_commit = false;
   if (auto history = session.open_history(state, "")) {
     session.sandbox->read_git_status(nullptr, {{&*history}});
-    state.set_history("", history->adopted_state());
+    const auto adopted = history->adopted_state();
+    if (adopted) state.set_history("", adopted->serialize());
+    is_at_other_commit = adopted && adopted->base != history->sent_head().commit;
   }
   SandboxChangeTracker(session, state, report.warnings).survey(snapshot.scope, {.take_over = true});
   const auto missing = state.missing();
@@ -30,6 +33,18 @@ inline void take_as_staged(Session& session, State& state, const HostSnapshot& s
     report.warnings.push_back("the sandbox lacks " + name_some(missing.paths()) +
                               ", which the next stage sends");
   }
+  std::vector<std::string> differing;
+  for (const auto& entry : state.pending) {
+    if (content_at(state.baseline, entry.path).exists()) differing.push_back(entry.path);
+  }
+  if (differing.empty()) return;
+  // A clone that the host has moved on from would take the host's later commits back.
+  if (is_at_other_commit) state.forget(PathSet(differing));
+  report.warnings.push_back(
+      "the sandbox differs from the host in " + name_some(differing) +
+      (is_at_other_commit
+           ? ", and is at another of the host's commits; a restore reports that as a conflict"
+           : "; a restore takes that for the sandbox's work"));
 }
 
 inline void adopt(Session& session, const StageOptions& options, Report& report) {
