@@ -50,9 +50,14 @@ async function revisionToReplay(workspace: Workspace, kept: Seed[string]): Promi
 }
 
 /** Without it, each edit that the host has made since would pass for the sandbox's work. */
-async function requireState(workspace: Workspace): Promise<void> {
+async function requireState(context: Context, sandboxId: string): Promise<void> {
+  const names = {
+    hostDir: context.input.workspaceLocalDir,
+    sandboxDir: context.remoteDir,
+    sandboxId,
+  };
   try {
-    await workspace.status();
+    await context.withWorkspace({ ...names, onProgress: undefined }, (quiet) => quiet.status());
   } catch (error) {
     if (hasCode(error, "sandbox_lost")) return; // Only its marker, or the restore will say so.
     if (!hasCode(error, "not_staged")) throw error;
@@ -88,11 +93,11 @@ export async function stageTrees(
 ): Promise<GitWorkspaceSnapshot | null> {
   const { input } = context;
   const adopt = input.workspaceInboundMode === "adopt_remote";
+  if (adopt && !sandbox.isNew) await requireState(context, sandbox.id);
   const newSeed: Seed = {};
   const snapshots = new Map<string, GitWorkspaceSnapshot | null>();
   for (const tree of trees) {
     await inTree(context, sandbox.id, tree, async (workspace) => {
-      if (adopt && !tree && !sandbox.isNew) await requireState(workspace);
       const mode = seed
         ? { fromRevision: await revisionToReplay(workspace, seed[tree]) }
         : { adopt, replace: !adopt };
