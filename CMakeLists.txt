@@ -4,7 +4,6 @@ project(sandsync VERSION 0.1.0 LANGUAGES CXX
 
 option(SANDSYNC_BUILD_CLI "Build the sandsync command" ${PROJECT_IS_TOP_LEVEL})
 option(SANDSYNC_BUILD_ENGINE "Build the program inside the Python and Node packages" OFF)
-set(SANDSYNC_SIMDJSON_SOURCE "" CACHE FILEPATH "With simdjson.cpp, that program is linked statically")
 option(SANDSYNC_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SANDSYNC_BUILD_BENCH "Build what bench/run needs besides the command" OFF)
 option(SANDSYNC_FUZZ "Build the libFuzzer program, with Clang" OFF)

@@ -5,6 +5,7 @@ target_link_libraries(sandsync_serve PUBLIC sandsync::json_compiled sandsync::ss
 if(NOT SANDSYNC_BUILD_ENGINE)
   return()
 endif()
+set(SANDSYNC_SIMDJSON_SOURCE "" CACHE FILEPATH "With simdjson.cpp, the engine is linked statically")
 add_executable(sandsync_engine engine_main.cpp)
 set_target_properties(sandsync_engine PROPERTIES OUTPUT_NAME sandsync-engine)
 if(NOT SANDSYNC_SIMDJSON_SOURCE)

@@ -6,7 +6,7 @@ import { UnixLocalSandboxClient } from "@openai/agents-core/sandbox/local";
 
 import * as adapters from "../../bindings/node/lib/adapters.js";
 import { checkRoundTrip } from "./round-trip.js";
-import { paths, world } from "./world.js";
+import { isRunning, paths, until, world } from "./world.js";
 
 test("OpenAI's local sandbox", async (t) => {
   const w = world(t);
@@ -25,8 +25,12 @@ test("OpenAI's local sandbox", async (t) => {
   const signal = AbortSignal.timeout(60_000);
   const slow = await adapter.exec({ command: "echo one; sleep 2.5; echo two; exit 4", signal });
   assert.deepEqual(slow, { status: 4, out: "one\ntwo\n" });
-  await assert.rejects(adapter.exec({ command: "exec sleep 600", timeoutMs: 1, signal }), {
-    code: "timed_out",
-  });
+  await assert.rejects(
+    adapter.exec({ command: `echo $$ > ${w.at("pid")}; exec sleep 600`, timeoutMs: 1, signal }),
+    {
+      code: "timed_out",
+    },
+  );
+  await until(() => !isRunning(Number(w.read("pid"))));
   await session.close();
 });

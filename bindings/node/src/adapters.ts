@@ -178,23 +178,26 @@ async function runToTheEnd(
   // Its timer is never cleared, and so holds the program up for this long at its end.
   const yieldTimeMs = 1000;
   const deadline = Date.now() + (request.timeoutMs ?? Infinity);
-  const first = await session.exec({ cmd: disguised(request.command), login: false, yieldTimeMs });
+  const first = await session.exec({
+    cmd: `exec ${disguised(request.command)}`,
+    login: false,
+    yieldTimeMs,
+  });
   const { sessionId } = first;
   if (sessionId === undefined) return { status: first.exitCode, out: first.output };
-  let interruption: "cancelled" | "timed_out" | undefined;
   for (let out = first.output; ;) {
-    if (request.signal.aborted) interruption ??= "cancelled";
-    if (Date.now() > deadline) interruption ??= "timed_out";
-    // Ctrl-C is all that it offers, and the session keeps a command until its end has been read.
-    const text = await session.writeStdin({
-      sessionId,
-      chars: interruption ? "\x03" : "",
-      yieldTimeMs,
-    });
+    const mustEnd = request.signal.aborted || Date.now() > deadline;
+    // Ctrl-C is all that it offers. It reaches our shell, which has taken the place of its own.
+    const text = await session.writeStdin({ sessionId, chars: mustEnd ? "\x03" : "", yieldTimeMs });
+    if (mustEnd) {
+      throw new SandsyncError(
+        request.signal.aborted ? "cancelled" : "timed_out",
+        "the command was interrupted",
+      );
+    }
     const [head = ""] = text.split("\nOutput:\n", 1);
     out += text.slice(head.length + "\nOutput:\n".length);
     if (/^Process running with session ID/m.test(head)) continue;
-    if (interruption) throw new SandsyncError(interruption, "the command was interrupted");
     const status = /^Process exited with code (-?\d+)$/m.exec(head)?.[1];
     return { status: status === undefined ? null : Number(status), out };
   }

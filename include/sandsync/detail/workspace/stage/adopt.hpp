@@ -26,16 +26,21 @@ inline void take_as_staged(Session& session, State& state, const HostSnapshot& s
     if (adopted) state.set_history("", adopted->serialize());
     is_at_other_commit = adopted && adopted->base != history->sent_head().commit;
   }
-  SandboxChangeTracker(session, state, report.warnings).survey(snapshot.scope, {.take_over = true});
+  SandboxChangeTracker tracker(session, state, report.warnings);
+  tracker.survey(snapshot.scope, {.take_over = true});
   const auto missing = state.missing();
   state.forget(missing);
   if (!missing.paths().empty()) {
     report.warnings.push_back("the sandbox lacks " + name_some(missing.paths()) +
                               ", which the next stage sends");
   }
+  const auto is_on_host = [&](const Entry& entry) {
+    return content_at(state.baseline, entry.path).exists();
+  };
+  tracker.identify(is_on_host);
   std::vector<std::string> differing;
   for (const auto& entry : state.pending) {
-    if (content_at(state.baseline, entry.path).exists()) differing.push_back(entry.path);
+    if (is_on_host(entry)) differing.push_back(entry.path);
   }
   if (differing.empty()) return;
   // A clone that the host has moved on from would take the host's later commits back.
