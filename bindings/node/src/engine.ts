@@ -71,7 +71,6 @@ export class Engine {
       this.#read(text);
     });
     this.#send({ id: 0, method: "initialize", params: { protocol } });
-    this.#holdProcess();
   }
 
   /** The last user ends the engine, once the calls that are winding up have done so. */
@@ -86,11 +85,11 @@ export class Engine {
     if (this.#end) throw new SandsyncError("not_started", this.#end.message);
   }
 
-  call(method: string, params: Json, listener?: Listener): number {
+  call(method: string, params: Json, listener: Listener): number {
     this.requireRunning();
     const id = ++this.#lastId;
     this.#send({ id, method, params });
-    if (listener) this.#calls.set(id, listener);
+    this.#calls.set(id, listener);
     this.#holdProcess();
     return id;
   }
@@ -120,7 +119,7 @@ export class Engine {
 
   /** A workspace that is merely open does not keep the program from ending. */
   #holdProcess(): void {
-    const isEnding = this.#users === 0 && this.#lastId !== 0 && this.#calls.size === 0;
+    const isEnding = this.#users === 0 && this.#calls.size === 0;
     if (isEnding) this.#child.stdin.end();
     for (const part of [this.#child, this.#child.stdin, this.#child.stdout]) {
       if (!(part instanceof ChildProcess || part instanceof Socket)) continue;

@@ -70,9 +70,8 @@ export interface Failure extends Report {
   error: Pick<SandsyncError, "code" | "message" | "path" | "output" | "status" | "problems">;
 }
 
-export function readError({ error, ...report }: Failure, cause?: unknown): SandsyncError {
-  const made = new SandsyncError(error.code, error.message, cause === undefined ? {} : { cause });
-  return Object.assign(made, error, { report });
+export function readError({ error, ...report }: Failure): SandsyncError {
+  return Object.assign(new SandsyncError(error.code, error.message), error, { report });
 }
 
 export function hasCode(thrown: unknown, ...codes: ErrorCode[]): boolean {

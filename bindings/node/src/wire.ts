@@ -22,7 +22,7 @@ export function absolute(path: string): string {
   return path === "" || isAbsolute(path) ? path : `${process.cwd()}/${path}`;
 }
 
-export function base64(bytes: Uint8Array): string {
+function base64(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
 }
 

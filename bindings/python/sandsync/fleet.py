@@ -23,11 +23,13 @@ class FleetResult:
     error: Error | None
 
 
+def _read_result(data: Json) -> FleetResult:
+    error = read_error(data) if "error" in data else None
+    return FleetResult(error.report if error else read_report(data), error)
+
+
 def _read_results(data: Json) -> list[FleetResult]:
-    return [
-        FleetResult(read_report(one), read_error(one) if "error" in one else None)
-        for one in data["results"]
-    ]
+    return [_read_result(one) for one in data["results"]]
 
 
 def _fleet_call(
