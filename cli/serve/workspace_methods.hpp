@@ -60,23 +60,6 @@ Method workspace_method(auto member, auto read) {
   };
 }
 
-/// A stop that comes during the first stage must not leave the sandbox's work behind either.
-inline Report watch_to_the_end(Workspace& workspace, const WatchOptions& options) {
-  try {
-    return workspace.watch(options);
-  } catch (const Error& error) {
-    if (error.errc() != Errc::cancelled || !options.stop.stop_requested()) throw;
-  }
-  auto last = options.restore;
-  last.stop = options.give_up;
-  try {
-    return workspace.restore(last);
-  } catch (const Error& error) {
-    if (error.errc() != Errc::not_staged) throw;
-    throw Error(Errc::cancelled, "cancelled");
-  }
-}
-
 inline Work watch_work(const Request& request) {
   const auto handle = request.handle("workspace");
   auto options = read_watch_options(request.params, asset_hooks(request, handle));
@@ -98,7 +81,7 @@ inline Work watch_work(const Request& request) {
     };
   }
   return [=, open = request.workspace(handle)](json::Writer& json) {
-    json.fields(watch_to_the_end(open->workspace, options));
+    json.fields(open->workspace.watch(options));
   };
 }
 

@@ -85,6 +85,24 @@ EVERY_TRANSPORT_CASE(edits_go_both_ways_once_and_a_last_round_follows) {
   w.check_same();
 }
 
+EVERY_TRANSPORT_CASE(a_stop_in_the_first_stage_still_brings_the_work_back) {
+  Staged w(transport, "echo 0 > a");
+  std::stop_source stop;
+  const auto stopped_watch = [&](const StageOptions& stage) {
+    stop = {};
+    return w.workspace().watch({.stage = stage, .stop = stop.get_token()});
+  };
+  w.options.on_progress = [&](const ProgressEvent& /*event*/) { stop.request_stop(); };
+  BOOST_TEST(error_of([&] { stopped_watch({}); }).errc() == Errc::cancelled);
+
+  w.stage();
+  w.sides.sh("echo agent > box/a; echo host > host/b");
+  BOOST_TEST(error_of([&] { stopped_watch({.replace = true}); }).errc() == Errc::cancelled);
+  BOOST_TEST(w.host("cat a") == "0");
+  BOOST_TEST(summary(stopped_watch({})) == "~a");
+  BOOST_TEST(w.host("cat a b") == "agent\nhost");
+}
+
 using TwoWays = std::tuple<OnLocal, OnStream>;
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(commits_go_both_ways_and_git_is_waited_for, Way, TwoWays) {

@@ -33,14 +33,18 @@ class Watch {
 
   /// Gives the report of the last restore.
   Report run() {
-    memory_.git.follow(options_->host_dir, memory_.repositories, given_->stop);
-    memory_.git.has_changed();
-    begin();
+    try {
+      begin();
+    } catch (const Error& error) {
+      // With `replace`, the sandbox's earlier work is not wanted.
+      if (!is_stop(error) || given_->stage.replace) throw;
+      return end_early(error);
+    }
     try {
       const std::stop_callback on_stop(given_->stop, [this] { wake_.raise(); });
       for (poller_.emplace(*endpoint_, *options_, wake_);;) take_turn();
     } catch (const Error& error) {
-      if (error.errc() != Errc::cancelled || !given_->stop.stop_requested()) throw;
+      if (!is_stop(error)) throw;
     }
     poller_.reset();
     return end();
@@ -93,6 +97,8 @@ class Watch {
 
   /// Its failure ends the watch, since it is most likely a mistake.
   void begin() {
+    memory_.git.follow(options_->host_dir, memory_.repositories, given_->stop);
+    memory_.git.has_changed();
     auto options = stage_options(false, given_->stop);
     options.replace = given_->stage.replace;
     options.from = given_->stage.from;
@@ -232,10 +238,14 @@ class Watch {
     return is_news ? std::optional(std::move(report)) : std::nullopt;
   }
 
+  [[nodiscard]] bool is_stop(const Error& error) const {
+    return error.errc() == Errc::cancelled && given_->stop.stop_requested();
+  }
+
   [[nodiscard]] bool is_final(const Error& error) const {
     switch (error.errc()) {
       using enum Errc;
-      case cancelled: return given_->stop.stop_requested();
+      case cancelled: return is_stop(error);
       case not_found: return status_through_links(options_->host_dir).kind == EntryKind::absent;
       case invalid_argument:
       case not_staged:
@@ -311,6 +321,14 @@ class Watch {
     }
     memory_.revisions.reset();
     if (!round.report.warnings.empty()) tell(round);
+  }
+
+  /// After a stop in the first stage, a sandbox that was staged before may still hold work.
+  Report end_early(const Error& stop) try {
+    return commands_.restore(restore_options(given_->give_up), nullptr);
+  } catch (const Error& error) {
+    if (error.errc() == Errc::not_staged) throw Error(stop);
+    throw;
   }
 
   /// The sandbox's work comes first, since that is what could be lost.
