@@ -156,6 +156,9 @@ EVERY_TRANSPORT_CASE(progress_opens_each_phase_and_ends_each_transfer_at_100_per
   w.stage();
   check("Syncing workspace to sandbox", Phase::config_sync);
   w.box("for f in f*; do head -c 40001 /dev/urandom > $f; done");
+  static_cast<void>(w.workspace().status());
+  BOOST_TEST(to_string(events.at(0)) == "Reading changes in sandbox");
+  events.clear();
   w.restore();
   check("Restoring workspace from sandbox", Phase::restore);
 }

@@ -78,7 +78,7 @@ class SandboxObserver {
     survey(how_->adopt);
     tracker_.recover_upload();
     fetch_history();
-    session_->progress.open(Phase::restore, std::string(label));
+    session_->progress.open(Phase::restore, label());
     settle_rules();
     found_.policy = std::make_unique<InboundPolicy>(
         session_->host, InboundOptions{.destination = Destination::workspace,
@@ -98,7 +98,10 @@ class SandboxObserver {
   }
 
  private:
-  static constexpr std::string_view label = "Restoring workspace from sandbox";
+  [[nodiscard]] std::string label() const {
+    return how_->purpose == Purpose::restore ? "Restoring workspace from sandbox"
+                                             : "Reading changes in sandbox";
+  }
 
   void survey(Adoption adopt) {
     bounds_ = session_->path_bounds({&state_->baseline});
@@ -248,7 +251,7 @@ class SandboxObserver {
     });
     found_.policy->select(changes, state_->baseline, report_->skipped);
     if (how_->purpose != Purpose::save) refuse_past_lowered_limits();
-    TransferMeter meter(session_->progress, Phase::restore, std::string(label));
+    TransferMeter meter(session_->progress, Phase::restore, label());
     ContentReader reader(*session_, *state_,
                          how_->purpose == Purpose::save ? ContentReader::Need::unsaved_bytes
                                                         : ContentReader::Need::changed_bytes,
