@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../../cli/secrets.hpp"
 #include "../../cli/split_words.hpp"
 #include "archive_targets.hpp"
 #include "sandsync/detail/git/repo/lfs.hpp"
@@ -117,6 +118,19 @@ inline void read_words(std::string_view input) {
   std::string line;
   for (const auto& word : words) line += shell_quote(word) + " ";
   require(cli::split_words(line) == words, "splitting undoes quoting");
+}
+
+inline Inputs secret_seeds() {
+  return {"env A=b API_KEY=c", "--token d", "-H Authorization: e", "URL=ssh://f:g@host/h", "sk-i"};
+}
+
+inline void read_secrets(std::string_view input) {
+  const std::string word(input);
+  const cli::Words words{word, word + " TOKEN=x" + word, "--password", "x" + word};
+  const auto masked = cli::without_secrets(words);
+  require(masked[0] == word || masked[0].starts_with("secret-"), "a word stays, or goes whole");
+  require(masked[1].starts_with("secret-"), "no text around a setting hides it");
+  require(masked[3].starts_with("secret-"), "the value of a secret option is masked");
 }
 
 inline std::string some_host_key() { return ssh_string("ssh-ed25519") + ssh_string("key"); }

@@ -37,6 +37,7 @@ constexpr auto targets = std::to_array<Target>({
     {"operations", read_operations, operation_seeds},
     {"messages", read_messages, message_seeds},
     {"words", read_words, word_seeds},
+    {"secrets", read_secrets, secret_seeds},
     {"known_hosts", read_known_hosts, known_hosts_seeds},
     {"aws_profile", read_aws_file, aws_file_seeds},
     {"s3_xml", read_xml, xml_seeds},
