@@ -88,6 +88,19 @@ BOOST_AUTO_TEST_CASE(data_that_is_cut_short_damaged_or_followed_by_more_is_refus
   }
 }
 
+BOOST_AUTO_TEST_CASE(zstd_without_workers_writes_one_frame_too) {
+  for (const std::size_t size : {0U, 524'288U, 524'289U, 4'000'000U}) {
+    const auto bytes = mixed_bytes(size);
+    std::string packed;
+    const Sink keep = [&](std::string_view piece) { packed += piece; };
+    ZstdCompressor compressor(0);
+    compressor.write(bytes, keep);
+    compressor.finish(keep);
+    BOOST_CHECK(through<Decompressor>(Codec::zstd, packed) == bytes);
+    BOOST_TEST(::ZSTD_findFrameCompressedSize(packed.data(), packed.size()) == packed.size());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(only_zeros_may_pad_gzip_data) {
   const auto padded = through<Compressor>(Codec::gzip, "text") + std::string(999, '\0');
   BOOST_TEST(through<Decompressor>(Codec::gzip, padded, 100) == "text");

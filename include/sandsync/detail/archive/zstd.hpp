@@ -4,55 +4,75 @@
 #include <zstd_errors.h>
 
 #include <cstddef>
+#include <future>
 #include <memory>
 #include <new>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "sandsync/detail/archive/filter.hpp"
 
 namespace sandsync::detail {
 
-/// Writes one frame, with a checksum.
+/// Writes one frame, with a checksum. Frames made in parallel would not do: the sandbox would take
+/// an upload that was cut between two of them for a whole one.
 class ZstdCompressor final : public Filter {
  public:
-  ZstdCompressor() {
+  explicit ZstdCompressor(unsigned workers = codec_threads(4)) : workers_(workers) {
     if (!context_) throw std::bad_alloc();
     check(set(ZSTD_c_compressionLevel, 1));
     check(set(ZSTD_c_checksumFlag, 1));
   }
 
   void write(std::string_view bytes, const Sink& out) override {
-    if (!streaming_) {
-      if (!fill_from(start_, small_input, bytes)) return;
-      start_streaming();
-      compress(start_, ZSTD_e_continue, out);
-      std::string().swap(start_);
+    while (!has_workers_ && fill_from(filling_, piece_size, bytes)) {
+      if (!std::exchange(streaming_, true)) start_streaming();
+      if (!has_workers_) hand_over(out);
     }
+    if (!has_workers_) return;
+    compress(std::exchange(filling_, {}), ZSTD_e_continue, out);
     compress(bytes, ZSTD_e_continue, out);
   }
 
   void finish(const Sink& out) override {
-    if (!streaming_) output_.resize(::ZSTD_compressBound(start_.size()));
-    compress(start_, ZSTD_e_end, out);
+    if (!streaming_) output_.resize(::ZSTD_compressBound(filling_.size()));
+    if (handed_over_.valid()) emit(handed_over_.get(), out);
+    compress(filling_, ZSTD_e_end, out);
   }
 
  private:
   /// Less than this is compressed in one call, so zstd sizes its tables to it and starts no thread.
-  static constexpr std::size_t small_input = 512 * 1024;
+  static constexpr std::size_t piece_size = 512 * 1024;
 
   std::size_t set(ZSTD_cParameter parameter, int value) {
     return ::ZSTD_CCtx_setParameter(context_.get(), parameter, value);
   }
 
   void start_streaming() {
-    streaming_ = true;
     output_.resize(::ZSTD_CStreamOutSize());
     check(set(ZSTD_c_windowLog, 20));
-    // A library built without threads refuses these, and then works on the caller's thread.
-    const unsigned threads = codec_threads(4);
-    set(ZSTD_c_nbWorkers, static_cast<int>(threads));
-    set(ZSTD_c_jobSize, threads > 2 ? 1 << 20 : 2 << 20);
+    has_workers_ =
+        workers_ != 0 && ::ZSTD_isError(set(ZSTD_c_nbWorkers, static_cast<int>(workers_))) == 0;
+    if (has_workers_) check(set(ZSTD_c_jobSize, workers_ > 2 ? 1 << 20 : 2 << 20));
+  }
+
+  /// For a library without threads, such as Debian's static one: one piece is compressed while the
+  /// caller fills the next.
+  void hand_over(const Sink& out) {
+    const auto earlier = handed_over_.valid() ? handed_over_.get() : std::string();
+    piece_.swap(filling_);
+    filling_.clear();
+    handed_over_ = std::async(std::launch::async | std::launch::deferred, [this] {
+      std::string packed;
+      compress(piece_, ZSTD_e_continue, [&](std::string_view bytes) { packed += bytes; });
+      return packed;
+    });
+    emit(earlier, out);
+  }
+
+  static void emit(std::string_view bytes, const Sink& out) {
+    if (!bytes.empty()) out(bytes);
   }
 
   void compress(std::string_view bytes, ZSTD_EndDirective directive, const Sink& out) {
@@ -60,7 +80,7 @@ class ZstdCompressor final : public Filter {
     for (bool more = !bytes.empty() || directive == ZSTD_e_end; more;) {
       ZSTD_outBuffer output{output_.data(), output_.size(), 0};
       const auto left = check(::ZSTD_compressStream2(context_.get(), &output, &input, directive));
-      if (output.pos != 0) out({output_.data(), output.pos});
+      emit({output_.data(), output.pos}, out);
       more = directive == ZSTD_e_end ? left != 0 : input.pos < input.size;
     }
   }
@@ -72,9 +92,13 @@ class ZstdCompressor final : public Filter {
 
   std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context_{::ZSTD_createCCtx(),
                                                                    ::ZSTD_freeCCtx};
-  std::string start_;
+  unsigned workers_;
+  std::string filling_;
+  std::string piece_;
   std::string output_;
   bool streaming_ = false;
+  bool has_workers_ = false;
+  std::future<std::string> handed_over_;  // Last, so that its thread ends before what it uses.
 };
 
 class ZstdDecompressor final : public Filter {
