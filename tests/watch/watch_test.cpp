@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(commits_go_both_ways_and_git_is_waited_for, Way, T
 }
 
 BOOST_AUTO_TEST_CASE(edits_to_one_file_merge_or_are_both_kept) {
-  const Staged w(StreamTransport(ProcessRunner()), repository);
+  const Staged w(StreamTransport(ProcessRunner{}), repository);
   w.stage();
   w.sides.sh(
       "sed -i 1s/.*/host/ host/a; sed -i 9s/.*/agent/ box/a; echo h > host/b; echo s > box/b");
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(it_outlasts_a_dropped_connection_and_a_recycled_sandbox) {
 }
 
 BOOST_AUTO_TEST_CASE(new_rules_and_other_commands_take_effect_while_it_runs) {
-  const Staged w(StreamTransport(ProcessRunner()), repository);
+  const Staged w(StreamTransport(ProcessRunner{}), repository);
   Watching watch(w);
   w.host("echo '*.log' > .gitignore; echo '*.tmp' > .sandsyncignore; touch x.log x.tmp y");
   watch.until("test -e box/y");
@@ -189,7 +189,7 @@ BOOST_AUTO_TEST_CASE(rules_that_go_missing_release_nothing_until_the_user_stages
 }
 
 BOOST_AUTO_TEST_CASE(a_conflict_that_cannot_be_settled_neither_holds_the_rest_back_nor_spins) {
-  const Staged w(StreamTransport(ProcessRunner()), "ln -s a link");
+  const Staged w(StreamTransport(ProcessRunner{}), "ln -s a link");
   w.stage();
   w.sides.sh("ln -sfn b host/link; ln -sfn /etc box/link; touch host/other");
   Watching watch(w);

@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(an_exclude_file_from_the_sandbox_never_widens_what_is_sent)
   for (const auto* edit : {": > .sandsyncignore", "rm .sandsyncignore", "ln -sf a .sandsyncignore",
                            "echo '!secret' >> .sandsyncignore", "printf '\\0' >> .sandsyncignore",
                            "printf 'secret\\r!sec*' > .sandsyncignore"}) {
-    const Staged w(StreamTransport(ProcessRunner()),
+    const Staged w(StreamTransport(ProcessRunner{}),
                    "touch a secret; echo secret > .sandsyncignore");
     w.stage();
     w.box(edit);
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_gitignore_outside_a_repository_is_said_not_to_count) {
 }
 
 BOOST_AUTO_TEST_CASE(a_dry_run_lists_what_a_stage_then_sends_and_changes_nothing) {
-  const Staged w(StreamTransport(ProcessRunner()), "echo 12345 > .env; touch b c.log");
+  const Staged w(StreamTransport(ProcessRunner{}), "echo 12345 > .env; touch b c.log");
   const auto first = w.stage({.exclude = {"*.log"}, .dry_run = true});
   BOOST_TEST(summary(first) == "+.env +b");
   BOOST_TEST(first.added.at(0).size == 6U);
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(a_stage_remembers_its_connection_for_every_directory_of_the
 }
 
 BOOST_AUTO_TEST_CASE(a_sandbox_under_another_id_is_not_offered_for_replacing) {
-  Staged w(StreamTransport(ProcessRunner()), "touch a");
+  Staged w(StreamTransport(ProcessRunner{}), "touch a");
   w.stage();
   w.options.sandbox_id = "other";
   BOOST_TEST(contains(error_of([&] { w.restore(); }).message(), "at that path: 'box'"));
