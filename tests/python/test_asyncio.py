@@ -3,6 +3,8 @@ import contextvars
 import os
 import shutil
 import threading
+import time
+from pathlib import Path
 
 import sandsync
 from world import AsyncBox, World, is_running, paths, wait_until
@@ -89,6 +91,18 @@ class Asyncio(World):
             self.assertTrue(watching.cancel())
             await asyncio.wait([watching], timeout=patience)
         self.assertTrue(watching.cancelled())
+
+    async def test_a_cancel_at_every_turn_keeps_the_last_round_although_the_loop_stalls(self):
+        started = asyncio.Event()
+        workspace = self.open_async(AsyncBox())
+        watching = asyncio.create_task(workspace.watch(on_round=lambda _: started.set()))
+        await started.wait()
+        Path(workspace.sandbox_dir, "last").write_text("work")
+        stalls = [0, 0.6, 0]
+        while watching.cancel():
+            time.sleep(stalls.pop() if stalls else 0.001)
+            await asyncio.sleep(0)
+        self.assertEqual((self.host / "last").read_text(), "work")
 
     async def test_cancelling_one_fleet_spares_the_uploads_of_another(self):
         waiting, go_on = asyncio.Queue(), asyncio.Event()

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
-import math
 import queue
 import threading
 import time
@@ -92,6 +91,7 @@ class _Waiter(Generic[T]):
 
     def abandon(self) -> None:
         self.cancel()
+        self.response = self.response or Error("cancelled", "cancelled")
         self.call.handlers.clear()
         self.call.engine.abandon(self.id)
 
@@ -247,15 +247,16 @@ async def perform_async(call: Call[T]) -> T:
     """A cancelled task waits for its call to wind up. Cancelling again gives a watch up."""
     waiter = _AsyncWaiter(call)
     waiter.send()
-    last_cancelled = math.inf
+    # anyio cancels at every turn of the loop, which is all one request until there is a pause.
+    pause: float | None = None
     while unfinished := {f for f in (waiter.responded, *waiter.awaited) if not f.done()}:
         try:
-            await asyncio.wait(unfinished)
+            await asyncio.wait(unfinished, timeout=pause)
+            pause = None
         except asyncio.CancelledError as cancellation:
-            # anyio cancels at every turn of the loop, which is all one request.
-            if time.monotonic() - last_cancelled > _ONE_CANCEL_SECONDS:
+            if pause is None and isinstance(waiter.raised, asyncio.CancelledError):
                 call.engine.cancel(waiter.id)
-            last_cancelled = time.monotonic()
+            pause = _ONE_CANCEL_SECONDS
             waiter.raised = cancellation
             waiter.cancel()
     return waiter.result()
