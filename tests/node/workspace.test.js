@@ -176,6 +176,21 @@ test("hooks, fleets and a watch's last round", async (t) => {
   assert.deepEqual(paths((await fleet[0].watch({ signal: controller.signal })).added), ["early"]);
 });
 
+test("a last round that fails is the cause of a callback's exception", async (t) => {
+  const w = world(t);
+  let isExpired = false;
+  const exec = (request) => {
+    if (isExpired) throw new sandsync.SandsyncError("auth_failed", "expired");
+    return box.exec(request);
+  };
+  const onRound = () => {
+    isExpired = true;
+    throw new Error("mine");
+  };
+  const error = await (await w.open({ exec })).watch({ onRound }).catch((thrown) => thrown);
+  assert.deepEqual([error.message, error.cause.code], ["mine", "auth_failed"]);
+});
+
 test("files go as bytes within the limit, or by path in one direction", async (t) => {
   const w = world(t);
   const sizes = new Set();

@@ -82,6 +82,10 @@ export async function perform<Result>(
   });
   for (const one of signals) one.removeEventListener("abort", cancel);
   await Promise.all(notices);
+  // Such as that of a watch's last round.
+  const isFailure = response instanceof SandsyncError && response.code !== "cancelled";
+  if (isFailure && thrown[0] instanceof Error && thrown[0].cause === undefined)
+    Reflect.set(thrown[0], "cause", response);
   if (thrown.length !== 0) throw thrown[0];
   if (!(response instanceof SandsyncError)) return response as Result;
   if (adapterFailure !== undefined) response.cause = adapterFailure;
