@@ -154,6 +154,43 @@ for (const inGit of [false, true]) {
   });
 }
 
+for (const inGit of [false, true]) {
+  test(`no option releases what .sandsyncignore keeps home ${inGit ? "in" : "outside"} git`, async (t) => {
+    const w = scene(t);
+    for (const path of [".codex/config", ".codex/key.pem", "private/k.log"])
+      w.write(`host/${path}`, "");
+    if (inGit) await w.sh("host", "git init -q; git add .; git commit -qm one");
+    await w.sh(
+      "host",
+      "touch .codex/auth.json private/key; printf '%s\\n' auth.json '*.pem' private/ > .sandsyncignore",
+    );
+    await w.prepare({ workspaceExclude: ["*.log"], preserveAbsentOnRestore: [".codex", "none"] });
+    assert.equal(await w.sh("box", "find .codex *"), ".codex\n.codex/config\na");
+  });
+}
+
+test("a repository under a preserved path arrives with its files", async (t) => {
+  const w = scene(t);
+  await w.sh("host", "git init -q; git add .; git commit -qm one");
+  w.write("host/.claude/skills/s", "skill");
+  await w.sh("host/.claude/skills", "git init -q; git add .; git commit -qm one");
+  await w.prepare({ preserveAbsentOnRestore: [".claude"] });
+  assert.equal(w.read("box/.claude/skills/s"), "skill");
+});
+
+test("an adoption that fails can be repeated", async (t) => {
+  const w = scene(t);
+  await w.sh("", "cp -a host box; echo work > box/new");
+  const warm = { workspaceInboundMode: "adopt_remote" };
+  w.write("host/.sandsyncignore", "\0");
+  await assert.rejects(w.prepare(warm), { code: "invalid_argument" });
+  rmSync(w.at("host/.sandsyncignore"));
+  await w.prepare(warm);
+  w.write("host/a", "later\n");
+  await (await w.prepare(warm)).restoreWorkspace();
+  assert.equal(await w.sh("host", "cat a new"), "later\nwork");
+});
+
 test("each repository inside the workspace keeps its own history", async (t) => {
   const w = scene(t);
   const inner = ".paperclip-repositories/lib";

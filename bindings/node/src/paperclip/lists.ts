@@ -1,35 +1,51 @@
 // What Paperclip's options say should travel, as the lists of a stage.
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
+import { hasCode, messageOf, SandsyncError } from "../errors.js";
 import type { StageOptions } from "../options.js";
+import type { Report } from "../reports.js";
 import { fromPath, fromTarPattern, heavyDirectories } from "./patterns.js";
 import type { CommandManagedRuntimeInput } from "./types.js";
 
-async function listFiles(repository: string, words: string[]): Promise<string[]> {
-  const git = ["-C", repository, "--literal-pathspecs", "-c", "core.fsmonitor=false"];
-  const { stdout } = await promisify(execFile)("git", [...git, "ls-files", "-z", ...words], {
+export type DryRun = (options: StageOptions) => Promise<Report>;
+
+/** Those that `.sandsyncignore` keeps home are left out, since an exception would release them. */
+async function trackedFiles(top: string, words: string[], dryRun: DryRun): Promise<string[]> {
+  const git = ["-C", top, "--literal-pathspecs", "-c", "core.fsmonitor=false", "ls-files", "-cz"];
+  const { stdout } = await promisify(execFile)("git", [...git, ...words], {
     maxBuffer: 1 << 28,
+  }).catch((error: unknown) => {
+    throw new SandsyncError("git_failed", `cannot list the files of '${top}': ${messageOf(error)}`);
   });
-  return stdout.split("\0").filter(Boolean);
+  const files = stdout.split("\0").filter(Boolean);
+  if (files.length === 0 || !existsSync(join(top, ".sandsyncignore"))) return files;
+  const { skipped } = await dryRun({});
+  const home = new Set(skipped.filter(({ code }) => code === "excluded").map(({ path }) => path));
+  return files.filter((file) => !withParents(file).some((path) => home.has(path)));
 }
 
-async function filesAt(top: string, path: string): Promise<string[]> {
-  if (!existsSync(join(top, path))) return [];
-  if (!(await lstat(join(top, path))).isDirectory()) return [path];
-  const names = await readdir(join(top, path));
-  return (await Promise.all(names.map((name) => filesAt(top, join(path, name))))).flat();
+/** The files at a path that an ordinary stage would send. */
+async function filesAt(path: string, dryRun: DryRun): Promise<string[]> {
+  try {
+    const { added } = await dryRun({ paths: [path] });
+    return added.filter(({ kind }) => kind !== "directory").map((change) => change.path);
+  } catch (error) {
+    if (hasCode(error, "not_found")) return [];
+    throw error;
+  }
+}
+
+function withParents(file: string): string[] {
+  return file.split("/").map((_, at, names) => names.slice(0, at + 1).join("/"));
 }
 
 /** Excludes all that the patterns match, except these files and the directories above them. */
 function excludeAllBut(patterns: string[], files: string[]): string[] {
   if (files.length === 0) return patterns;
-  const spared = files.flatMap((file) =>
-    file.split("/").map((_, at, names) => names.slice(0, at + 1).join("/")),
-  );
+  const spared = files.flatMap(withParents);
   return [
     ...patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
     ...[...new Set(spared)].map((path) => `!${fromPath(path)}`),
@@ -44,6 +60,7 @@ export async function listsFor(
   input: CommandManagedRuntimeInput,
   tree: string,
   trees: string[],
+  dryRun: DryRun,
 ): Promise<StageOptions> {
   const top = join(input.workspaceLocalDir, tree);
   const isRepository = existsSync(join(top, ".git"));
@@ -54,16 +71,13 @@ export async function listsFor(
   );
   const preserved = tree ? [] : (input.preserveAbsentOnRestore ?? []);
 
-  let tracked: string[] = [];
-  let kept: string[] = [];
-  if (!isRepository) {
-    kept = (await Promise.all(preserved.map((path) => filesAt(top, join(path))))).flat();
-  } else {
-    const patterns = excluded.map((pattern) => `--exclude=${pattern}`);
-    if (excluded.length > 0) tracked = await listFiles(top, ["--cached", "--ignored", ...patterns]);
-    if (preserved.length > 0)
-      kept = await listFiles(top, ["-co", "--exclude-standard", "--", ...preserved]);
-  }
+  const kept = (await Promise.all(preserved.map((path) => filesAt(path, dryRun)))).flat();
+  // One that the host has deleted is not sent, but is still in the history.
+  if (isRepository && preserved.length > 0)
+    kept.push(...(await trackedFiles(top, ["--", ...preserved], dryRun)));
+  const matching = ["--ignored", ...excluded.map((pattern) => `--exclude=${pattern}`)];
+  const tracked =
+    isRepository && excluded.length > 0 ? await trackedFiles(top, matching, dryRun) : [];
   return {
     forgetLists: true,
     exclude: [

@@ -32,12 +32,17 @@ export interface Sandbox {
   isNew: boolean;
 }
 
-/** A lease id may be missing or change, so the sandbox itself keeps the name of its state. */
+/**
+ * A lease id may be missing or change, so the sandbox itself keeps the name of its state. One that
+ * is to be adopted gets it only once that state exists, so that a failed attempt can be repeated.
+ */
 export async function identify(context: Context, known: string | undefined): Promise<Sandbox> {
   const offered = known ?? randomUUID().replaceAll("-", "");
   const file = quote(`${context.runtimeRoot}/.sandsync-id`);
   const keep = known ? "false" : `grep -Ex '[0-9a-f]{32}' ${file} 2>/dev/null`;
-  const make = `mkdir -p ${quote(context.runtimeRoot)} && echo ${offered} >${file} && echo ${offered}`;
+  const waits = !known && context.input.workspaceInboundMode === "adopt_remote";
+  const write = waits ? ":" : `mkdir -p ${quote(context.runtimeRoot)} && echo ${offered} >${file}`;
+  const make = `${write} && echo ${offered}`;
   const { exitCode, stdout, stderr } = await execute(
     context.input,
     `echo; ${keep} || { ${make}; }`,

@@ -7,7 +7,7 @@ import { hasCode, SandsyncError } from "../errors.js";
 import type { Report } from "../reports.js";
 import type { Workspace } from "../workspace.js";
 import type { Context } from "./context.js";
-import { listsFor } from "./lists.js";
+import { listsFor, type DryRun } from "./lists.js";
 import { identify, writeSeed, type Sandbox, type Seed } from "./resume.js";
 import type { GitWorkspaceSnapshot } from "./types.js";
 
@@ -101,7 +101,14 @@ export async function stageTrees(
       const mode = seed
         ? { fromRevision: await revisionToReplay(workspace, seed[tree]) }
         : { adopt, replace: !adopt };
-      const report = await workspace.stage({ ...(await listsFor(input, tree, trees)), ...mode });
+      // Under a name that nothing is staged under, it lists all that a first stage would send.
+      const dryRun: DryRun = (options) =>
+        inTree(context, "dry-run", tree, (unstaged) =>
+          unstaged.stage({ ...options, dryRun: true }),
+        );
+      const lists = await listsFor(input, tree, trees, dryRun);
+      const report = await workspace.stage({ ...lists, ...mode });
+      if (adopt && sandbox.isNew && !tree) await identify(context, sandbox.id);
       await context.tellOf(report, tree);
       snapshots.set(tree, gitSnapshotOf(report));
       if (!seed && input.workspaceDurableSeed) newSeed[tree] = await seedOf(workspace, report);
