@@ -29,13 +29,17 @@ GIT_CASE(the_commits_of_an_adopted_clone_come_back, BothWays) {
 }
 
 GIT_CASE(an_adopted_clone_that_is_behind_does_not_roll_the_host_back, BothWays) {
-  GitWorld world(transport);
-  world.sides.sh("git clone -q host box; echo work > box/new");
-  world.host("echo later > a; git commit -qam later");
-  BOOST_TEST(
-      warns(world.stage({.adopt = true}), "differs from the host in 'a', and is at another"));
-  BOOST_TEST(paths_in(world.workspace.restore().conflicts) == "a");
-  BOOST_TEST(world.host("cat a new; git log -1 --format=%s") == "later\nwork\nlater");
+  for (const std::string then :
+       {":", "git add new; git -c user.name=A -c user.email=a@example.com commit -qm work"}) {
+    GitWorld world(transport);
+    world.sides.sh("git clone -q host box; cd box; echo work > new; " + then);
+    world.host("echo later > a; git commit -qam later");
+    const auto adopted = world.stage({.adopt = true});
+    BOOST_TEST(warns(adopted, "differs from the host in 'a', and started from another"));
+    BOOST_TEST(warns(adopted, "only the sandbox has 'new'"));
+    BOOST_TEST(paths_in(world.workspace.restore().conflicts) == "a");
+    BOOST_TEST(world.host("cat a new; git show HEAD:a") == "later\nwork\nlater");
+  }
 }
 
 GIT_CASE(every_kind_of_repository_makes_the_round_trip, BothWays) {

@@ -121,13 +121,18 @@ class History {
     return planner(options).plan(status_ ? &status_->status() : nullptr);
   }
 
-  /// After an answer: the state of a sandbox that got this history from something else.
+  /// After an answer: the state of a sandbox that got this history from something else. Its base is
+  /// the newest of its commits that the host has.
   [[nodiscard]] std::optional<HistoryState> adopted_state() {
-    const auto& theirs = status_.value().status().head;
+    const auto& seen = status_.value().status();
+    const auto& theirs = seen.head;
     const auto& ours = position({});
     if (theirs.commit.empty() || ours.head.commit.empty()) return std::nullopt;
-    const bool is_known = !commits_among(repository_.git(), {theirs.commit}).empty();
-    const auto& base = is_known ? theirs.commit : ours.head.commit;
+    auto line = seen.ancestors;
+    line.insert(line.begin(), theirs.commit);
+    const auto known = commits_among(repository_.git(), line);
+    const auto newest = std::ranges::find_first_of(line, known);
+    const auto& base = newest != line.end() ? *newest : ours.head.commit;
     return HistoryState{.base = base,
                         .host_ref = ours.head.ref,
                         .sandbox_ref = theirs.ref,

@@ -39,17 +39,21 @@ inline void take_as_staged(Session& session, State& state, const HostSnapshot& s
   };
   tracker.identify(is_on_host);
   std::vector<std::string> differing;
-  for (const auto& entry : state.pending) {
-    if (is_on_host(entry)) differing.push_back(entry.path);
+  std::vector<std::string> extra;
+  for (const auto& entry : state.pending)
+    (is_on_host(entry) ? differing : extra).push_back(entry.path);
+  if (is_at_other_commit && !extra.empty()) {
+    report.warnings.push_back(
+        "only the sandbox has " + name_some(extra) +
+        "; a restore adds that, even if a commit of the host's has removed it");
   }
   if (differing.empty()) return;
   // A clone that the host has moved on from would take the host's later commits back.
   if (is_at_other_commit) state.forget(PathSet(differing));
-  report.warnings.push_back(
-      "the sandbox differs from the host in " + name_some(differing) +
-      (is_at_other_commit
-           ? ", and is at another of the host's commits; a restore reports that as a conflict"
-           : "; a restore takes that for the sandbox's work"));
+  report.warnings.push_back("the sandbox differs from the host in " + name_some(differing) +
+                            (is_at_other_commit ? ", and started from another of the host's "
+                                                  "commits; a restore reports that as a conflict"
+                                                : "; a restore takes that for the sandbox's work"));
 }
 
 inline void adopt(Session& session, const StageOptions& options, Report& report) {
