@@ -97,7 +97,8 @@ EVERY_TRANSPORT_CASE(a_stop_in_the_first_stage_still_brings_the_work_back) {
 
   w.stage();
   w.sides.sh("echo agent > box/a; echo host > host/b");
-  BOOST_TEST(error_of([&] { stopped_watch({.replace = true}); }).errc() == Errc::cancelled);
+  for (const auto& stage : {StageOptions{.replace = true}, {.from = 1}, {.send_only = {"a"}}})
+    BOOST_TEST(error_of([&] { stopped_watch(stage); }).errc() == Errc::cancelled);
   BOOST_TEST(w.host("cat a") == "0");
   BOOST_TEST(summary(stopped_watch({})) == "~a");
   BOOST_TEST(w.host("cat a b") == "agent\nhost");

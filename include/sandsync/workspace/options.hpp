@@ -126,7 +126,9 @@ struct WatchOptions {
   /// Called on the watching thread for the first round, for each that has something to tell, and
   /// for the one that follows a failure.
   std::function<void(const WatchRound&)> on_round{};
-  std::stop_token stop{};     ///< Ends the watch, after a last round each way.
+  /// Ends the watch, after a last round each way. During the first stage, at most a restore
+  /// follows.
+  std::stop_token stop{};
   std::stop_token give_up{};  ///< Cancels that last round.
 };
 

@@ -36,9 +36,8 @@ class Watch {
     try {
       begin();
     } catch (const Error& error) {
-      // With `replace`, the sandbox's earlier work is not wanted.
-      if (!is_stop(error) || given_->stage.replace) throw;
-      return end_early(error);
+      if (!is_stop(error) || !may_restore_unstaged()) throw;
+      return commands_.restore(restore_options(given_->give_up), nullptr);
     }
     try {
       const std::stop_callback on_stop(given_->stop, [this] { wake_.raise(); });
@@ -323,12 +322,14 @@ class Watch {
     if (!round.report.warnings.empty()) tell(round);
   }
 
-  /// After a stop in the first stage, a sandbox that was staged before may still hold work.
-  Report end_early(const Error& stop) try {
-    return commands_.restore(restore_options(given_->give_up), nullptr);
-  } catch (const Error& error) {
-    if (error.errc() == Errc::not_staged) throw Error(stop);
-    throw;
+  /// After a stop in the first stage, a sandbox that was staged before may still hold work. But a
+  /// restore goes by the saved lists, and would bring what `replace` and `from` discard.
+  [[nodiscard]] bool may_restore_unstaged() const {
+    if (given_->stage.replace || given_->stage.from) return false;
+    const auto folder = state_folder(*options_);
+    if (status_through_links(folder).kind != EntryKind::directory) return false;
+    const auto state = load_state(Dir::open(folder));
+    return state && choose(state->selection_with({}), given_->stage) == state->selection_with({});
   }
 
   /// The sandbox's work comes first, since that is what could be lost.
