@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(random_lines_ignore_exactly_what_git_ignores) {
   std::string list;
   for (const auto& [path, directory] : world.paths) list += "./" + path + '\0';
   sandsync::test::write_file(temp / "list", list);
-  sh(temp.path(), "git init -q --bare repo");
+  sandsync::test::sh(temp.path(), "git init -q --bare repo");
   const auto check = "git -c core.excludesFile=/dev/null --work-tree=. --git-dir=" +
                      sandsync::shell_quote(temp / "repo") +
                      " check-ignore --no-index -z --stdin <" +
@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(random_lines_ignore_exactly_what_git_ignores) {
   for (int round = 0; round < 150; ++round) {
     const auto text = joined_lines(world.lines(6));
     sandsync::test::write_file(temp / "repo/info/exclude", text);
-    const auto by_git = nul_separated(sh(world.root.path(), check));
+    const auto by_git = nul_separated(sandsync::test::sh(world.root.path(), check));
     const Patterns patterns(pattern_lines(text));
     for (const auto& [path, directory] : world.paths) {
       if (patterns.covers(path, directory) == by_git.contains("./" + path)) continue;

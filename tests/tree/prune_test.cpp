@@ -16,8 +16,8 @@ std::string quoted_words(const Strings& words) {
 std::set<std::string> pruned_by(const std::string& find, const std::string& root,
                                 const Strings& words) {
   if (words.empty()) return {};
-  return nul_separated(
-      sh(root, "LC_ALL=C " + find + " ." + quoted_words(words) + " -prune -print0"));
+  return nul_separated(sandsync::test::sh(
+      root, "LC_ALL=C " + find + " ." + quoted_words(words) + " -prune -print0"));
 }
 
 Strings find_programs() {
@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(find_never_prunes_what_random_rules_keep_or_spare) {
 
 BOOST_AUTO_TEST_CASE(everyday_rules_are_all_pruned) {
   const TempDir temp;
-  sh(temp.path(), R"(
+  sandsync::test::sh(temp.path(), R"(
     mkdir -p node_modules/x web/node_modules web/dist build src/build vendor/kept vendor/other
     touch a.log keep.log src/b.log dist src/main.c vendor/kept/tracked)");
   const std::vector<RuleFile> files{

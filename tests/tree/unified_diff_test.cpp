@@ -29,7 +29,7 @@ void put(const std::string& path, const PatchSide& side) {
 void check_git_applies(const Edits& edits) {
   if (!have_tool("git")) return;
   const TempDir temp;
-  sh(temp.path(), "mkdir before after");
+  test::sh(temp.path(), "mkdir before after");
   std::string patch;
   for (const auto& [path, sides] : edits) {
     put(temp / ("before/" + path), sides.first);
@@ -37,7 +37,7 @@ void check_git_applies(const Edits& edits) {
     patch += file_patch(path, sides.first, sides.second);
   }
   test::write_file(temp / "patch", patch);
-  sh(temp.path(), R"(
+  test::sh(temp.path(), R"(
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CEILING_DIRECTORIES=$PWD
     cp -a before work
     git -C work apply --whitespace=nowarn ../patch 2>&1
@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(git_applies_random_edits_of_repetitive_text) {
 BOOST_AUTO_TEST_CASE(a_small_edit_reads_exactly_as_git_writes_it) {
   if (!have_tool("git")) return;
   const TempDir temp;
-  const auto by_git = sh(temp.path(), R"(
+  const auto by_git = test::sh(temp.path(), R"(
     export GIT_CONFIG_GLOBAL=/dev/null
     git init -q; seq 40 | tee old >f; git add f
     sed -i '2d; 9s/$/x/; 30a added' f
