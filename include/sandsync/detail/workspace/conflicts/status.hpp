@@ -23,7 +23,7 @@ inline void status(Session& session, Report& report) {
   if (!state) fail_not_staged(session.options);
   // Before the sandbox is asked, whose claims must not widen the scan.
   auto snapshot = scan_host(session, *state, state->selection);
-  auto work = observe_sandbox(session, *state, {}, report);
+  auto work = observe_sandbox(session, *state, {.purpose = Purpose::preview}, report);
   auto warnings = report.warnings;
   const auto next = prepare_restore(session, *state, work, OnConflict::keep_both, false, report);
   report.warnings = std::move(warnings);  // The others tell of what a restore would do.

@@ -25,8 +25,9 @@ enum class Adoption : std::uint8_t {
 
 enum class Purpose : std::uint8_t {
   restore,
-  review,  ///< Nothing will land, so what git would run or obey is read too.
-  save,    ///< The same, and bytes that a revision has need not be in the spool.
+  preview,  ///< What a restore would bring.
+  review,   ///< Nothing will land, so what git would run or obey is read too.
+  save,     ///< The same, and bytes that a revision has need not be in the spool.
 };
 
 struct ObserveOptions {
@@ -73,8 +74,8 @@ class SandboxObserver {
         only_(how.only.begin(), how.only.end()) {}
 
   SandboxWork run() && {
-    const auto accept =
-        how_->purpose == Purpose::restore ? how_->accept : std::vector<std::string>{"."};
+    const bool takes_all = how_->purpose == Purpose::review || how_->purpose == Purpose::save;
+    const auto accept = takes_all ? std::vector<std::string>{"."} : how_->accept;
     survey(how_->adopt);
     tracker_.recover_upload();
     fetch_history();

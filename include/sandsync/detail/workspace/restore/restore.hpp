@@ -213,9 +213,11 @@ inline void diff(Session& session, const DiffOptions& options, Report& report) {
   auto state = session.saved.load();
   if (!state && !options.adopt) fail_not_staged(session.options);
   if (!state) state.emplace();
-  auto work = observe_sandbox(
-      session, *state,
-      {.only = options.only, .adopt = options.adopt ? Adoption::visit : Adoption::refuse}, report);
+  auto work = observe_sandbox(session, *state,
+                              {.only = options.only,
+                               .adopt = options.adopt ? Adoption::visit : Adoption::refuse,
+                               .purpose = Purpose::preview},
+                              report);
   auto next = prepare_restore(session, *state, work, OnConflict::keep_both, false, report);
   if (next.host.is_stopped) return show_own_work(session, *state, next.admitted, options, report);
   report_actions(next.journal, report);
