@@ -8,8 +8,8 @@ build_dir=${SANDSYNC_BUILD_DIR:-build}
 build_packages=(g++ cmake ninja-build git zlib1g-dev libzstd-dev libssl-dev libsimdjson-dev
   libssh2-1-dev libcurl4-openssl-dev libcli11-dev libasio-dev)
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" libboost-test-dev bindfs bubblewrap busybox dropbear-bin fish git-crypt
-  git-lfs inotify-tools jq libarchive-tools libnss-wrapper libpam-wrapper man-db openssh-client
+test_packages=("${build_packages[@]}" libboost-test-dev bindfs bubblewrap busybox curl dropbear-bin fish
+  git-crypt git-lfs inotify-tools jq libarchive-tools libnss-wrapper libpam-wrapper man-db openssh-client
   openssh-server procps python3 python3-fusepy rsync runc shellcheck tcsh time toybox wget zsh zstd)
 
 die() {
