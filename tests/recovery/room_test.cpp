@@ -1,4 +1,6 @@
 #include "recovery/world.hpp"
+#include "sandsync/detail/archive/base64.hpp"
+#include "sandsync/detail/scripts/job.sh.hpp"
 
 BOOST_AUTO_TEST_SUITE(full_disks)
 using namespace sandsync;
@@ -63,6 +65,24 @@ EVERY_TRANSPORT_CASE(a_fork_on_a_full_disk_is_saved) {
   const auto error = error_of([&] { w.restore(); });
   BOOST_TEST_REQUIRE(contains(error.what(), "holds its work"), error.what());
   BOOST_TEST(w.in_revision(error.details().report.revision, "cat a") == "fork");
+}
+
+BOOST_AUTO_TEST_CASE(a_piece_without_room_is_not_taken_for_a_damaged_one) {
+  if (!have_own_mounts() || !OnBusyBox::present()) return;
+  const TempDir top;
+  const SmallDisk disk(top / "disk");
+  sh(top.path(), fill + "fill disk/log");
+  // BusyBox's base64 says nothing if its last write is the one that overflows its buffer.
+  for (const std::size_t size : {100U, 4097U, 8250U}) {
+    const auto text = detail::base64_encode(std::string(size, 'x'));
+    const auto script = detail::Script()
+                            .add("ss_new=disk/new ss_sum=cksum\n")
+                            .run(detail::sh::job::ss_put, {"in", "", "printf", "%s", text})
+                            .text();
+    const auto [status, output] =
+        try_sh(top.path(), "PATH=" + OnBusyBox::bin() + " sh -c " + shell_quote(script) + " 2>&1");
+    BOOST_TEST((status == 1 && contains(output, "No space left")), size << ": " << output);
+  }
 }
 
 GIT_CASE(a_restore_that_cannot_be_finished_is_taken_back, BothWays) {

@@ -59,10 +59,10 @@ ss_keep() {
 }
 
 # ss_put PIECE DIGEST COMMAND...
-# Stores a piece, which the command prints in base64.
+# Stores a piece, which the command prints in base64. BusyBox's base64 can pass over a full disk in
+# silence, so `cat` writes.
 ss_put() {
-  ss_why=$(shift 2; "$@" | base64 -d 2>&1 >"$ss_new")
-  case $ss_why in *space* | *uota* | *large* | *write*) echo "$ss_why" >&2; exit 1 ;; esac
+  (shift 2; "$@" | base64 -d 2>/dev/null | cat >"$ss_new") || exit 1
   ss_keep "$@"
 }
 
