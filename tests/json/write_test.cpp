@@ -63,4 +63,20 @@ BOOST_AUTO_TEST_CASE(a_name_cannot_reach_the_terminal_or_break_the_encoding) {
   BOOST_TEST(contains(written("a\xFF"), "{\"path\":\"a\xEF\xBF\xBD\",\"path_base64\":\"Yf8=\""));
 }
 
+BOOST_AUTO_TEST_CASE(a_byte_is_escaped_wherever_it_stands_in_a_long_text) {
+  for (const auto& [raw, escaped] : std::map<std::string, std::string>{{"\"", "\\\""},
+                                                                       {"\\", "\\\\"},
+                                                                       {"\n", "\\n"},
+                                                                       {"\x7f", "\\u007f"},
+                                                                       {"\xff", "\uFFFD"}}) {
+    for (std::size_t at = 0; at <= 140; ++at) {
+      const auto placed = [&](const std::string& part) {
+        return std::string(140, 'a').insert(at, part);
+      };
+      BOOST_TEST(json::Writer().value(std::string_view(placed(raw))).take() ==
+                 '"' + placed(escaped) + '"');
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

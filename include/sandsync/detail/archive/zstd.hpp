@@ -26,7 +26,7 @@ class ZstdCompressor final : public Filter {
   }
 
   void write(std::string_view bytes, const Sink& out) override {
-    while (!has_workers_ && fill_from(filling_, piece_size, bytes)) {
+    while (!has_workers_ && fill_from(filling_, streaming_ ? piece_size : small_input, bytes)) {
       if (!std::exchange(streaming_, true)) start_streaming();
       if (!has_workers_) hand_over(out);
     }
@@ -43,7 +43,8 @@ class ZstdCompressor final : public Filter {
 
  private:
   /// Less than this is compressed in one call, so zstd sizes its tables to it and starts no thread.
-  static constexpr std::size_t piece_size = 512 * 1024;
+  static constexpr std::size_t small_input = 512 * 1024;
+  static constexpr std::size_t piece_size = std::size_t{2} << 20U;
 
   std::size_t set(ZSTD_cParameter parameter, int value) {
     return ::ZSTD_CCtx_setParameter(context_.get(), parameter, value);

@@ -60,17 +60,30 @@ inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
   return text;
 }
 
+/// How many bytes at the start need no escape. Blocks have no branch, so that the compiler can test
+/// many bytes at once: a call may hold megabytes of base64.
+inline std::size_t plain_json_length(std::string_view text) {
+  const auto is_special = [](char byte) -> unsigned char {
+    return byte < ' ' || byte > '~' || byte == '"' || byte == '\\' ? 1 : 0;
+  };
+  constexpr std::size_t block = 64;
+  std::size_t plain = 0;
+  for (; plain + block <= text.size(); plain += block) {
+    unsigned char found = 0;
+    for (std::size_t at = 0; at < block; ++at) found |= is_special(text[plain + at]);
+    if (found != 0) break;
+  }
+  while (plain < text.size() && is_special(text[plain]) == 0) ++plain;
+  return plain;
+}
+
 /// Appends a JSON string that is safe for a terminal. A byte that is not UTF-8 becomes U+FFFD.
 inline void append_json_string(std::string& out, std::string_view text) {
   // Room for what follows too, or the next byte would have all of a long text copied again.
   if (text.size() > 4096) out.reserve(out.size() + text.size() + 4096);
   out += '"';
   while (!text.empty()) {
-    std::size_t plain = 0;
-    for (const char byte : text) {
-      if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\') break;
-      ++plain;
-    }
+    const auto plain = plain_json_length(text);
     out += text.substr(0, plain);
     text.remove_prefix(plain);
     if (text.empty()) break;
