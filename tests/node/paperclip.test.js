@@ -169,6 +169,18 @@ for (const inGit of [false, true]) {
   });
 }
 
+test("a deleted file that .sandsyncignore keeps home does not travel in the history", async (t) => {
+  const w = scene(t);
+  w.write("host/.codex/key.pem", "secret");
+  await w.sh(
+    "host",
+    "echo '*.pem' > .sandsyncignore; git init -q; git add .; git commit -qm one; rm -r .codex",
+  );
+  await w.prepare({ preserveAbsentOnRestore: [".codex"] });
+  assert.equal(await w.sh("box", "git show HEAD:.codex/key.pem || cat a"), "a");
+  assert.match(w.lines.join(""), /history/);
+});
+
 test("a repository under a preserved path arrives with its files", async (t) => {
   const w = scene(t);
   await w.sh("host", "git init -q; git add .; git commit -qm one");

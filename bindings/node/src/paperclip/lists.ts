@@ -24,7 +24,10 @@ async function trackedFiles(top: string, words: string[], dryRun: DryRun): Promi
   if (files.length === 0 || !existsSync(join(top, ".sandsyncignore"))) return files;
   const { skipped } = await dryRun({});
   const home = new Set(skipped.filter(({ code }) => code === "excluded").map(({ path }) => path));
-  return files.filter((file) => !withParents(file).some((path) => home.has(path)));
+  // Of a deleted file the dry run says nothing, so it may be one of them.
+  return files.filter(
+    (file) => !withParents(file).some((path) => home.has(path)) && existsSync(join(top, file)),
+  );
 }
 
 /** The files at a path that an ordinary stage would send. */
