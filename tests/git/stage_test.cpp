@@ -28,6 +28,24 @@ GIT_CASE(the_commits_of_an_adopted_clone_come_back, BothWays) {
   world.check_alike();
 }
 
+BOOST_AUTO_TEST_CASE(an_adopted_clone_is_not_behind_after_a_merge_or_many_commits) {
+  for (const std::string then :
+       {"git merge -q origin/side",
+        "for n in $(seq 101); do git commit -q --allow-empty -m $n; done"}) {
+    GitWorld world(OnLocal().make());
+    world.host(
+        "git checkout -qb side; echo side > s; git add s; git commit -qm side; git checkout -q "
+        "main");
+    world.sides.sh(
+        "git clone -q host box; cd box; git config user.name A; git config user.email "
+        "a@example.com; " +
+        then + "; echo work > a; git commit -qam work");
+    world.stage({.adopt = true});
+    BOOST_TEST(world.restore().conflicts.empty());
+    BOOST_TEST(world.host("cat a; git log -1 --format=%s") == "work\nwork");
+  }
+}
+
 GIT_CASE(an_adopted_clone_that_is_behind_does_not_roll_the_host_back, BothWays) {
   for (const std::string then :
        {":", "git add new; git -c user.name=A -c user.email=a@example.com commit -qm work"}) {

@@ -122,17 +122,19 @@ class History {
   }
 
   /// After an answer: the state of a sandbox that got this history from something else. Its base is
-  /// the newest of its commits that the host has.
+  /// the commit of the host's that it started from, or the host's HEAD if that cannot be told.
   [[nodiscard]] std::optional<HistoryState> adopted_state() {
     const auto& seen = status_.value().status();
     const auto& theirs = seen.head;
     const auto& ours = position({});
     if (theirs.commit.empty() || ours.head.commit.empty()) return std::nullopt;
     auto line = seen.ancestors;
+    line.resize(std::min<std::size_t>(line.size(), 100));  // The rest are roots, after a gap.
+    // Another of the host's branches may have been merged since.
+    if (holds(line, ours.head.commit)) line = {ours.head.commit};
     line.insert(line.begin(), theirs.commit);
     const auto known = commits_among(repository_.git(), line);
-    const auto newest = std::ranges::find_first_of(line, known);
-    const auto& base = newest != line.end() ? *newest : ours.head.commit;
+    const auto& base = known.empty() ? ours.head.commit : known.front();
     return HistoryState{.base = base,
                         .host_ref = ours.head.ref,
                         .sandbox_ref = theirs.ref,
