@@ -14,14 +14,15 @@ constexpr std::array both_clients{SshClient::builtin, SshClient::openssh};
 
 /// The options for the host `box`, whose configuration starts with `lines`. `@/` stands for the
 /// server's directory.
-SshOptions configured(const SshServer& server, std::string lines) {
+SshOptions configured(const SshServer& server, std::string lines,
+                      const std::string& program = "ssh") {
   lines += "\nHost *\nHostName 127.0.0.1\nPort " + std::to_string(server.port()) +
            "\nUser tester\nUserKnownHostsFile @/known_hosts\nGlobalKnownHostsFile "
            "/dev/null\nIdentityAgent none\n";
   for (auto at = lines.find("@/"); at != std::string::npos; at = lines.find("@/"))
     lines.replace(at, 1, server.directory());
   write_file(server.path("config"), lines);
-  return resolve_ssh("box", {.config_file = server.path("config")});
+  return resolve_ssh("box", {.config_file = server.path("config"), .program = program});
 }
 
 SshOptions with(SshOptions options, SshClient client) {
@@ -228,7 +229,13 @@ BOOST_AUTO_TEST_CASE(a_cut_is_an_unknown_outcome_for_the_systems_client_which_th
   if (!SshServer::installed()) return;
   const SshServer server;
   CuttingProxy proxy(server);
-  SshRunner runner(with(proxy.options(), SshClient::openssh));
+  // The connection's process is slow to exit, as on a busy machine.
+  write_file(server.path("slow"), R"(#!/bin/sh
+    case " $* " in *' -M '*) ssh "$@"; sleep 20 ;; *) exec ssh "$@" ;; esac)");
+  sh(server.directory(), "chmod +x slow");
+  const auto lines = "IdentityFile @/id\nStrictHostKeyChecking accept-new\nPort " +
+                     std::to_string(proxy.options().port);
+  SshRunner runner(with(configured(server, lines, server.path("slow")), SshClient::openssh));
   BOOST_TEST(runner.exec({.command = "sleep 20 & echo 1"}).out == "1\n");
   proxy.cut_after(100'000);
   BOOST_TEST(error_of([&] { runner.exec({.command = "head -c 9000000 /dev/zero"}); }).errc() ==

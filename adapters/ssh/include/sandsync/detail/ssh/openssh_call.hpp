@@ -68,6 +68,7 @@ class OpenSshCall {
     if (status != client_failed && status != 0) return status;
     if (!has_begun && complaints_.find("Session open refused") != std::string::npos)
       return std::nullopt;
+    master_->doubt();
     throw Error(Errc::outcome_unknown,
                 "a command on " + in_quotes(options_.host) +
                     " ended without a status, or its connection did",

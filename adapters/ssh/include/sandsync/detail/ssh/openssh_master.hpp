@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,10 +56,17 @@ class OpenSshMaster {
     throw Error(rejection.value_or(failure()));
   }
 
+  /// After a client has failed. A master that has lost its connection takes a moment to exit, so
+  /// `is_gone` then asks it.
+  void doubt() const { is_doubted_ = true; }
+
   [[nodiscard]] bool is_gone() const {
-    if (master_) return has_exited(0);
-    return run_process({.argv = command_for({"-O", "check"}), .timeout = options_.connect_timeout},
-                       {}) != 0;
+    if (master_ && !is_doubted_) return has_exited(0);
+    const ProcessSpec check{.argv = command_for({"-O", "check"}),
+                            .timeout = options_.connect_timeout};
+    const bool is_silent = run_process(check, {}) != 0;
+    is_doubted_ = is_silent;
+    return is_silent;
   }
 
   [[nodiscard]] bool is_the_users() const { return !master_; }
@@ -175,6 +183,7 @@ class OpenSshMaster {
   TempDir directory_{temporary_directory()};
   Pipe lifeline_ = Pipe::open();
   std::optional<Child> master_;
+  mutable std::atomic<bool> is_doubted_ = false;
   std::shared_ptr<const void> in_use_ = std::make_shared<char>();
 };
 

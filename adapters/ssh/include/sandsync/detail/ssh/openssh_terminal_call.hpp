@@ -36,6 +36,7 @@ class OpenSshTerminalCall {
 
     constexpr int client_failed = 255;
     if (is_refused_) throw terminal_refused();
+    if (status == client_failed) master_.doubt();
     if (status == client_failed && master_.is_gone())
       throw Error(Errc::outcome_unknown, "the SSH connection ended before its command did");
     if (has_begun_) return status;
