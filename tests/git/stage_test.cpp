@@ -57,6 +57,7 @@ GIT_CASE(an_adopted_clone_that_is_behind_does_not_roll_the_host_back, BothWays) 
     BOOST_TEST(warns(adopted, "only the sandbox has 'new'"));
     BOOST_TEST(paths_in(world.workspace.restore().conflicts) == "a");
     BOOST_TEST(world.host("cat a new; git show HEAD:a") == "later\nwork\nlater");
+    if (then == ":") BOOST_TEST(world.host("git log -1 --format=%s") == "later");
   }
 }
 
